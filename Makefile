@@ -1,0 +1,37 @@
+# `make demo` and `make test` set up everything that they need on Debian or Ubuntu.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+TEST_PACKAGES := clang cmake g++ git libstdc++-arm-none-eabi-dev
+
+.PHONY: demo test lint tools test-tools
+
+demo: $(VENV)/installed tools
+	$(BIN)/ballpass demo --out ballpass-demo
+
+test: lint tools test-tools
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+tools:
+	@.ci/install-packages $(PACKAGES)
+
+test-tools:
+	@.ci/install-packages $(TEST_PACKAGES)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install-packages python3-venv
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable . torch==2.13.0
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]' torch==2.13.0
+	@touch $@ $(VENV)/installed

@@ -1,0 +1,3 @@
+from ballpass.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The entry point: gathers the commands, and turns failures into one message and an exit status."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from ballpass.cli import commands
+from ballpass.codegen.errors import BallpassError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(_module.name.rstrip("_"))(importlib.import_module(f"{commands.__name__}.{_module.name}").run)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar redirects standard error while it shows.
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+@app.callback()
+def _start() -> None:
+    """Bearing-fault detectors as verified fixed-point firmware for Arm Cortex-M."""
+    notices = logging.getLogger("ballpass")
+    notices.handlers = [_Notices()]
+    notices.setLevel(logging.INFO)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="ballpass")
+    except BallpassError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

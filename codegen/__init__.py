@@ -1,0 +1,1 @@
+"""The integer graph, its reference, and the C that is generated from it."""

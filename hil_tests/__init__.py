@@ -1,0 +1,1 @@
+"""Checking firmware against the reference, in an emulator or on a board."""

@@ -1,0 +1,1 @@
+"""Recordings, bearing physics, and fitting and scoring models."""
