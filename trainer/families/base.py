@@ -1,0 +1,93 @@
+"""What the training flow asks of a model family.
+
+A family's module has one function, `prepare(task) -> Family`. The flow calls it once, converts the
+recordings as the family asks, and calls `fit` once for each fold and once for the model that it saves.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ballpass.trainer.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from ballpass.codegen.model import Model
+
+Progress = Callable[[float], None]
+# Takes windows (count, window) and their centi_rpm (count,); gives scores (count, classes).
+FloatScorer = Callable[[NDArray[np.int16], NDArray[np.int64]], NDArray[np.floating]]
+
+
+@dataclass(frozen=True)
+class Task:
+    settings: TrainSettings  # `model` is never None here
+    labels: tuple[str, ...]  # sorted; ("normal", "abnormal") for type 1; empty without data
+    sample_rate_hz: float
+    rpm_range: tuple[float, float] | None  # from --rpm, else around the data's speeds
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Contiguous samples as firmware would get them, at least one window long.
+
+    No stretch given to `fit` holds a test sample, so windows may overlap freely inside one.
+    """
+
+    samples: NDArray[np.int16]
+    label: str
+    centi_rpm: int = 0  # 0 where the family does not use speed
+    recording: int = 0  # the same number for stretches of the same recording
+    bearing: str = ""  # the manifest's bearing_id, or empty
+
+    def windows(self, window: int, hop: int | None = None) -> NDArray[np.int16]:
+        """A view, (count, window). Without `hop` the windows do not overlap."""
+        return sliding_window_view(self.samples, window)[:: hop or window]
+
+
+@dataclass(frozen=True)
+class Windows:
+    samples: NDArray[np.int16]  # (count, window)
+    centi_rpm: NDArray[np.int64]
+    labels: NDArray[np.str_]
+    stretch: NDArray[np.int64]  # the index of the stretch that each window came from
+
+
+def cut_windows(stretches: Iterable[Stretch], window: int, hop: int | None = None) -> Windows:
+    stretches = list(stretches)
+    views = [stretch.windows(window, hop) for stretch in stretches]
+    source = np.repeat(np.arange(len(views)), [len(view) for view in views])
+    return Windows(
+        samples=np.concatenate(views),
+        centi_rpm=np.array([stretch.centi_rpm for stretch in stretches], np.int64)[source],
+        labels=np.array([stretch.label for stretch in stretches])[source],
+        stretch=source,
+    )
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model  # the flow adds the scale, the unit, example windows and facts about data and scores
+    float_scores: FloatScorer
+    parameters: int
+    summary: tuple[str, ...] = ()  # lines that `train` prints, such as the inputs that were chosen
+    trial: Sequence[Stretch] = ()  # fresh simulated signals, scored when there is no data at all
+
+
+class Family(ABC):
+    """One object serves every fold, so it may keep whatever does not depend on the stretches."""
+
+    window: int
+    labels: tuple[str, ...]  # the model's classes, usually the task's
+    gain_invariant: bool  # if answers ignore gain and offset, each recording is scaled to fit int16
+    uses_speed: bool  # if so, a recording without a speed is refused
+    headroom: float = 4.0  # the default scale leaves room for signals this many times the data's largest
+
+    @abstractmethod
+    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted: ...

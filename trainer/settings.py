@@ -1,0 +1,111 @@
+"""What a user can choose about training. This module stays free of numpy, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal, get_args
+
+from ballpass.codegen.errors import InputError
+
+if TYPE_CHECKING:
+    from ballpass.trainer.bearings import Orders
+
+ModelName = Literal["auto", "physics", "vector-cfnn", "cfnn", "cnn", "fnn", "ann", "mlp", "rbf", "som"]
+Fusion = Literal["none", "gap", "gmp", "cap", "cmp", "mapping"]
+Padding = Literal["paper", "valid", "same"]
+Features = Literal["fft", "envelope", "hilbert"]
+Activation = Literal["tansig", "logsig"]
+LearningRule = Literal["wta", "wtm"]
+Distance = Literal["euclidean", "link"]
+
+_CHOICES = {
+    "model": get_args(ModelName),
+    "fusion": get_args(Fusion),
+    "padding": get_args(Padding),
+    "features": get_args(Features),
+    "activation": get_args(Activation),
+    "learning_rule": get_args(LearningRule),
+    "distance": get_args(Distance),
+    "type": (1, 2),
+}
+# The lowest and highest value of each number, or of each number in a tuple.
+_LIMITS: dict[str, tuple[float, float]] = {
+    "window": (16, 1 << 20),
+    "model_rate": (1, 10_000_000),
+    "counts_per_unit": (1e-12, 1e15),
+    "rpm": (1, 1_000_000),
+    "folds": (2, 100),
+    "seed": (0, 2**32 - 1),
+    "epochs": (1, 100_000),
+    "hidden": (1, 4096),
+    "inputs": (1, 1024),
+    "spread": (1e-6, 1e6),
+    "max_neurons": (1, 4096),
+    "map_size": (1, 128),
+    "radius": (0, 256),
+    "max_flash": (1, math.inf),
+    "max_ram": (1, math.inf),
+    "max_cycles": (1, math.inf),
+}
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """Each field is the `ballpass train` option of the same name. None leaves the choice to the model."""
+
+    model: ModelName | None = None  # physics given a geometry and no fault labels, and auto otherwise
+    window: int | None = None
+    type: Literal[1, 2] = 2  # 1: normal or abnormal; 2: one class for each label
+    model_rate: float | None = None
+    counts_per_unit: float | None = None
+    orders: Orders | None = None
+    rpm: tuple[float, float] | None = None
+    label: str = "label"
+    split: str | None = None  # random, time, recording or a manifest column
+    folds: int | None = None
+    seed: int = 0
+    epochs: int | None = None
+    hidden: tuple[int, ...] | None = None
+
+    fusion: Fusion | None = None
+    padding: Padding | None = None
+
+    features: Features | None = None
+    inputs: int | None = None
+    activation: Activation | None = None
+    bayesian: bool | None = None
+    spread: float | None = None
+    max_neurons: int | None = None
+    map_size: tuple[int, int] | None = None  # rows, columns
+    learning_rule: LearningRule | None = None
+    radius: float | None = None
+    distance: Distance | None = None
+
+    target: str = "cortex-m4"  # the core on which `auto` measures its budgets
+    max_flash: int | None = None
+    max_ram: int | None = None
+    max_cycles: int | None = None
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if (value := getattr(self, field.name)) is not None:
+                _check(field.name, value)
+        if self.rpm and self.rpm[0] > self.rpm[1]:
+            raise InputError(f"--rpm runs backwards. Write --rpm {self.rpm[1]:g}:{self.rpm[0]:g}.")
+
+
+def option_name(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _check(field: str, value: float | str | tuple[float, ...]) -> None:
+    if field in _CHOICES and value not in _CHOICES[field]:
+        choices = ", ".join(map(str, _CHOICES[field]))
+        raise InputError(f"{option_name(field)} cannot be {value!r}. Choose from: {choices}.")
+    if field in _LIMITS:
+        low, high = _LIMITS[field]
+        for number in value if isinstance(value, tuple) else (value,):
+            if isinstance(number, str) or not low <= number <= high:
+                allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+                raise InputError(f"{option_name(field)} cannot be {number}. Give a value {allowed}.")
