@@ -1,0 +1,143 @@
+"""What a kernel is offered, what it answers, and the one list of all kernels."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from ballpass.codegen.graph import CENTI_RPM, SAMPLES, Graph, Node
+from ballpass.codegen.operators.base import Integers, Operator, Tensor
+from ballpass.codegen.targets import InstructionSet, Optimize
+
+
+@dataclass(frozen=True)
+class Site:
+    """A stage that needs a kernel."""
+
+    graph: Graph
+    index: int
+    instruction_set: InstructionSet | Literal["portable"]
+    optimize: Optimize
+
+    @property
+    def node(self) -> Node:
+        return self.graph.nodes[self.index]
+
+    @property
+    def source(self) -> Tensor:
+        return self.graph.tensors[self.node.inputs[0]]
+
+    @property
+    def output(self) -> Tensor:
+        return self.graph.tensors[self.node.name]
+
+    @property
+    def reads_samples(self) -> bool:
+        """The caller's samples, even reshaped, have only 2-byte alignment. All else has 4-byte."""
+        return self._views()[-1] == SAMPLES
+
+    @property
+    def owns_input(self) -> bool:
+        """Nothing else needs the first input, so the kernel may overwrite it."""
+        views = self._views()
+        later = {name for node in self.graph.nodes[self.index + 1 :] for name in node.inputs}
+        return all(
+            name not in (SAMPLES, CENTI_RPM, *self.graph.outputs, *later)
+            and not any(
+                reader.operator.is_view for reader in self.graph.readers(name) if reader.name not in views
+            )
+            for name in views
+        )
+
+    def _views(self) -> list[str]:
+        producers = {node.name: node for node in self.graph.nodes}
+        names = [self.node.inputs[0]]
+        while names[-1] in producers and producers[names[-1]].operator.is_view:
+            names.append(producers[names[-1]].inputs[0])
+        return names
+
+    def successor(self, kind: type[Operator] = Operator) -> "Site | None":  # type: ignore[type-abstract]
+        """The next stage, if it is of this kind and alone reads this one, so that the two may fuse."""
+        following = self.graph.nodes[self.index + 1 : self.index + 2]
+        if (
+            following
+            and isinstance(following[0].operator, kind)
+            and following[0].inputs[0] == self.node.name
+            and len(self.graph.readers(self.node.name)) == 1
+            and self.node.name not in self.graph.outputs
+        ):
+            return Site(self.graph, self.index + 1, self.instruction_set, self.optimize)
+        return None
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """Third-party files that a kernel needs in the generated folder."""
+
+    files: Mapping[str, bytes]  # by path within the folder
+    sources: tuple[str, ...] = ()  # those of the files to compile into the library
+    include_directories: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()  # as NAME or NAME=value
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """How to compute one stage, or a run of fused stages.
+
+    Besides `context`, the template sees `name` and `NAME` (the model's), `step` (the C function's name, and
+    the prefix for the kernel's own symbols), `stage` (the index of its first stage), `source` and `output`
+    (tensors), `instruction_set`, `optimize`, and each constant's C name under its key. It defines the
+    function `{{ signature }}`, whose parameters are the `inputs`, `output`, and `scratch` if it has any.
+
+    A streaming kernel reads the samples through `{{ start_signature }}` and `{{ push_signature }}` instead.
+    Both take `output` and `scratch`, which are kept between calls; push also takes `samples`, `count`,
+    `stride` and `position`, the number of samples before these. It never gets more than a window.
+    """
+
+    template: str
+    context: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, Integers] = field(default_factory=dict)  # flat C arrays, of the arrays' own types
+    stages: int = 1
+    inputs: tuple[str, ...] = ("input",)  # C names, for each tensor that the stages read from outside
+    scratch_bytes: int = 0  # 8-byte aligned
+    # If set, the output starts this many bytes (a multiple of 4) before the first input, which the kernel
+    # may overwrite. It needs Site.owns_input.
+    overlap: int | None = None
+    streaming: bool = False
+    helpers: tuple[str, ...] = ()  # templates that appear once, however many kernels ask for them
+    dependency: Callable[["DependencyRequest"], Dependency] | None = None
+
+
+@dataclass(frozen=True)
+class DependencyRequest:
+    name: str  # the model's
+    cmsis_dsp: Path | None  # the user's own copy
+
+
+class Rank(IntEnum):
+    """The highest rank that accepts a site gets it. Portable code is chosen from PORTABLE kernels alone."""
+
+    PORTABLE = 0
+    TUNED = 1
+    SPECIALISED = 2
+    FUSED = 3
+
+
+Chooser = Callable[[Site, Any], Kernel | None]
+KERNELS: list[tuple[Rank, type[Operator], Chooser]] = []
+
+
+def kernel(kind: type[Operator], rank: Rank) -> Callable[[Chooser], Chooser]:
+    """Lists a function that is given a site and its operator, and answers with a kernel or None."""
+
+    def enlist(chooser: Chooser) -> Chooser:
+        KERNELS.append((rank, kind, chooser))
+        return chooser
+
+    return enlist
+
+
+def narrowest(values: Integers) -> Integers:
+    """The values in the smallest type that holds them, to spare flash."""
+    return values.astype(Tensor((1,), int(values.min()), int(values.max())).dtype)

@@ -1,0 +1,46 @@
+"""Plain C99 for the network operators."""
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
+from ballpass.codegen.operators.affine import Affine, Conv, Dense
+from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.lookup import Lookup
+from ballpass.codegen.operators.pooling import MaxPool, Pool
+
+
+def affine_constants(layer: Affine) -> dict[str, Integers]:
+    return {"weights": layer.weights, "bias": layer.bias, "shifts": layer.shifts}
+
+
+@kernel(Conv, Rank.PORTABLE)
+def conv(site: Site, layer: Conv) -> Kernel:
+    context = {"layer": layer, "depth": layer.weights.shape[3], "group_size": layer.channels // layer.groups}
+    return Kernel("kernels/conv.c.j2", context, affine_constants(layer))
+
+
+@kernel(Dense, Rank.PORTABLE)
+def dense(site: Site, layer: Dense) -> Kernel:
+    return Kernel("kernels/dense.c.j2", constants=affine_constants(layer))
+
+
+@kernel(Pool, Rank.PORTABLE)
+def pool(site: Site, layer: Pool) -> Kernel:
+    return Kernel("kernels/pool.c.j2", {"layer": layer, "maximum": isinstance(layer, MaxPool)})
+
+
+@kernel(WeightedDistance, Rank.PORTABLE)
+def weighted_distance(site: Site, layer: WeightedDistance) -> Kernel:
+    constants = {"centres": narrowest(layer.centres)}
+    if layer.weights is not None:
+        constants["weights"] = narrowest(layer.weights)
+    return Kernel("kernels/distance.c.j2", {"layer": layer}, constants)
+
+
+@kernel(AllAbove, Rank.PORTABLE)
+def all_above(site: Site, layer: AllAbove) -> Kernel:
+    return Kernel("kernels/all_above.c.j2", constants={"limits": narrowest(layer.limits)})
+
+
+@kernel(Lookup, Rank.PORTABLE)
+def lookup(site: Site, layer: Lookup) -> Kernel:
+    return Kernel("kernels/lookup.c.j2", {"layer": layer}, {"table": narrowest(layer.table)})

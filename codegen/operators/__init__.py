@@ -1,0 +1,1 @@
+"""The integer operators. Each class is the one definition of what its operator means."""

@@ -1,0 +1,78 @@
+"""Printing templates, and keeping users' text as text in C."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def c_string(text: str) -> str:
+    """A literal. Octal escapes end after three digits, and escaping `?` rules out trigraphs."""
+    plain = re.compile(r"[ !#-)+->@-\[\]-~]")
+    characters = (
+        chr(byte) if plain.match(chr(byte)) else f"\\{byte:03o}" for byte in text.encode(errors="replace")
+    )
+    return f'"{"".join(characters)}"'
+
+
+def c_comment(text: object) -> str:
+    """Text that can neither end a comment nor continue its line."""
+    return re.sub(r"[^ -~]|[*?\\]", "_", str(text))
+
+
+def c_integer(value: int) -> str:
+    if value == INT32_MIN:
+        return "INT32_MIN"
+    return f"{value}u" if value > INT32_MAX else str(value)
+
+
+def c_values(values: Iterable[int]) -> str:
+    return textwrap.fill(", ".join(c_integer(int(value)) for value in values), 100)
+
+
+def c_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Distinct upper-case suffixes for macros and enumerators, as near to the texts as C allows."""
+    used, names = set(taken), []
+    for index, text in enumerate(texts):
+        unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+        name = "_".join(re.findall("[A-Z0-9]+", unaccented.upper()))[:40].rstrip("_") or f"CLASS_{index}"
+        while name in used:
+            name = f"{name}_{index}"
+        used.add(name)
+        names.append(name)
+    return names
+
+
+def c_assembly(lines: Iterable[str]) -> str:
+    """Statements for the body of a naked function. C99 promises no string beyond 4,095 characters."""
+    quoted = [f'    "{line}\\n"' for line in lines]
+    statements = ("\n".join(quoted[start : start + 64]) for start in range(0, len(quoted), 64))
+    return "\n".join(f"__asm__ volatile(\n{statement});" for statement in statements)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PACKAGE / "templates"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(("html.j2", "xml.j2", "pdsc.j2")),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    for function in (c_string, c_comment, c_integer, c_values, c_assembly):
+        environment.filters[function.__name__] = function
+    return environment
+
+
+def render(template: str, /, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
