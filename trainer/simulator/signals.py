@@ -1,0 +1,63 @@
+"""The pieces that simulated machines and faults are made from."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+Signal = NDArray[np.floating]
+Random = np.random.Generator
+
+
+def log_uniform(random: Random, low: float, high: float) -> float:
+    return math.exp(random.uniform(math.log(low), math.log(high)))
+
+
+def shaft_turns(rpm: float | Signal, rate: float, count: int) -> Signal:
+    """The shaft's angle in turns at each sample."""
+    return np.cumsum(np.broadcast_to(np.asarray(rpm, np.float64) / (60 * rate), count))
+
+
+def cosine(turns: Signal) -> Signal:
+    """Single precision is several times faster, and exact enough once whole turns are removed."""
+    return np.cos((turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi))
+
+
+def impulses(positions: Signal, heights: Signal, count: int) -> Signal:
+    train = np.zeros(count, np.float32)
+    inside = (positions >= 0) & (positions < count)
+    np.add.at(train, positions[inside].astype(np.intp), heights[inside])
+    return train
+
+
+@dataclass(frozen=True)
+class Path:
+    """How a structure carries a blow to the sensor. Frequencies are shares of the sample rate."""
+
+    resonances: tuple[tuple[float, float, float], ...]  # frequency, damping ratio, height
+
+    @classmethod
+    def draw(cls, random: Random, lowest: float, highest: float, most: int = 3) -> Path:
+        return cls(
+            tuple(
+                (log_uniform(random, lowest, highest), log_uniform(random, 0.02, 0.2), random.uniform(0.3, 1))
+                for _ in range(random.integers(1, most + 1))
+            )
+        )
+
+    def response(self, frequencies: Signal) -> NDArray[np.complex64]:
+        total = np.zeros(len(frequencies), np.complex64)
+        for centre, damping, height in self.resonances:
+            ratio = (frequencies / centre).astype(np.float32)
+            loss = np.complex64(2j * damping) * ratio
+            total += height * loss / (1 - ratio**2 + loss)
+        return total
+
+    def ring(self, blows: Signal) -> Signal:
+        length = fft.next_fast_len(len(blows), real=True)
+        spectrum = fft.rfft(blows, length) * self.response(fft.rfftfreq(length))
+        return fft.irfft(spectrum, length)[: len(blows)]
