@@ -1,0 +1,61 @@
+"""What the reader is told, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ballpass.codegen.errors import InputError
+
+Samples = NDArray[np.float32]
+
+RATE_TOLERANCE = 0.005
+
+
+def rates_agree(one: float, other: float) -> bool:
+    return abs(one - other) <= RATE_TOLERANCE * max(one, other)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Facts that a file, or its row in a manifest, may leave out."""
+
+    rate: float | None = None
+    channel: str | None = None
+    unit: str | None = None
+    sensitivity: str | None = None  # such as "100 mV/g" or "256 counts/g"
+    rpm: float | None = None
+    label: str = "label"  # the manifest's column that holds the class
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One channel of one file. Every sample is finite."""
+
+    path: Path
+    samples: Samples
+    rate: float
+    unit: str | None = None  # "g" for any acceleration, "V", "counts" (whole numbers), or the file's own word
+    label: str | None = None
+    rpm: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # its manifest row, by `column_key`
+    gaps: tuple[int, ...] = ()  # indices of the samples that follow a break in time
+    channel: str = ""
+    origins: Mapping[str, str] = field(default_factory=dict)  # where "rate", "unit" and "rpm" came from
+
+    @property
+    def stretches(self) -> list[Samples]:
+        """Views of the unbroken runs of samples. No window or filter may reach across two of them."""
+        return [self.samples[start:stop] for start, stop in pairwise((0, *self.gaps, len(self.samples)))]
+
+
+def common_unit(recordings: Sequence[Recording]) -> str | None:
+    """The unit that the recordings share, if any states one. Samples in two units cannot share a scale."""
+    examples = {recording.unit: recording.path for recording in recordings if recording.unit}
+    if len(examples) > 1:
+        found = " and ".join(f"{path} is in {unit}" for unit, path in examples.items())
+        raise InputError(f"{found}. Give --sensitivity, such as '100 mV/g', so that all convert to g.")
+    return next(iter(examples), None)
