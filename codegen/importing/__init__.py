@@ -1,0 +1,1 @@
+"""From float networks to integer stages: reading ONNX, folding layers together, and quantising."""

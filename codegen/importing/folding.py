@@ -1,0 +1,142 @@
+"""Rewriting a float network, without changing its function, into layers that have integer stages.
+
+Afterwards no Scale is left, and every ReLU directly follows a convolution or dense layer.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from ballpass.codegen.importing.layers import (
+    RELU,
+    Activation,
+    FloatAffine,
+    FloatAveragePool,
+    FloatConv,
+    FloatDense,
+    FloatMaxPool,
+    FloatReshape,
+    Layer,
+    Scale,
+    output_shape,
+)
+
+Shape = tuple[int, ...]
+
+
+def input_shapes(layers: Sequence[Layer], shape: Shape) -> list[Shape]:
+    """The shape that each layer reads, and lastly the network's output."""
+    return list(accumulate(layers, lambda before, layer: output_shape(layer, before), initial=shape))
+
+
+def fold(layers: Sequence[Layer], shape: Shape) -> list[Layer]:
+    result = list(layers)
+    for rule in (_fold_backwards, _fold_forwards, _scale_as_conv, _anchor_activation, _pool_before_table):
+        index = 0
+        while index < len(result):
+            pair = [*result[index : index + 2], None][:2]
+            changed = rule(result[:index], pair[0], pair[1], shape)
+            if changed is None:
+                index += 1
+            else:
+                result[index : index + 2] = [layer for layer in changed if layer is not None]
+                index = max(0, index - 1)
+    return result
+
+
+# A rule sees the layers before a pair, the pair, and the network's input shape. It may replace the pair.
+Pair = list[Layer | None] | None
+
+
+def _fold_backwards(before: list[Layer], first: Layer | None, second: Layer | None, shape: Shape) -> Pair:
+    if isinstance(first, Scale) and isinstance(second, Scale):
+        return [Scale(first.gain * second.gain, second(first.offset))]
+    if isinstance(first, FloatAffine) and isinstance(second, Scale) and second.by_channel:
+        gain = np.ravel(second.gain)
+        weights = first.weights * gain.reshape(-1, *[1] * (first.weights.ndim - 1))
+        return [replace(first, weights=weights, bias=first.bias * gain + np.ravel(second.offset))]
+    if (
+        isinstance(second, Scale)
+        and _commutes(second, first)
+        and before
+        and isinstance(before[-1], FloatAffine)
+    ):
+        return [second, first]
+    if isinstance(first, FloatMaxPool | FloatReshape) and second == RELU:
+        return [second, first]
+    return [first] if first == second == RELU else None
+
+
+def _fold_forwards(before: list[Layer], first: Layer | None, second: Layer | None, shape: Shape) -> Pair:
+    if not isinstance(first, Scale):
+        return None
+    source = input_shapes(before, shape)[-1]
+    if isinstance(second, FloatReshape):
+        if first.by_channel and second.shape[-1] == source[-1]:
+            return [second, Scale(np.ravel(first.gain), np.ravel(first.offset))]
+        gain, offset = (
+            np.broadcast_to(part, source).reshape(second.shape) for part in (first.gain, first.offset)
+        )
+        return [second, Scale(_compact(gain), _compact(offset))]
+    if isinstance(second, Scale):
+        return _fold_backwards(before, first, second, shape)
+    # A convolution pads with zeros after the offset, so the offset cannot pass through its padding.
+    into_conv = isinstance(second, FloatConv) and not (any(second.padding) and np.any(first.offset))
+    if isinstance(second, FloatAffine) and (
+        isinstance(second, FloatDense) or (into_conv and first.by_channel)
+    ):
+        shifted = second.weights * second.per_weight(first.offset, source)
+        weights = second.weights * second.per_weight(first.gain, source)
+        return [
+            replace(second, weights=weights, bias=second.bias + shifted.reshape(len(weights), -1).sum(axis=1))
+        ]
+    return [second, first] if _commutes(first, second) else None
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """One value for each channel, where that says the same."""
+    rows = values.reshape(-1, values.shape[-1])
+    return rows[0] if (rows == rows[0]).all() else values
+
+
+def _commutes(scale: Scale, pool: Layer | None) -> bool:
+    if isinstance(pool, FloatMaxPool):
+        return scale.by_channel and bool(np.all(scale.gain >= 0))
+    return isinstance(pool, FloatAveragePool) and scale.by_channel and not any(pool.padding)
+
+
+def scale_as_layers(scale: Scale, shape: Shape) -> list[Layer]:
+    """A 1 x 1 depthwise convolution, with whatever reshaping it needs."""
+    view = shape if scale.by_channel and len(shape) == 3 else (1, 1, math.prod(shape))
+    if np.size(scale.gain) == np.size(scale.offset) == 1:
+        view = (1, math.prod(shape), 1) if view != shape else shape
+    gain, offset = (
+        np.broadcast_to(part, shape).reshape(-1, view[-1])[0] for part in (scale.gain, scale.offset)
+    )
+    conv = FloatConv(gain.reshape(-1, 1, 1, 1), offset, groups=view[-1])
+    return [conv] if view == shape else [FloatReshape(view), conv, FloatReshape(shape)]
+
+
+def _scale_as_conv(before: list[Layer], first: Layer | None, second: Layer | None, shape: Shape) -> Pair:
+    if isinstance(first, Scale):
+        return [*scale_as_layers(first, input_shapes(before, shape)[-1]), second]
+    return _fold_backwards(before, first, second, shape) if second == RELU else None
+
+
+def _anchor_activation(before: list[Layer], first: Layer | None, second: Layer | None, shape: Shape) -> Pair:
+    """A ReLU is the clipping of the layer before it, so one that follows no such layer is given one."""
+    if first == RELU and not (before and isinstance(before[-1], FloatAffine)):
+        unchanged = scale_as_layers(Scale(np.ones(1), np.zeros(1)), input_shapes(before, shape)[-1])
+        place = next(index for index, layer in enumerate(unchanged) if isinstance(layer, FloatConv)) + 1
+        return [*unchanged[:place], RELU, *unchanged[place:], second]
+    return None
+
+
+def _pool_before_table(before: list[Layer], first: Layer | None, second: Layer | None, shape: Shape) -> Pair:
+    """Tanh and sigmoid only rise, so pooling first gives the same with fewer look-ups."""
+    if isinstance(first, Activation) and first != RELU and isinstance(second, FloatMaxPool):
+        return [second, first]
+    return None

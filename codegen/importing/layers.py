@@ -1,0 +1,125 @@
+"""The layers of a float network. Feature maps are (rows, columns, channels), as in the integer graph.
+
+Calling a layer evaluates it on an array with a leading axis of windows.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ballpass.codegen.operators.base import Floats
+from ballpass.codegen.operators.sliding import NO_PADDING, Padding, Pair, patches
+
+
+def _patches(values: Floats, size: Pair, stride: Pair, padding: Padding, fill: float = 0) -> Floats:
+    return patches(values, size, stride, padding, fill)  # type: ignore[arg-type,return-value]
+
+
+@dataclass(frozen=True, eq=False)
+class FloatDense:
+    weights: Floats  # (outputs, inputs); an input of any shape is read in row-major order
+    bias: Floats
+
+    def __call__(self, values: Floats) -> Floats:
+        return values.reshape(len(values), -1) @ self.weights.T + self.bias
+
+    def per_weight(self, per_input: Floats, shape: tuple[int, ...]) -> Floats:
+        """Spreads a figure for each value of an input of this shape over the weights that read it."""
+        return np.broadcast_to(per_input, shape).reshape(1, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class FloatConv:
+    weights: Floats  # (outputs, kernel rows, kernel columns, inputs in a group)
+    bias: Floats
+    stride: Pair = (1, 1)
+    padding: Padding = NO_PADDING
+    groups: int = 1
+
+    def __call__(self, values: Floats) -> Floats:
+        outputs, rows, columns, depth = self.weights.shape
+        view = _patches(values, (rows, columns), self.stride, self.padding)
+        grouped = np.moveaxis(view.reshape(*view.shape[:5], self.groups, depth), 5, 0)
+        taps = grouped.reshape(self.groups, -1, rows * columns * depth)
+        sums = taps @ self.weights.reshape(self.groups, outputs // self.groups, -1).transpose(0, 2, 1)
+        return np.moveaxis(sums, 0, 1).reshape(*view.shape[:3], outputs) + self.bias
+
+    def per_weight(self, per_channel: Floats, shape: tuple[int, ...]) -> Floats:
+        """Spreads a figure for each channel of an input of this shape over the weights that read it."""
+        grouped = np.broadcast_to(per_channel, (1, 1, shape[-1])).reshape(self.groups, 1, 1, -1)
+        return np.repeat(grouped, len(self.weights) // self.groups, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class FloatPool:
+    size: Pair
+    stride: Pair
+    padding: Padding = NO_PADDING
+
+
+class FloatMaxPool(FloatPool):
+    def __call__(self, values: Floats) -> Floats:
+        return _patches(values, self.size, self.stride, self.padding, -np.inf).max(axis=(3, 4))
+
+
+class FloatAveragePool(FloatPool):
+    """Padding counts as zeros."""
+
+    def __call__(self, values: Floats) -> Floats:
+        return _patches(values, self.size, self.stride, self.padding).mean(axis=(3, 4))
+
+
+@dataclass(frozen=True)
+class Activation:
+    name: Literal["relu", "tanh", "sigmoid"]
+
+    def __call__(self, values: Floats) -> Floats:
+        if self.name == "relu":
+            return np.maximum(values, 0)
+        return np.tanh(values) if self.name == "tanh" else (1 + np.tanh(values / 2)) / 2
+
+
+RELU = Activation("relu")
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """`input * gain + offset`, as batch normalisation is once trained. Both broadcast against the input."""
+
+    gain: Floats
+    offset: Floats
+
+    def __call__(self, values: Floats) -> Floats:
+        return values * self.gain + self.offset
+
+    @property
+    def by_channel(self) -> bool:
+        return all(length == 1 for length in np.broadcast(self.gain, self.offset).shape[:-1])
+
+
+@dataclass(frozen=True)
+class FloatReshape:
+    shape: tuple[int, ...]
+
+    def __call__(self, values: Floats) -> Floats:
+        return values.reshape(len(values), *self.shape)
+
+
+@dataclass(frozen=True)
+class FloatTranspose:
+    """Reads its input as a matrix of this shape."""
+
+    rows: int
+    columns: int
+
+    def __call__(self, values: Floats) -> Floats:
+        return values.reshape(len(values), self.rows, self.columns).transpose(0, 2, 1)
+
+
+FloatAffine = FloatConv | FloatDense
+Layer = FloatAffine | FloatMaxPool | FloatAveragePool | Activation | Scale | FloatReshape | FloatTranspose
+
+
+def output_shape(layer: Layer, shape: tuple[int, ...]) -> tuple[int, ...]:
+    return layer(np.zeros((1, *shape), np.float32)).shape[1:]

@@ -1,0 +1,190 @@
+"""Turning float layers into stages of the integer graph."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from ballpass.codegen.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.importing.calibration import Statistics, calibrate, mean_response
+from ballpass.codegen.importing.folding import fold
+from ballpass.codegen.importing.layers import (
+    RELU,
+    Activation,
+    FloatAffine,
+    FloatAveragePool,
+    FloatConv,
+    FloatDense,
+    FloatMaxPool,
+    FloatPool,
+    FloatReshape,
+    FloatTranspose,
+    Layer,
+)
+from ballpass.codegen.operators.affine import Affine, Conv, Dense
+from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Floats, Integers, Operator, Reshape, Tensor
+from ballpass.codegen.operators.lookup import Lookup
+from ballpass.codegen.operators.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.transpose import Transpose
+
+_SATURATION = {"tanh": 5.0, "sigmoid": 10.0}  # inputs beyond which the output is within 1e-4 of its limit
+_QUIETEST_CHANNEL = 1 / 16  # of the loudest: a channel that was silent in calibration may yet speak
+_FEWEST_WIDE_BITS = 12
+
+
+@dataclass(frozen=True)
+class Precision:
+    activation_bits: int = 16  # 8 or 16. Wide activations give up bits where the next sum needs them.
+    weight_bits: int = 8
+    quantile: float = 1.0  # of each channel's magnitudes in calibration
+    headroom: float = 4.0  # values clip at no less than this many times that quantile
+
+
+SAFE = Precision()
+
+
+def add_layers(
+    builder: GraphBuilder,
+    layers: Sequence[Layer],
+    samples: Integers,
+    input_scale: Floats | float,
+    precision: Precision = SAFE,
+    scores: bool = False,
+    source: str | None = None,
+) -> Floats:
+    """Appends the layers after `source` (by default the last stage), calibrated on int16 `samples`.
+
+    A scale is the real value of one count: one number, or one for each channel. The last stage's is
+    returned. With `scores` it is one number, and a last dense layer keeps all 32 bits of its sums.
+    """
+    source = source or builder.last
+    counts = builder.run(samples, stage=source) if source != SAMPLES else samples
+    inputs = (counts * np.asarray(input_scale)).astype(np.float32)
+    folded = fold(layers, inputs.shape[1:])
+    statistics = calibrate(folded, inputs, precision.quantile)
+    quantiser = _Quantiser(builder, source, np.asarray(input_scale, np.float64), precision, scores)
+    for index, layer in enumerate(folded):
+        quantiser.add(layer, folded[index + 1 :], statistics[index:])
+    return quantiser.scale
+
+
+def affordable_bits(reader: FloatAffine, weight_bits: int) -> int:
+    """The magnitude bits that an input may have before the 32-bit sum costs this layer's weights theirs."""
+    rows = np.abs(reader.weights.reshape(len(reader.weights), -1))
+    full_weights = (rows.sum(axis=1) / rows.max(axis=1).clip(min=1e-30)).max()
+    return max(_FEWEST_WIDE_BITS, min(15, int(31 - weight_bits - math.log2(max(1, full_weights)))))
+
+
+@dataclass
+class _Quantiser:
+    builder: GraphBuilder
+    last: str
+    scale: Floats  # of the last stage; it broadcasts against that tensor
+    precision: Precision
+    scores: bool
+
+    @property
+    def source(self) -> Tensor:
+        return self.builder.tensors[self.last]
+
+    def add(self, layer: Layer, later: Sequence[Layer], statistics: Sequence[Statistics]) -> None:
+        """`statistics` starts with that of this layer's input."""
+        if isinstance(layer, FloatAffine):
+            self._affine(layer, later, statistics)
+        elif isinstance(layer, FloatMaxPool):
+            self._append("pool", MaxPool(layer.size, layer.stride, layer.padding))
+        elif isinstance(layer, FloatAveragePool):
+            self._average(layer, later)
+        elif isinstance(layer, Activation) and layer != RELU:
+            self._table(layer, later)
+        elif isinstance(layer, FloatReshape):
+            if self.scale.size > 1 and layer.shape[-1] != self.source.shape[-1]:
+                self.scale = np.broadcast_to(self.scale, self.source.shape).reshape(layer.shape)
+            self._append("reshape", Reshape(layer.shape))
+        elif isinstance(layer, FloatTranspose):
+            self._append("transpose", Transpose(layer.rows, layer.columns))
+
+    def _append(self, kind: str, operator: Operator) -> None:
+        name = next(name for n in count(1) if (name := f"{kind}{n}") not in self.builder.tensors)
+        self.builder.add(name, operator, self.last)
+        self.last = name
+
+    def _range(self, later: Sequence[Layer], signed: bool) -> tuple[int, int]:
+        if self.precision.activation_bits <= 8:
+            return (-128, 127) if signed else (0, 255)
+        reader = next((layer for layer in later if isinstance(layer, FloatAffine)), None)
+        bits = affordable_bits(reader, self.precision.weight_bits) if reader else 15
+        return -(2**bits) if signed else 0, 2**bits - 1
+
+    def _affine(self, layer: FloatAffine, later: Sequence[Layer], statistics: Sequence[Statistics]) -> None:
+        relu = bool(later) and later[0] == RELU
+        rest = later[1:] if relu else later
+        reader = next((item for item in rest if not isinstance(item, FloatPool | FloatReshape)), None)
+        low, high = self._range(rest, signed=not relu)
+        peak = statistics[2 if relu else 1].peak.astype(np.float64)
+        reach = np.maximum(peak, peak.max() * _QUIETEST_CHANNEL).clip(min=1e-20) * self.precision.headroom
+        input_scale = layer.per_weight(self.scale, self.source.shape)
+        wanted: Floats | float = float(reach.max()) / high
+        if self.scores and not rest:
+            low, high, wanted = (0 if relu else INT32_MIN), INT32_MAX, 0.0
+        elif isinstance(reader, Activation):
+            low, high = self._range((), signed=not relu)
+            averaged = any(isinstance(item, FloatAveragePool) for item in rest[: rest.index(reader)])
+            wanted = min(float(reach.max()), math.inf if averaged else _SATURATION[reader.name]) / high
+        elif self._takes_channel_scales(rest, reader):
+            wanted = self._filling_weights(reach / high, layer.weights * input_scale)
+
+        operator, scale = self._quantise(layer, input_scale, wanted, low, high)
+        # Rounding the weights moves each channel's mean, most of all where the input has an offset.
+        step = (scale / 2.0**operator.shifts).reshape(-1, *[1] * (layer.weights.ndim - 1))
+        rounded = replace(layer, weights=operator.weights * step / input_scale)
+        drift = mean_response(rounded, statistics[0]) - mean_response(layer, statistics[0])
+        bias = operator.bias - np.rint(drift / step.ravel()).astype(np.int32)
+        self._append("conv" if isinstance(layer, FloatConv) else "dense", replace(operator, bias=bias))
+        self.scale = np.asarray(scale)
+
+    def _takes_channel_scales(self, rest: Sequence[Layer], reader: Layer | None) -> bool:
+        if isinstance(reader, FloatDense):
+            between = rest[: rest.index(reader)]
+            return not any(isinstance(layer, FloatReshape) for layer in between[:-1])
+        between = rest[: rest.index(reader)] if reader else rest
+        kept = not any(isinstance(layer, FloatReshape) for layer in between)
+        return kept and (isinstance(reader, FloatConv) or (reader is None and not self.scores))
+
+    def _filling_weights(self, scale: Floats, weights: Floats) -> Floats:
+        """Wide activations can spare up to a bit, so that a shift alone leaves the weights all of theirs."""
+        if self.precision.activation_bits <= 8:
+            return scale
+        largest = np.abs(weights.reshape(len(weights), -1)).max(axis=1).clip(min=1e-30)
+        step = largest / (2 ** (self.precision.weight_bits - 1) - 1) * (1 + 1e-9)
+        return step * 2 ** np.ceil(np.log2(scale / step))
+
+    def _quantise(
+        self, layer: FloatAffine, input_scale: Floats, output_scale: Floats | float, low: int, high: int
+    ) -> tuple[Affine, Floats]:
+        arguments = (layer.weights, layer.bias, self.source, input_scale, output_scale, low, high)
+        bits = self.precision.weight_bits
+        if isinstance(layer, FloatDense):
+            return Dense.quantise(*arguments, bits)
+        return Conv.quantise(
+            *arguments, bits, stride=layer.stride, padding=layer.padding, groups=layer.groups
+        )
+
+    def _average(self, layer: FloatAveragePool, later: Sequence[Layer]) -> None:
+        area = layer.size[0] * layer.size[1]
+        # Sums keep as many bits as the next layer can take, and a last pool keeps them all.
+        limit = self._range(later, signed=self.source.low < 0)[1] + 1 if later else INT32_MAX
+        shift = max(0, math.ceil(math.log2(self.source.peak * area / limit)))
+        self._append("pool", SumPool(layer.size, layer.stride, layer.padding, shift))
+        self.scale = self.scale * 2**shift / area
+
+    def _table(self, layer: Activation, later: Sequence[Layer]) -> None:
+        scale = float(self.scale.max())
+        span = min(_SATURATION[layer.name], self.source.peak * scale)
+        output_scale = float(np.abs(layer(np.array([-span, span]))).max()) / self._range(later, True)[1]
+        table = Lookup.quantise(layer, (-span, span), scale, output_scale, steps=512)
+        limit = self._range(later, True)[1]
+        self._append(layer.name, replace(table, table=table.table.clip(-limit, limit)))
+        self.scale = np.asarray(output_scale)

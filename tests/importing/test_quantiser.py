@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.importing.calibration import run_layers
+from ballpass.codegen.importing.folding import fold, input_shapes
+from ballpass.codegen.importing.layers import (
+    RELU,
+    Activation,
+    FloatAveragePool,
+    FloatConv,
+    FloatDense,
+    FloatMaxPool,
+    FloatReshape,
+    FloatTranspose,
+    Scale,
+)
+from ballpass.codegen.importing.quantiser import Precision, add_layers
+
+WINDOW = 96
+
+
+def random_layers(random):
+    """Any order of any layers, so that every rule of folding meets every neighbour."""
+    layers = [FloatReshape((1, WINDOW, 1))]
+    for _ in range(random.integers(1, 9)):
+        _, columns, channels = input_shapes(layers, (WINDOW,))[-1]
+        size = min(columns, int(random.integers(2, 4)))
+        padding = (0, size // 2, 0, size // 2) if random.random() < 0.4 else (0, 0, 0, 0)
+        groups = int(random.choice([1, channels]))
+        weights = random.normal(size=(groups * int(random.integers(1, 4)), 1, size, channels // groups))
+        conv = FloatConv(weights / 2, random.normal(0, 0.2, len(weights)), (1, 1), padding, groups)
+        choices = [
+            [conv],
+            [conv],
+            [RELU],
+            [Activation(random.choice(["tanh", "sigmoid"]))],
+            [FloatMaxPool((1, size), (1, 2), padding)],
+            [FloatAveragePool((1, size), (1, 2), padding)],
+            [Scale(random.uniform(random.choice([-2, 0.5]), 2, channels), random.normal(0, 0.3, channels))],
+            [Scale(random.uniform(0.5, 2, (1, columns, 1)), np.zeros(1))],
+            [FloatTranspose(columns, channels), FloatReshape((1, columns * channels, 1))],
+        ]
+        layers += choices[random.integers(len(choices))]
+    inputs = int(np.prod(input_shapes(layers, (WINDOW,))[-1]))
+    return [*layers, FloatDense(random.normal(size=(3, inputs)), random.normal(size=3))]
+
+
+def error_of(layers, samples, precision):
+    """Relative to the size of the scores, on windows that calibration has not seen."""
+    builder = GraphBuilder(WINDOW)
+    scale = add_layers(builder, layers, samples[::2], 1 / 2000, precision, scores=True)
+    expected = run_layers(layers, samples[1::2] / 2000)
+    return np.std(builder.run(samples[1::2]) * scale - expected) / np.sqrt(np.mean(expected**2))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_order_of_layers_keeps_its_function(seed):
+    random = np.random.default_rng(seed)
+    layers, samples = random_layers(random), random.normal(0, 2000, (64, WINDOW)).astype(np.int16)
+    folded = fold(layers, (WINDOW,))
+    assert not any(isinstance(layer, Scale) for layer in folded)
+    np.testing.assert_allclose(
+        run_layers(folded, samples / 2000), run_layers(layers, samples / 2000), atol=1e-8
+    )
+    assert error_of(layers, samples, Precision()) < 0.03
+    assert error_of(layers, samples, Precision(weight_bits=12)) < 0.004
+
+
+def test_an_offset_in_the_input_does_not_move_the_scores():
+    random = np.random.default_rng(0)
+    weights = random.normal(size=(3, WINDOW))
+    layers = [FloatDense(weights, -10 * weights.sum(axis=1))]
+    samples = random.normal(20000, 200, (400, WINDOW)).astype(np.int16)
+    builder = GraphBuilder(WINDOW)
+    scale = add_layers(builder, layers, samples, 1 / 2000, scores=True)
+    assert np.abs(builder.run(samples) * scale - run_layers(layers, samples / 2000)).max() < 0.05
+
+
+def test_narrow_activations_are_bytes():
+    random = np.random.default_rng(0)
+    conv = FloatConv(random.normal(size=(4, 1, 5, 1)), np.zeros(4))
+    layers = [FloatReshape((1, WINDOW, 1)), conv, FloatMaxPool((1, 2), (1, 2)), RELU]
+    samples = random.normal(0, 2000, (64, WINDOW)).astype(np.int16)
+    builder = GraphBuilder(WINDOW)
+    scale = add_layers(builder, layers, samples, 1 / 2000, Precision(8, quantile=0.999, headroom=1))
+    counts, expected = builder.run(samples), run_layers(layers, samples / 2000)
+    assert counts.dtype == np.uint8
+    assert 0 < np.mean(counts == 255) < 0.004
+    assert np.std(counts * scale - expected) < 0.03 * np.std(expected)
