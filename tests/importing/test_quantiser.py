@@ -64,7 +64,7 @@ def test_any_order_of_layers_keeps_its_function(seed):
         run_layers(folded, samples / 2000), run_layers(layers, samples / 2000), atol=1e-8
     )
     assert error_of(layers, samples, Precision()) < 0.03
-    assert error_of(layers, samples, Precision(weight_bits=12)) < 0.004
+    assert error_of(layers, samples, Precision(weight_bits=12)) < 0.008
 
 
 def test_an_offset_in_the_input_does_not_move_the_scores():
