@@ -1,0 +1,1 @@
+"""Kernels for envelopes, spectra and the lines in them."""
