@@ -75,12 +75,8 @@ def _fold_forwards(before: list[Layer], first: Layer | None, second: Layer | Non
         return None
     source = input_shapes(before, shape)[-1]
     if isinstance(second, FloatReshape):
-        if first.by_channel and second.shape[-1] == source[-1]:
-            return [second, Scale(np.ravel(first.gain), np.ravel(first.offset))]
-        gain, offset = (
-            np.broadcast_to(part, source).reshape(second.shape) for part in (first.gain, first.offset)
-        )
-        return [second, Scale(_compact(gain), _compact(offset))]
+        parts = (np.broadcast_to(part, source).reshape(second.shape) for part in (first.gain, first.offset))
+        return [second, Scale.compact(*parts)]
     if isinstance(second, Scale):
         return _fold_backwards(before, first, second, shape)
     # A convolution pads with zeros after the offset, so the offset cannot pass through its padding.
@@ -94,12 +90,6 @@ def _fold_forwards(before: list[Layer], first: Layer | None, second: Layer | Non
             replace(second, weights=weights, bias=second.bias + shifted.reshape(len(weights), -1).sum(axis=1))
         ]
     return [second, first] if _commutes(first, second) else None
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    """One value for each channel, where that says the same."""
-    rows = values.reshape(-1, values.shape[-1])
-    return rows[0] if (rows == rows[0]).all() else values
 
 
 def _commutes(scale: Scale, pool: Layer | None) -> bool:

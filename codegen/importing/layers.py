@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ballpass.codegen.operators.base import Floats
+from ballpass.codegen.operators.base import Floats, require
 from ballpass.codegen.operators.sliding import NO_PADDING, Padding, Pair, patches
 
 
@@ -89,6 +89,17 @@ class Scale:
 
     gain: Floats
     offset: Floats
+
+    @classmethod
+    def compact(cls, gain: Floats, offset: Floats) -> "Scale":
+        """With one value for all, or one for each channel, where that says the same."""
+
+        def fewest(values: Floats) -> Floats:
+            rows = values.reshape(-1, values.shape[-1])
+            return next(part for part in (rows[0, :1], rows[0], values) if (part == values).all())
+
+        require(np.isfinite(gain).all() and np.isfinite(offset).all(), "a weight is not a finite number")
+        return cls(fewest(gain), fewest(offset))
 
     def __call__(self, values: Floats) -> Floats:
         return values * self.gain + self.offset
