@@ -37,6 +37,7 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "rpm": (1, 1_000_000),
     "folds": (2, 100),
     "seed": (0, 2**32 - 1),
+    "jobs": (1, 1024),
     "epochs": (1, 100_000),
     "hidden": (1, 4096),
     "inputs": (1, 1024),
@@ -65,6 +66,7 @@ class TrainSettings:
     split: str | None = None  # random, time, recording or a manifest column
     folds: int | None = None
     seed: int = 0
+    jobs: int | None = None  # processes; by default one for each core
     epochs: int | None = None
     hidden: tuple[int, ...] | None = None
 

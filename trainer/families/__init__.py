@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ballpass.trainer.families.base import Family, Task
+    from ballpass.trainer.settings import TrainSettings
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,9 @@ FAMILIES = {
 def prepare_family(task: Task) -> Family:
     entry = FAMILIES[str(task.settings.model)]
     return importlib.import_module(f"{__name__}.{entry.module}").prepare(task)
+
+
+def specific_options(settings: TrainSettings) -> list[str]:
+    """The settings that are given, and that only some models read."""
+    names = {name for entry in FAMILIES.values() for name in entry.options}
+    return sorted(name for name in names if getattr(settings, name) is not None)

@@ -27,7 +27,7 @@ FloatScorer = Callable[[NDArray[np.int16], NDArray[np.int64]], NDArray[np.floati
 
 @dataclass(frozen=True)
 class Task:
-    settings: TrainSettings  # `model` is never None here
+    settings: TrainSettings  # `model` names the family, unless the caller supplied one
     labels: tuple[str, ...]  # sorted; ("normal", "abnormal") for type 1; empty without data
     sample_rate_hz: float
     rpm_range: tuple[float, float] | None  # from --rpm, else around the data's speeds
@@ -88,6 +88,8 @@ class Family(ABC):
     gain_invariant: bool  # if answers ignore gain and offset, each recording is scaled to fit int16
     uses_speed: bool  # if so, a recording without a speed is refused
     headroom: float = 4.0  # the default scale leaves room for signals this many times the data's largest
+    slow: bool = False  # a fit takes so long that folds are worth a process each
+    counts_per_unit: float | None = None  # the flow sets it before the first fit
 
     @abstractmethod
     def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted: ...

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.scores import headline, print_confusion
+
+
+def run(
+    model: Annotated[Path, typer.Argument(metavar="M.onnx", help="A model from `train` or `import`.")],
+    data: Annotated[Path, typer.Argument(help="A manifest, or a folder with one subfolder for each class.")],
+    rate: RateOption = None,
+    rpm: RpmOption = None,
+    channel: ChannelOption = None,
+    unit: UnitOption = None,
+    sensitivity: SensitivityOption = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The class's column. Default: as in training.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the integer model on labelled recordings."""
+    from ballpass.codegen.model_file import load_model
+    from ballpass.trainer.evaluation import evaluate, label_column
+    from ballpass.trainer.recordings import ReadOptions
+
+    detector = load_model(model)
+    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label or label_column(detector))
+    with progress_bar("Scoring") as progress:
+        evaluation = evaluate(detector, data, options, progress)
+    if as_json:
+        print_json(evaluation.as_dict())
+    else:
+        print_confusion(evaluation)
+        print(f"\n{headline(evaluation)}")

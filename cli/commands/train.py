@@ -1,0 +1,147 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.reading import ChannelOption, LabelOption, RateOption, SensitivityOption, UnitOption
+from ballpass.cli.scores import print_training
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.settings import (
+    Activation,
+    Distance,
+    Features,
+    Fusion,
+    LearningRule,
+    ModelName,
+    Padding,
+    TrainSettings,
+)
+
+
+def _option(description: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=description, metavar=metavar, show_default=False)
+
+
+def run(
+    out: Annotated[Path, _option("The model file to write.", "M.onnx")],
+    data: Annotated[
+        Path | None,
+        typer.Argument(help="A manifest, a folder of classes, or a folder of healthy recordings."),
+    ] = None,
+    model: Annotated[ModelName | None, _option("Default: auto, or physics with no fault labels.")] = None,
+    bearing: Annotated[str | None, _option("A bearing from the catalogue.", "6205")] = None,
+    geometry: Annotated[
+        str | None, _option("The bearing's geometry.", "BALLS,BALL_MM,PITCH_MM,ANGLE")
+    ] = None,
+    orders: Annotated[
+        str | None, _option("Fault frequencies over shaft speed.", "OUTER,INNER,BALL,CAGE")
+    ] = None,
+    rpm: Annotated[str | None, _option("The speeds to serve. Default: around the data's.", "MIN:MAX")] = None,
+    rate: RateOption = None,
+    model_rate: Annotated[
+        float | None, _option("The firmware's rate. Default: the data's lowest.", "HZ")
+    ] = None,
+    channel: ChannelOption = None,
+    unit: UnitOption = None,
+    sensitivity: SensitivityOption = None,
+    counts_per_unit: Annotated[
+        float | None, _option("The scale to int16. Default: from the data.", "N")
+    ] = None,
+    label: LabelOption = "label",
+    detector_type: Annotated[
+        int, typer.Option("--type", metavar="1|2", help="1: normal or abnormal. 2: one class for each label.")
+    ] = 2,
+    window: Annotated[int | None, _option("Samples in one diagnosis.", "N")] = None,
+    split: Annotated[
+        str | None,
+        _option("What to hold out. Default: bearing_id, else recording.", "random|time|recording|COLUMN"),
+    ] = None,
+    folds: Annotated[int | None, _option("Cross-validate in this many folds.", "K")] = None,
+    seed: Annotated[int, _option("The same seed and data give the same model.", "N")] = 0,
+    jobs: Annotated[int | None, _option("Processes to train in. Default: one for each core.", "N")] = None,
+    epochs: Annotated[int | None, _option("Passes over the training data.", "N")] = None,
+    fusion: Annotated[Fusion | None, _option("vector-cfnn, cfnn: the fusion layer. Default: gap.")] = None,
+    padding: Annotated[Padding | None, _option("vector-cfnn, cfnn, cnn. Default: valid.")] = None,
+    hidden: Annotated[str | None, _option("mlp, ann, cnn, physics: hidden layer sizes.", "9,6")] = None,
+    features: Annotated[Features | None, _option("mlp, rbf, som: the front end. Default: envelope.")] = None,
+    inputs: Annotated[int | None, _option("mlp, rbf, som: how many inputs to pick.", "N")] = None,
+    activation: Annotated[Activation | None, _option("mlp: the hidden layers' function.")] = None,
+    bayesian: Annotated[bool | None, _option("mlp: Bayesian regularisation.")] = None,
+    spread: Annotated[float | None, _option("rbf: the neurons' width. Default: by validation.", "X")] = None,
+    max_neurons: Annotated[int | None, _option("rbf: the most neurons. Default: by validation.", "N")] = None,
+    map_size: Annotated[str | None, _option("som: the hexagonal map.", "ROWSxCOLUMNS")] = None,
+    learning_rule: Annotated[LearningRule | None, _option("som: winner takes all, or most.")] = None,
+    radius: Annotated[float | None, _option("som: the neighbourhood's radius.", "X")] = None,
+    distance: Annotated[Distance | None, _option("som: how distance on the map is measured.")] = None,
+    target: Annotated[str, _option("auto: the core that the budgets are for.", "cortex-m4")] = "cortex-m4",
+    max_flash: Annotated[int | None, _option("auto: the flash budget.", "BYTES")] = None,
+    max_ram: Annotated[int | None, _option("auto: the RAM budget, workspace and stack.", "BYTES")] = None,
+    max_cycles: Annotated[int | None, _option("auto: the time budget of one diagnosis.", "CYCLES")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a detector, quantise it, and score it on data that it has not seen."""
+    from ballpass.codegen.model_file import save_model
+    from ballpass.trainer import ReadOptions, train
+    from ballpass.trainer.bearings import choose_orders
+
+    speeds = _numbers(rpm, ":", float, "--rpm", "1700:1800", most=2)
+    sides = _numbers(map_size, "x", int, "--map-size", "10x10", most=2)
+    settings = TrainSettings(
+        model=model,
+        window=window,
+        type=detector_type,  # type: ignore[arg-type]
+        model_rate=model_rate,
+        counts_per_unit=counts_per_unit,
+        orders=choose_orders(bearing, geometry, orders),
+        rpm=(speeds[0], speeds[-1]) if speeds else None,
+        label=label,
+        split=split,
+        folds=folds,
+        seed=seed,
+        jobs=jobs,
+        epochs=epochs,
+        hidden=_numbers(hidden, ",", int, "--hidden", "9,6", most=16),
+        fusion=fusion,
+        padding=padding,
+        features=features,
+        inputs=inputs,
+        activation=activation,
+        bayesian=bayesian,
+        spread=spread,
+        max_neurons=max_neurons,
+        map_size=(sides[0], sides[-1]) if sides else None,
+        learning_rule=learning_rule,
+        radius=radius,
+        distance=distance,
+        target=target,
+        max_flash=max_flash,
+        max_ram=max_ram,
+        max_cycles=max_cycles,
+    )
+    _check_destination(out)
+    with progress_bar("Training") as progress:
+        training = train(data, settings, ReadOptions(rate, channel, unit, sensitivity), progress)
+        progress(1)
+    save_model(training.model, out)
+    if as_json:
+        print_json(training.as_dict())
+    else:
+        print_training(training, out)
+
+
+def _numbers(
+    text: str | None, separator: str, kind: type, option: str, example: str, most: int
+) -> tuple[Any, ...] | None:
+    if text is None:
+        return None
+    try:
+        return tuple(map(kind, text.lower().split(separator, most - 1)))
+    except ValueError:
+        raise InputError(f"{option} cannot be {text!r}. Write it like {option} {example}.") from None
+
+
+def _check_destination(out: Path) -> None:
+    """Before training, so that a slip costs neither the wait nor a recording."""
+    if out.is_dir() or (out.is_file() and out.suffix.lower() != ".onnx"):
+        raise InputError(f"{out}: it exists, and is not a model. Give --out a name such as model.onnx.")

@@ -1,0 +1,46 @@
+"""Printing how a model scored."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ballpass.cli.console import print_table
+
+if TYPE_CHECKING:
+    from ballpass.trainer import Evaluation, Training
+
+
+def headline(evaluation: Evaluation) -> str:
+    return (
+        f"accuracy {evaluation.accuracy:.2%}, unknown {evaluation.share('unknown'):.2%}, "
+        f"mean recall {evaluation.mean_recall:.2%} on {evaluation.windows:,} windows"
+    )
+
+
+def print_confusion(evaluation: Evaluation) -> None:
+    confusion, recall = evaluation.confusion, evaluation.recall
+    print_table(
+        ["true \\ answer", *next(iter(confusion.values())), "recall"],
+        [[label, *row.values(), f"{recall[label]:.2%}"] for label, row in confusion.items()],
+    )
+
+
+def print_training(training: Training, out: Path) -> None:
+    model = training.model
+    speeds = ", {:g} to {:g} rpm".format(*model.rpm_range) if model.rpm_range else ""
+    print(
+        f"{training.name}: {training.parameters:,} parameters, "
+        f"windows of {model.window} samples at {model.sample_rate_hz:g} Hz{speeds}"
+    )
+    for line in training.summary:
+        print(line)
+    print()
+    print_confusion(training.integer)
+    print()
+    print(f"integer: {headline(training.integer)}")
+    print(f"float:   accuracy {training.float.accuracy:.2%}, with no guards")
+    if len(folds := [fold["accuracy"] for fold in model.facts.get("folds", ())]) > 1:
+        print(f"folds:   accuracy from {min(folds):.2%} to {max(folds):.2%}")
+    print("\n".join(training.explanation))
+    print(f"Wrote {out}")

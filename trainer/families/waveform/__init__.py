@@ -1,0 +1,96 @@
+"""Networks that read the raw waveform: the vector-CFNN, and the CFNN, CNN, FNN and ANN of its paper."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.model import Model
+from ballpass.codegen.operators.sensor import SensorCheck
+from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task, cut_windows
+from ballpass.trainer.families.waveform.architecture import choose_architecture
+
+if TYPE_CHECKING:
+    from ballpass.trainer.families.waveform.network import Network
+
+_QUICK_EPOCHS = 5
+_MOST_DESCRIBED_INPUTS = 16
+
+
+class WaveformFamily(Family):
+    gain_invariant = True
+    uses_speed = False
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.labels = task.labels
+        self.architecture = choose_architecture(task.settings)
+        self.window = self.architecture.window
+        self.slow = not task.settings.epochs or task.settings.epochs > _QUICK_EPOCHS
+
+    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
+        # Imported here, so that bad input is refused before the wait for torch.
+        import torch
+
+        from ballpass.trainer.families.waveform import fitting
+        from ballpass.trainer.families.waveform.exporting import export
+        from ballpass.trainer.families.waveform.network import Network
+        from ballpass.trainer.families.waveform.quantising import quantise
+
+        windows, notes = self._sound_windows(stretches)
+        random = torch.Generator().manual_seed(self.task.settings.seed)
+        with fitting.single_thread():
+            network = Network(self.architecture, len(self.labels), random)
+            sampler = fitting.Sampler(stretches, self.labels, self.window, random)
+            fitting.fit_network(network, sampler, self.task.settings.epochs, progress)
+            graph, guard_notes = quantise(network, windows)
+        onnx_network = export(network, len(self.labels))
+        model = Model(graph, self.labels, self.task.sample_rate_hz, onnx_network, facts=_rule_facts(network))
+        return Fitted(
+            model,
+            lambda samples, _: fitting.float_scores(network, samples),
+            network.parameter_count,
+            (*notes, *guard_notes),
+        )
+
+    def _sound_windows(self, stretches: Sequence[Stretch]) -> tuple[NDArray[np.int16], tuple[str, ...]]:
+        """The windows that pass the sensor check, which alone may set the guard and the scales."""
+        windows = cut_windows(stretches, self.window)
+        sound = SensorCheck.for_window(self.window).evaluate(windows.samples)[:, 0] == 0
+        if lost := sorted(set(self.labels) - set(windows.labels[sound])):
+            raise InputError(
+                f"Every training window of class {lost[0]!r} is flat, stuck or heavily clipped. "
+                "Check its recordings with `ballpass inspect`, and check --channel."
+            )
+        note = (
+            f"{np.count_nonzero(~sound)} of {len(sound)} training windows are flat, stuck or heavily clipped."
+        )
+        return windows.samples[sound], () if sound.all() else (note,)
+
+
+def _rule_facts(network: "Network") -> dict[str, Any]:
+    """The fuzzy rules, in standard deviations of each input over the training data."""
+    from ballpass.trainer.families.waveform.network import FuzzyClassifier
+
+    fuzzy, architecture = network.classifier, network.architecture
+    if not isinstance(fuzzy, FuzzyClassifier):
+        return {}
+    # The inputs whose memberships are narrowest decide most.
+    shown = sorted(fuzzy.log_widths.mean(dim=0).argsort()[:_MOST_DESCRIBED_INPUTS].tolist())
+    kind = {"gap": "channel", "gmp": "channel", "cap": "position", "cmp": "position"}.get(architecture.fusion)
+    weights, bias = fuzzy.consequents()
+    rules = {
+        "inputs": [f"{kind or 'feature'} {index + 1}" for index in shown],
+        "input_count": architecture.features,
+        "centres": fuzzy.centres[:, shown].tolist(),
+        "widths": fuzzy.log_widths[:, shown].exp().tolist(),
+        "weights": weights.T.tolist(),
+        "bias": bias.tolist(),
+    }
+    return {"rules": rules}
+
+
+def prepare(task: Task) -> Family:
+    return WaveformFamily(task)

@@ -1,0 +1,108 @@
+"""Gradient descent on windows drawn from anywhere in the training stretches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ballpass.trainer.families.base import Progress, Stretch
+from ballpass.trainer.families.waveform.network import Network
+from ballpass.trainer.families.waveform.optimiser import RotatedAdam
+
+BATCH = 64
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 4000
+_CONVOLUTION_RATE, _FUZZY_RATE, _DENSE_RATE = 0.025, 0.02, 0.003
+_WEIGHT_DECAY = 0.05
+_LABEL_SMOOTHING = 0.02
+_WARM_UP = 0.05
+_FIXED_STATISTICS_FROM = 0.8  # the last steps train the network that ships, whatever the batch holds
+_BATCHES_PER_DRAW = 16
+
+
+class Sampler:
+    """Draws rare classes, and the places that the network still gets wrong, more often than the rest."""
+
+    def __init__(
+        self, stretches: Sequence[Stretch], labels: Sequence[str], window: int, random: torch.Generator
+    ) -> None:
+        self.window, self.random = window, random
+        # Each stretch wraps round, so that its ends are drawn as often as its middle.
+        pieces = [np.concatenate([stretch.samples, stretch.samples[:window]]) for stretch in stretches]
+        offsets = np.cumsum([0, *map(len, pieces[:-1])])
+        counts = [len(stretch.samples) // window for stretch in stretches]
+        self.windows = torch.from_numpy(np.concatenate(pieces)).unfold(0, window, 1)
+        starts = [offset + window * np.arange(count) for offset, count in zip(offsets, counts, strict=True)]
+        self.starts = torch.from_numpy(np.concatenate(starts))
+        self.classes = torch.from_numpy(np.repeat([labels.index(s.label) for s in stretches], counts))
+        self.rarity = torch.bincount(self.classes).float().rsqrt()[self.classes]
+        self.error = torch.ones(len(self.starts))
+
+    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yields places, and a window that starts somewhere in each."""
+        while True:
+            odds = self.rarity * (self.error + self.error.mean() / 2 + 1e-6)
+            draw = torch.multinomial(odds, _BATCHES_PER_DRAW * BATCH, replacement=True, generator=self.random)
+            for places in draw.split(BATCH):
+                shifts = torch.randint(self.window, (BATCH,), generator=self.random)
+                yield places, self.windows[self.starts[places] + shifts].float()
+
+    def learn(self, places: Tensor, scores: Tensor) -> None:
+        right = scores.softmax(dim=1).gather(1, self.classes[places, None])[:, 0]
+        self.error[places] = (self.error[places] + 1 - right) / 2
+
+
+def count_steps(windows: int, epochs: int | None) -> int:
+    if epochs:
+        return -(-epochs * windows // BATCH)
+    return min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+
+
+@contextmanager
+def single_thread() -> Iterator[None]:
+    """Threads gain nothing on so small a network, and their number would change the result."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+def fit_network(network: Network, sampler: Sampler, epochs: int | None, progress: Progress) -> None:
+    steps = count_steps(len(sampler.starts), epochs)
+    rotated = [RotatedAdam(layer.matrix, _WEIGHT_DECAY) for layer in network.convolutions]
+    parameters = list(network.parameters())
+    others = [p for p in parameters if all(p is not optimiser.matrix for optimiser in rotated)]
+    adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)
+    adam_rate = _FUZZY_RATE if network.architecture.rules else _DENSE_RATE
+
+    for step, (places, windows) in zip(range(steps), sampler.batches(), strict=False):
+        if step == int(steps * _FIXED_STATISTICS_FROM):
+            network.eval()
+        scores = network(windows)
+        loss = nn.functional.cross_entropy(scores, sampler.classes[places], label_smoothing=_LABEL_SMOOTHING)
+        for parameter in parameters:
+            parameter.grad = None
+        loss.backward()
+        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+
+        pace = min((step + 1) / max(1, _WARM_UP * steps), (1 - step / steps) / (1 - _WARM_UP))
+        adam.param_groups[0]["lr"] = adam_rate * pace
+        adam.step()
+        for optimiser in rotated:
+            optimiser.step(_CONVOLUTION_RATE * pace)
+        sampler.learn(places, scores.detach())
+        if step % _BATCHES_PER_DRAW == 0:
+            progress(step / steps)
+    network.requires_grad_(False)
+
+
+def float_scores(network: Network, samples: NDArray[np.int16]) -> NDArray[np.float32]:
+    with single_thread():
+        parts = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
+        return np.concatenate([network(torch.from_numpy(part.astype(np.float32))).numpy() for part in parts])

@@ -1,0 +1,123 @@
+"""The float networks: convolutions, a fusion layer, and a fuzzy or dense classifier."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ballpass.trainer.families.waveform.architecture import COUNTS_PER_DEVIATION, Architecture
+from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
+
+INPUT_RANGE = (-128 / COUNTS_PER_DEVIATION, 127 / COUNTS_PER_DEVIATION)
+SMALLEST_DEVIATION = 1e-6
+
+
+def standardise(windows: Tensor) -> Tensor:
+    centred = windows - windows.mean(dim=1, keepdim=True)
+    deviation = centred.norm(dim=1, keepdim=True) / math.sqrt(windows.shape[1])
+    return (centred / deviation.clamp(min=SMALLEST_DEVIATION)).clamp_(*INPUT_RANGE)
+
+
+class DenseLayer(nn.Module):
+    def __init__(self, inputs: int, outputs: int, random: torch.Generator) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.randn(outputs, inputs, generator=random) * 0.6 / math.sqrt(inputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return nn.functional.linear(values, self.weights, self.bias)
+
+
+class DenseClassifier(nn.Module):
+    def __init__(self, widths: tuple[int, ...], random: torch.Generator) -> None:
+        super().__init__()
+        self.layers = [DenseLayer(inputs, outputs, random) for inputs, outputs in pairwise(widths)]
+        self.registered = nn.ModuleList(self.layers)
+
+    def forward(self, values: Tensor) -> Tensor:
+        for layer in self.layers[:-1]:
+            values = layer(values).relu()
+        return self.layers[-1](values)
+
+
+class FuzzyClassifier(nn.Module):
+    """Gaussian memberships, their product for each rule, and a weighted sum of those firing strengths."""
+
+    def __init__(self, inputs: int, rules: int, classes: int, random: torch.Generator) -> None:
+        super().__init__()
+        # Centres and widths are learned on normalised inputs, so that they need not chase the layers before.
+        self.input_norm = nn.BatchNorm1d(inputs, affine=False)
+        self.centres = nn.Parameter(torch.randn(rules, inputs, generator=random) * 0.7)
+        self.log_widths = nn.Parameter(torch.full((rules, inputs), math.log(0.96 * math.sqrt(inputs))))
+        self.firing_norm = nn.BatchNorm1d(rules)
+        self.output = DenseLayer(rules, classes, random)
+
+    def forward(self, values: Tensor) -> Tensor:
+        normalised, precision = self.input_norm(values), torch.exp(-2 * self.log_widths)
+        # The square is multiplied out, so that nothing has the size batch x rules x inputs.
+        distances = (
+            normalised.square() @ precision.T
+            - 2 * normalised @ (self.centres * precision).T
+            + (self.centres.square() * precision).sum(dim=1)
+        )
+        return self.output(self.firing_norm(torch.exp(-distances / 2)))
+
+    def memberships(self) -> tuple[Tensor, Tensor]:
+        """The centres and widths in the units of the inputs."""
+        mean, deviation = _statistics(self.input_norm)
+        return mean + self.centres * deviation, self.log_widths.exp() * deviation
+
+    def consequents(self) -> tuple[Tensor, Tensor]:
+        """The weights and bias that turn plain firing strengths into scores."""
+        mean, deviation = _statistics(self.firing_norm)
+        gain = self.firing_norm.weight / deviation
+        return self.output.weights * gain, self.output(self.firing_norm.bias - mean * gain)
+
+
+def _statistics(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
+    return norm.get_buffer("running_mean"), (norm.get_buffer("running_var") + norm.eps).sqrt()
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture, classes: int, random: torch.Generator) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.convolutions = [ConvolutionLayer(shape, random) for shape in architecture.convolutions]
+        self.extractor = nn.Sequential(*self.convolutions)
+        features = architecture.features
+        self.mapping = None
+        if architecture.fusion == "mapping":
+            self.mapping = DenseLayer(math.prod(architecture.map_shape), features, random)
+        self.classifier = (
+            FuzzyClassifier(features, architecture.rules, classes, random)
+            if architecture.rules
+            else DenseClassifier((features, *architecture.hidden, classes), random)
+        )
+
+    @property
+    def parameter_count(self) -> int:
+        """As the paper counts, with the running mean and variance of each rule's normalisation."""
+        return sum(parameter.numel() for parameter in self.parameters()) + 2 * self.architecture.rules
+
+    def image(self, windows: Tensor) -> Tensor:
+        rows, columns, _ = self.architecture.input_shape
+        return standardise(windows).view(-1, rows, columns).permute(2, 1, 0).contiguous()[:, None]
+
+    def features(self, windows: Tensor) -> Tensor:
+        if not self.convolutions:
+            return standardise(windows)
+        maps = self.extractor(self.image(windows)).permute(3, 2, 0, 1).flatten(1, 2)
+        match self.architecture.fusion:
+            case "gap":
+                return maps.mean(dim=1)
+            case "gmp":
+                return maps.amax(dim=1)
+            case "cap":
+                return maps.mean(dim=2)
+            case "cmp":
+                return maps.amax(dim=2)
+        return self.mapping(maps.flatten(1)) if self.mapping else maps.flatten(1)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.classifier(self.features(windows))
