@@ -93,7 +93,7 @@ def _buffers(graph: Graph, steps: list[Step], origins: Mapping[str, str], stream
             if origins[name] not in (SAMPLES, CENTI_RPM):
                 homes[origins[name]].last = now
         first = 0 if streams and step.kernel.streaming else now
-        size = graph.tensors[step.output].bytes
+        size = max(graph.tensors[step.output].bytes, step.kernel.room)
         if step.kernel.overlap is None:
             homes[step.output] = _Buffer(first, now, size, {step.output: 0})
             buffers.append(homes[step.output])

@@ -56,7 +56,7 @@ def c_assembly(lines: Iterable[str]) -> str:
     """Statements for the body of a naked function. C99 promises no string beyond 4,095 characters."""
     quoted = [f'    "{line}\\n"' for line in lines]
     statements = ("\n".join(quoted[start : start + 64]) for start in range(0, len(quoted), 64))
-    return "\n".join(f"__asm__ volatile(\n{statement});" for statement in statements)
+    return "\n".join(f'__asm__ volatile(".syntax unified\\n"\n{statement});' for statement in statements)
 
 
 @cache

@@ -104,6 +104,7 @@ class Kernel:
     # If set, the output starts this many bytes (a multiple of 4) before the first input, which the kernel
     # may overwrite. It needs Site.owns_input.
     overlap: int | None = None
+    room: int = 0  # bytes from the output's start that the kernel may use, if more than the output's
     streaming: bool = False
     helpers: tuple[str, ...] = ()  # templates that appear once, however many kernels ask for them
     dependency: Callable[["DependencyRequest"], Dependency] | None = None

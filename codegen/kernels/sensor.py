@@ -5,13 +5,23 @@ from ballpass.codegen.operators.sensor import SensorCheck
 from ballpass.codegen.operators.standardise import Standardise
 
 _STATE_BYTES = 28
+_UNROLLED = 32  # samples
+
+
+def _inner_loops(site: Site) -> str | None:
+    """The template of unrolled loops for this core, where they serve."""
+    tuned = site.instruction_set != "portable" and site.optimize == "speed"
+    return f"kernels/samples/{site.instruction_set}.j2" if tuned else None
 
 
 @kernel(SensorCheck, Rank.PORTABLE)
 def sensor_check(site: Site, check: SensorCheck) -> Kernel:
-    return Kernel("kernels/sensor_check.c.j2", {"check": check}, scratch_bytes=_STATE_BYTES, streaming=True)
+    context = {"check": check, "loops": _inner_loops(site) if check.block == _UNROLLED else None}
+    return Kernel("kernels/sensor_check.c.j2", context, scratch_bytes=_STATE_BYTES, streaming=True)
 
 
 @kernel(Standardise, Rank.PORTABLE)
 def standardise(site: Site, layer: Standardise) -> Kernel:
-    return Kernel("kernels/standardise.c.j2", {"layer": layer}, helpers=("helpers/root64.c.j2",))
+    unrolls = layer.bits == 8 and site.source.size % _UNROLLED == 0
+    context = {"layer": layer, "loops": _inner_loops(site) if unrolls else None}
+    return Kernel("kernels/standardise.c.j2", context, helpers=("helpers/root64.c.j2",))
