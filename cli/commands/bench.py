@@ -1,0 +1,35 @@
+from dataclasses import asdict
+
+from ballpass.cli.connecting import BaudOption, BoardOption, PortOption, ProjectArgument, TimeoutOption
+from ballpass.cli.console import JsonOption, print_json, print_table
+
+_CYCLES = {
+    "modelled": "Cycles are modelled from Arm's timings with no wait states, not read from a board.",
+    "counter": "Cycles are read from the core's cycle counter.",
+    None: "There are no cycles: this core has no model in QEMU, or its counter does not run.",
+}
+
+
+def run(
+    folder: ProjectArgument,
+    port: PortOption = "qemu",
+    board: BoardOption = None,
+    baud: BaudOption = 115200,
+    timeout: TimeoutOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Show the instructions, cycles, flash, RAM and stack of each stage."""
+    from ballpass.hil_tests import Connection, bench
+
+    result = bench(folder, connection=Connection(port, board, baud, timeout))
+    if json:
+        print_json(asdict(result))
+        return
+    rows = []
+    for name, cost in (*((stage.name, stage) for stage in result.stages), ("in all", result)):
+        figures = (cost.instructions, cost.cycles, cost.flash_bytes, cost.ram_bytes, cost.stack_bytes)
+        rows.append([name, *("-" if figure is None else f"{figure:,}" for figure in figures)])
+    print_table(["stage", "instructions", "cycles", "flash B", "RAM B", "stack B"], rows)
+    print(f"{result.target} on {port}, for the slowest of {result.windows_tried} windows: {result.window}.")
+    print(_CYCLES[result.cycles_source])
+    print("Stack is measured. Stages share their RAM and stack.")

@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+from ballpass.cli.connecting import BoardOption, PackOption, ProfileOption, ProjectArgument
+from ballpass.cli.console import JsonOption, print_json
+
+
+def run(
+    folder: ProjectArgument,
+    board: BoardOption = None,
+    probe: Annotated[
+        str | None, typer.Option(metavar="ID", help="Part of a probe's ID, where several are connected.")
+    ] = None,
+    pack: PackOption = None,
+    profile: ProfileOption = False,
+    port: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Afterwards, check that the firmware answers on this port."),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Build the firmware, and program it through a debug probe."""
+    from ballpass.hil_tests import flash
+
+    flashed = flash(folder, board, probe, pack, profile=profile, port=port)
+    if json:
+        print_json({"board": flashed.board, "probe": flashed.probe, "firmware": str(flashed.firmware)})
+    else:
+        print(f"Programmed {flashed.firmware} into {flashed.board} through {flashed.probe}")

@@ -1,0 +1,77 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ballpass.cli.connecting import PackOption
+from ballpass.cli.console import JsonOption, print_json
+from ballpass.codegen.project.options import Format, GenerateOptions
+from ballpass.codegen.targets import TARGETS, FloatAbi, Optimize
+
+
+def run(
+    model: Annotated[Path, typer.Argument(metavar="M.onnx", help="A model from `train` or `import`.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    name: Annotated[str, typer.Option(help="The prefix of every C name.")] = GenerateOptions.name,
+    target: Annotated[
+        str | None, typer.Option(metavar="CORE", help=f"{', '.join(TARGETS)}. [default: cortex-m4]")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="PART", help="A chip, such as STM32F407VG, in place of --target.")
+    ] = None,
+    pack: PackOption = None,
+    board: Annotated[
+        str | None, typer.Option(metavar="NAME|FOLDER", help="The board that the test firmware is for.")
+    ] = None,
+    optimize: Annotated[Optimize, typer.Option(help="What the kernels are chosen for.")] = "speed",
+    float_abi: Annotated[
+        FloatAbi | None,
+        typer.Option(help="That of your firmware. [default: hard for a --device with an FPU, else soft]"),
+    ] = None,
+    format_: Annotated[Format, typer.Option("--format", help="Your build system.")] = "make",
+    portable: Annotated[bool, typer.Option("--portable", help="Plain C99 for any processor.")] = False,
+    cmsis_dsp: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Take CMSIS-DSP from this copy, with no download.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Write a model's C library, with its test firmware and build files."""
+    from ballpass.codegen import generate
+
+    options = GenerateOptions(
+        name=name,
+        target=target,
+        device=device,
+        pack=pack,
+        board=board,
+        optimize=optimize,
+        float_abi=float_abi,
+        format=format_,
+        portable=portable,
+        cmsis_dsp=cmsis_dsp,
+    )
+    generated = generate(model, out, options)
+    record, chip = generated.project.record, generated.device
+    if json:
+        print_json(
+            {
+                "folder": str(out),
+                "name": record.name,
+                "target": record.target,
+                "float_abi": record.float_abi,
+                "board": record.board,
+                "device": chip and asdict(chip),
+                "flash_bytes": None,
+                "ram_bytes": generated.ram_bytes,
+            }
+        )
+        return
+    if chip:
+        print(
+            f"{chip.name}, from {chip.source}: {chip.flash.size:,} B of flash and {chip.ram.size:,} B of RAM"
+        )
+    print(
+        f"Wrote {out}: {record.name} for {record.target}, {record.float_abi} float ABI, board {record.board}"
+    )
+    print(f"Workspace {generated.ram_bytes:,} B. `ballpass build` gives the flash size.")

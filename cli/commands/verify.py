@@ -1,0 +1,92 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ballpass.cli.connecting import (
+    BaudOption,
+    BoardOption,
+    PortOption,
+    ProjectArgument,
+    TimeoutOption,
+    windows_of,
+)
+from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.codegen.errors import CheckError
+
+if TYPE_CHECKING:
+    from ballpass.hil_tests import Verification
+
+
+def run(
+    folder: ProjectArgument,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]", help="A data set or a recording. [default: the model's own examples]"
+        ),
+    ] = None,
+    port: PortOption = "qemu",
+    board: BoardOption = None,
+    baud: BaudOption = 115200,
+    timeout: TimeoutOption = None,
+    most: Annotated[
+        int | None, typer.Option("--windows", min=1, metavar="N", help="Take at most this many from DATA.")
+    ] = None,
+    save_golden: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="If all is equal, keep the windows as golden vectors.")
+    ] = None,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    unit: UnitOption = None,
+    sensitivity: SensitivityOption = None,
+    rpm: RpmOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Check that the firmware gives the same bits as the reference."""
+    from ballpass.codegen import open_project
+    from ballpass.hil_tests import Connection, verify
+
+    project, connection, windows = open_project(folder), Connection(port, board, baud, timeout), None
+    if data:
+        from ballpass.trainer.recordings import ReadOptions
+
+        options = ReadOptions(rate=rate, channel=channel, unit=unit, sensitivity=sensitivity, rpm=rpm)
+        windows = windows_of(project.model, data, options, most)
+    with progress_bar("Verifying") as progress:
+        result = verify(project, windows, connection, progress, save_golden=save_golden)
+    if json:
+        print_json(_report(result))
+    else:
+        print(
+            f"{len(result.mismatches)} mismatches in {result.windows:,} windows "
+            f"({result.real_windows:,} real, {result.hard_windows} hard) on {port}; "
+            f"{result.serial_windows:,} crossed the serial link"
+            + (f", with {result.retries} requests repeated" if result.retries else "")
+        )
+    if not result.passed:
+        raise CheckError(f"{folder}: the firmware is not equal to the reference. {result.explain()}")
+
+
+def _report(result: "Verification") -> dict[str, Any]:
+    first = result.mismatches[0] if result.mismatches else None
+    return {
+        "windows": result.windows,
+        "mismatches": len(result.mismatches),
+        "real_windows": result.real_windows,
+        "hard_windows": result.hard_windows,
+        "serial_windows": result.serial_windows,
+        "self_test_passed": result.self_test_passed,
+        "port": result.port,
+        "retries": result.retries,
+        "first_mismatch": first
+        and {
+            "window": first.window.name,
+            "field": first.field,
+            "expected": first.expected,
+            "actual": first.actual,
+        },
+        "first_stage": result.stage and asdict(result.stage),
+    }

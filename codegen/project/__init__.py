@@ -1,0 +1,1 @@
+"""The generated folder: the library, its test firmware and its build files."""

@@ -1,0 +1,125 @@
+"""A board is a folder that holds `board.json` and the C that starts its clock and UART."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.targets import TARGETS, FloatAbi, Target
+
+FIRMWARE = Path(__file__).resolve().parents[2] / "firmware"
+FORMAT_VERSION = 1
+_QEMU_BOARDS = {
+    "cortex-m0": "microbit",
+    "cortex-m0plus": "microbit",
+    "cortex-m3": "mps2-an385",
+    "cortex-m4": "mps2-an386",
+    "cortex-m7": "mps2-an500",
+    "cortex-m33": "mps2-an505",
+    "cortex-m55": "mps3-an547",
+}
+# The cores that also run another core's code.
+_SUCCESSORS = {
+    "cortex-m0": tuple(TARGETS),
+    "cortex-m0plus": tuple(TARGETS),
+    "cortex-m3": ("cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55"),
+    "cortex-m4": ("cortex-m7", "cortex-m33", "cortex-m55"),
+}
+
+
+@dataclass(frozen=True)
+class Region:
+    start: int
+    size: int
+
+
+@dataclass(frozen=True)
+class RenodeMachine:
+    platform: str  # a .repl file, within Renode's own folder
+    uart: str
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    core: str
+    fpu: bool
+    flash: Region
+    ram: Region
+    files: Mapping[str, bytes]
+    device: str | None = None
+    pyocd_target: str | None = None
+    qemu: tuple[str, ...] = ()  # the arguments that choose its machine
+    renode: RenodeMachine | None = None
+
+    @property
+    def stack_bytes(self) -> int:
+        return min(4096, self.ram.size // 32 * 8)
+
+    def runs(self, target: Target, float_abi: FloatAbi) -> bool:
+        return core_runs(self.core, target) and (self.fpu or float_abi == "soft")
+
+
+def core_runs(core: str, target: Target) -> bool:
+    return core == target.name or core in _SUCCESSORS.get(target.name, ())
+
+
+def read_board(folder: Path) -> Board:
+    path, name = folder / "board.json", folder.resolve().name
+    try:
+        facts = json.loads(path.read_bytes())
+        if facts["version"] != FORMAT_VERSION:
+            raise ValueError(f"its version is not {FORMAT_VERSION}")
+        if facts["core"] not in TARGETS:
+            raise ValueError(f"its core is none of {', '.join(TARGETS)}")
+        files = {file.name: file.read_bytes() for file in sorted(folder.glob("[!.]*")) if file.is_file()}
+        if name == "common" or not all(re.fullmatch(r"\w[\w.-]*", word, re.ASCII) for word in (name, *files)):
+            raise ValueError("make needs names of letters, digits, dots and dashes, other than `common`")
+        return Board(
+            name=name,
+            core=facts["core"],
+            fpu=bool(facts["fpu"]),
+            flash=_region(facts["flash"]),
+            ram=_region(facts["ram"]),
+            files=files,
+            device=facts.get("device"),
+            pyocd_target=facts.get("pyocd_target"),
+            qemu=tuple(facts.get("qemu", ())),
+            renode=RenodeMachine(**facts["renode"]) if "renode" in facts else None,
+        )
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the board ({error.strerror}). Check the path.") from error
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: not a board: {cause}. Start from a copy of a generated board.") from error
+
+
+def _region(facts: Mapping[str, Any]) -> Region:
+    region = Region(int(str(facts["start"]), 0), round(float(facts["kib"]) * 1024))
+    if not 0 <= region.start < region.start + region.size <= 2**32:
+        raise ValueError("a memory is empty, or lies outside the address space")
+    return region
+
+
+def read_boards(folder: Path = FIRMWARE / "boards") -> list[Board]:
+    return [read_board(path.parent) for path in sorted(folder.glob("*/board.json"))]
+
+
+def find_board(name: str, boards: Iterable[Board], remedy: str = "") -> Board:
+    known = {plain_name(board.name): board for board in boards}
+    if plain_name(name) not in known:
+        names = ", ".join(board.name for board in known.values())
+        raise InputError(f"There is no board {name!r} here. Choose from: {names}.{remedy}")
+    return known[plain_name(name)]
+
+
+def qemu_board(target: Target) -> Board:
+    return read_board(FIRMWARE / "boards" / _QEMU_BOARDS[target.name])
+
+
+def plain_name(name: str) -> str:
+    """Tools spell one chip or board with different case and punctuation."""
+    return re.sub("[^a-z0-9]", "", name.lower())

@@ -1,0 +1,150 @@
+"""A generated folder, and its record of what was written there."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.model import Model
+from ballpass.codegen.model_file import load_model
+from ballpass.codegen.project.boards import Board, find_board, read_boards
+from ballpass.codegen.targets import FloatAbi, Target, find_target
+
+RECORD, MODEL = "ballpass.json", "model.onnx"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    target: str
+    float_abi: FloatAbi
+    board: str
+    device: str | None
+    format: str
+    workspace_bytes: int
+    steps: Mapping[str, int]  # each step of the library, in order, to the workspace bytes that it touches
+    files: Mapping[str, str] = field(default_factory=dict)  # each path to the SHA-256 of what was written
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    record: Record
+
+    @property
+    def target(self) -> Target:
+        return find_target(self.record.target)
+
+    @cached_property
+    def model(self) -> Model:
+        return load_model(self.folder / MODEL)
+
+    @cached_property
+    def boards(self) -> list[Board]:
+        return read_boards(self.folder / "boards")
+
+    def board(self, name: str | None = None) -> Board:
+        remedy = " For another, run `ballpass generate` with --board, and a target that it runs."
+        return find_board(name or self.record.board, self.boards, remedy)
+
+
+ProjectLike = Project | Path | str
+
+
+def open_project(project: ProjectLike) -> Project:
+    if isinstance(project, Project):
+        return project
+    folder = Path(project)
+    if not (folder / RECORD).is_file():
+        raise InputError(f"{folder}: no generated project is here. Make one with `ballpass generate`.")
+    return Project(folder, _read_record(folder / RECORD))
+
+
+def _read_record(path: Path) -> Record:
+    try:
+        facts = json.loads(path.read_bytes())
+        if facts.pop("version") != FORMAT_VERSION:
+            raise InputError(f"{path}: written by another version of ballpass. Generate into a new folder.")
+        record = Record(**facts)
+        # Read as Windows would, which knows both kinds of slash.
+        paths = [PureWindowsPath(name) for name in record.files.keys()]  # noqa: SIM118
+        if any(name.anchor or ".." in name.parts for name in paths) or not record.name.isidentifier():
+            raise ValueError("a name in it leads out of the folder")
+    except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged, or not from ballpass. Generate into a new folder.") from error
+    return record
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_project(folder: Path, record: Record, files: Mapping[str, bytes]) -> Project:
+    """Writes everything or nothing, and replaces only files that are still as ballpass wrote them."""
+    try:
+        written = _read_record(folder / RECORD).files if (folder / RECORD).exists() else {}
+        present = {name: _digest_of(folder / name) for name in {*files, *written}}
+        wanted = {name: digest(content) for name, content in files.items()}
+        changing = [name for name in files if present[name] != wanted[name]]
+        _refuse_to_overwrite(
+            folder, [n for n in changing if present[n] not in (None, written.get(n))], written
+        )
+        ours = {name: wanted[name] for name in sorted(files) if name in changing or name in written}
+        record = replace(record, files=ours)
+        text = json.dumps({"version": FORMAT_VERSION, **asdict(record)}, indent=2) + "\n"
+        _install(folder, {**{name: files[name] for name in changing}, RECORD: text.encode()})
+        for name in written.keys() - files.keys():
+            if present[name] == written[name]:
+                _remove(folder, name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). Choose another --out.") from error
+    return Project(folder, record)
+
+
+def _digest_of(path: Path) -> str | None:
+    if path.is_symlink() or path.is_dir():
+        return "no plain file"
+    return digest(path.read_bytes()) if path.exists() else None
+
+
+def _refuse_to_overwrite(folder: Path, names: list[str], written: Mapping[str, str]) -> None:
+    if names:
+        cause = (
+            "you have changed it since it was generated"
+            if names[0] in written
+            else "ballpass did not write it"
+        )
+        others = f" The same goes for {', '.join(names[1:])}." if names[1:] else ""
+        raise InputError(
+            f"{folder / names[0]}: will not be overwritten, because {cause}.{others} "
+            "Move it away, or choose another --out."
+        )
+
+
+def _install(folder: Path, files: Mapping[str, bytes]) -> None:
+    """All the writing, which may fail, comes before the renaming."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    staging = Path(tempfile.mkdtemp(prefix=".ballpass-", dir=nearest))
+    try:
+        for number, content in enumerate(files.values()):
+            (staging / str(number)).write_bytes(content)
+        for name in files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for number, name in enumerate(files):
+            (staging / str(number)).replace(folder / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _remove(folder: Path, name: str) -> None:
+    (folder / name).unlink()
+    for parent in list(Path(name).parents)[:-1]:
+        if any((folder / parent).iterdir()):
+            break
+        (folder / parent).rmdir()

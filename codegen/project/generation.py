@@ -1,0 +1,106 @@
+"""`generate`: a model in, a C project out."""
+
+import logging
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ballpass.codegen.errors import InputError, ToolError
+from ballpass.codegen.library import Library, LibraryOptions, emit_library
+from ballpass.codegen.model import Model
+from ballpass.codegen.model_file import load_model
+from ballpass.codegen.plan import Plan
+from ballpass.codegen.project.building import library_footprint
+from ballpass.codegen.project.contents import Contents
+from ballpass.codegen.project.devices import Device
+from ballpass.codegen.project.folder import Project, Record, write_project
+from ballpass.codegen.project.hardware import choose_hardware
+from ballpass.codegen.project.images import read_sizes
+from ballpass.codegen.project.options import GenerateOptions
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Generated:
+    project: Project
+    device: Device | None
+    ram_bytes: int  # the workspace; flash is known only after a build
+
+
+def generate(
+    model: Model | Path | str, folder: Path | str, options: GenerateOptions | None = None
+) -> Generated:
+    options = options or GenerateOptions()
+    hardware = choose_hardware(options)
+    library_options = LibraryOptions(
+        options.name, hardware.target, options.optimize, options.portable, options.cmsis_dsp
+    )
+    model = model if isinstance(model, Model) else load_model(model)
+    library = emit_library(model, library_options)
+    files = Contents(model, library, options, hardware).files()
+    record = Record(
+        name=options.name,
+        target=hardware.target.name,
+        float_abi=hardware.float_abi,
+        board=hardware.board.name,
+        device=hardware.device.name if hardware.device else None,
+        format=options.format,
+        workspace_bytes=library.workspace_bytes,
+        steps=_workspace_of_steps(model, library.plan),
+    )
+    if hardware.device:
+        _check_ram(model, library, hardware.device)
+        _check_flash(library, hardware.device, options, record, files)
+    return Generated(write_project(Path(folder), record, files), hardware.device, library.workspace_bytes)
+
+
+def _workspace_of_steps(model: Model, plan: Plan) -> dict[str, int]:
+    touched = {}
+    for step in plan.steps:
+        tensors = {plan.origins[name] for name in (*step.inputs, step.output)} & plan.offsets.keys()
+        spans = [(plan.offsets[name], model.graph.tensors[name].bytes) for name in tensors]
+        spans.append((plan.offsets.get(step.scratch, 0), step.kernel.scratch_bytes))
+        total = end = 0
+        for start, size in sorted(spans):  # an output may overlap its input
+            total, end = total + max(0, start + size - max(start, end)), max(end, start + size)
+        touched[step.name] = total
+    return touched
+
+
+def _check_ram(model: Model, library: Library, device: Device) -> None:
+    samples = 0 if library.plan.streams else 2 * model.window
+    needed = library.workspace_bytes + samples
+    if needed > device.ram.size:
+        shorter = model.window * device.ram.size // needed
+        raise InputError(
+            f"The model does not fit {device.name}: it needs {needed:,} bytes of RAM, "
+            f"{'with its samples' if samples else 'before any stack'}, and the chip has {device.ram.size:,}. "
+            f"A chip with {_next_size(needed)} of RAM would fit it. So might a smaller model: train with "
+            f"--max-ram {max(1, device.ram.size - samples)}, or a --window below {shorter}."
+        )
+
+
+def _check_flash(
+    library: Library, device: Device, options: GenerateOptions, record: Record, files: dict[str, bytes]
+) -> None:
+    """Only the compiler knows the size, so it runs when the sources are large enough to leave a doubt."""
+    if 2 * sum(len(library.files[source]) for source in library.sources) <= device.flash.size:
+        return
+    with tempfile.TemporaryDirectory() as trial:
+        try:
+            needed = read_sizes(library_footprint(write_project(Path(trial), record, files))).flash_bytes
+        except ToolError as error:
+            _log.warning("Whether the model fits the flash is left for `build` to check, because: %s", error)
+            return
+    if needed > device.flash.size:
+        smaller = "--optimize size, or a smaller model" if options.optimize == "speed" else "a smaller model"
+        raise InputError(
+            f"The model does not fit {device.name}: it needs {needed:,} bytes of flash, and the chip has "
+            f"{device.flash.size:,}. A chip with {_next_size(needed)} of flash would fit it. "
+            f"So might {smaller}: train with --max-flash {device.flash.size}."
+        )
+
+
+def _next_size(needed: int) -> str:
+    return f"{max(1, 1 << needed.bit_length() >> 10)} KiB"

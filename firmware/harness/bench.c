@@ -1,0 +1,20 @@
+/* The image that `ballpass bench` meters in QEMU: it only diagnoses each window in a file, so that
+ * the execution trace holds little else. */
+#include "ballpass_core.h"
+#include "ballpass_model.h"
+#include "ballpass_board.h"
+
+static under_test_workspace workspace;
+static under_test_result result;
+static uint32_t centi_rpm;
+static int16_t samples[UNDER_TEST_WINDOW] __attribute__((aligned(4)));
+
+int main(void)
+{
+    const uintptr_t file = CORE_OPEN_FILE("windows.bin", CORE_TO_READ);
+    while (core_transfer(CORE_READ, file, &centi_rpm, sizeof centi_rpm) &&
+           core_transfer(CORE_READ, file, samples, sizeof samples)) {
+        (void)under_test_run(&workspace, samples, centi_rpm, &result);
+    }
+    return 0;
+}
