@@ -1,6 +1,7 @@
 """One reader for every format of recording, and for data sets of them."""
 
 from ballpass.trainer.recordings.datasets import read_dataset
+from ballpass.trainer.recordings.manifest_sheet import write_manifest
 from ballpass.trainer.recordings.names import column_key
 from ballpass.trainer.recordings.reader import read_recording
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, common_unit, rates_agree
@@ -13,4 +14,5 @@ __all__ = [
     "rates_agree",
     "read_dataset",
     "read_recording",
+    "write_manifest",
 ]

@@ -1,40 +1,123 @@
 """Reading a manifest, a folder of classes, a flat folder or one file."""
 
-import csv
-from collections.abc import Callable
-from dataclasses import replace
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ballpass.trainer.recordings.names import column_key
-from ballpass.trainer.recordings.reader import read_recording
-from ballpass.trainer.recordings.recording import ReadOptions, Recording
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.limits import DATASET_BYTES, check_size
+from ballpass.trainer.recordings.manifest import read_manifest
+from ballpass.trainer.recordings.manifest_sheet import is_manifest
+from ballpass.trainer.recordings.names import column_key, listed
+from ballpass.trainer.recordings.reader import Entry, check_options, read_entry
+from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
+from ballpass.trainer.recordings.spellings import merge_spellings
+
+log = logging.getLogger(__name__)
+
+_NOT_RECORDINGS = re.compile(
+    r"[.~].*|__macosx|__pycache__|thumbs\.db|desktop\.ini"
+    r"|(?:readme|licen[cs]e|notes|sha256(?:sums)?|md5(?:sums)?|checksums)(?:\.\w+)?"
+    r"|.*\.(?:md|rst|pdf|docx?|html?|png|jpe?g|svg|py|ipynb|m|onnx|tdms_index|pkl|labels|partial|bak)",
+    re.IGNORECASE,
+)
 
 
 def read_dataset(
-    path: Path | str,
-    options: ReadOptions | None = None,
-    progress: Callable[[float], None] | None = None,
+    path: Path | str, options: ReadOptions | None = None, progress: Callable[[float], None] | None = None
 ) -> list[Recording]:
     """Every recording, in the manifest's order or by name. The label is None where none is given."""
-    path, options = Path(path), options or ReadOptions()
-    if (path / "manifest.csv").is_file():
-        path /= "manifest.csv"
-    if path.is_dir():
-        return [
-            replace(read_recording(file, options), label=None if file.parent == path else file.parent.name)
-            for file in sorted(path.rglob("*"))
-            if file.is_file()
-        ]
-    if "manifest" not in path.name:
-        return [read_recording(path, options)]
-    recordings = []
-    for row in csv.DictReader(path.read_text().splitlines()):
-        stated = ReadOptions(
-            rate=float(row.get("sample_rate_hz") or 0) or options.rate,
-            channel=row.get("channel") or options.channel,
-            unit=row.get("unit") or options.unit,
-            rpm=float(row.get("rpm") or 0) or options.rpm,
-        )
-        recording = read_recording(path.parent / row["file"], stated)
-        recordings.append(replace(recording, label=row[column_key(options.label)] or None, columns=row))
+    options = options or ReadOptions()
+    entries = list_entries(Path(path), options)
+    recordings, size = [], 0
+    for entry in entries:
+        recordings.append(read_entry(entry))
+        size += recordings[-1].samples.nbytes
+        check_size(size, DATASET_BYTES, f"{path}: unpacked, the data set")
+        if progress:
+            progress(len(recordings) / len(entries))
+    check_rate_was_used(path, options, [recording.rate for recording in recordings])
     return recordings
+
+
+def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
+    """The files of a data set, without reading them."""
+    check_options(options)
+    with blaming(path):
+        is_folder = path.is_dir()
+        manifests = [file for file in path.iterdir() if _is_named_manifest(file)] if is_folder else []
+    if manifests:
+        entries = read_manifest(min(manifests, key=lambda file: file.suffix.casefold()), options)
+    elif not is_folder and is_manifest(path):
+        entries = read_manifest(path, options)
+    elif column_key(options.label) != "label":
+        raise InputError(
+            f"{path}: --label names a column of a manifest, and this has none. Add manifest.csv."
+        )
+    else:
+        with blaming(path):
+            entries = _folder_entries(path, options) if is_folder else [Entry(path, options)]
+    with blaming(path):
+        check_size(sum(entry.path.stat().st_size for entry in entries), DATASET_BYTES, "the data set")
+    return entries
+
+
+def check_rate_was_used(path: Path | str, options: ReadOptions, rates: Sequence[float]) -> None:
+    """--rate is for the files that state none. If it fits no file at all, something is wrong."""
+    if options.rate is None:
+        return
+    others = sorted({rate for rate in rates if not rates_agree(rate, options.rate)})
+    shown = listed(f"{rate:g}" for rate in others)
+    if not any(rates_agree(rate, options.rate) for rate in rates):
+        raise InputError(
+            f"{path}: the sample rates disagree: the data set gives {shown} Hz, but --rate gives "
+            f"{options.rate:g} Hz. Remove --rate; to train at another rate, use --model-rate."
+        )
+    if others:
+        log.info("Some recordings state another rate than --rate (%s Hz), and keep it.", shown)
+
+
+def _is_named_manifest(file: Path) -> bool:
+    return file.name.casefold() in ("manifest.csv", "manifest.tsv", "manifest.xlsx")
+
+
+def _folder_entries(folder: Path, options: ReadOptions) -> list[Entry]:
+    files = sorted(_files_in(folder), key=lambda file: [_natural(part) for part in file.parts])
+    if not files:
+        raise InputError(
+            "it holds no recordings. Add manifest.csv, or one subfolder of files for each class."
+        )
+    classes = {file: file.relative_to(folder).parts[0] for file in files if file.parent != folder}
+    if classes and len(classes) < len(files):
+        loose = listed((file.name for file in files if file not in classes), most=5)
+        log.info("Left out, because they are in no class's folder: %s.", loose)
+    labels = merge_spellings(classes.values())
+    entries = []
+    for file in classes or files:
+        label = labels[classes[file]] if classes else None
+        within = file.relative_to(folder)
+        columns = {"file": within.as_posix(), "label": label or "", "folder": within.parent.as_posix()}
+        entries.append(Entry(file, options, label, columns, rate_only_fills=True))
+    return entries
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(root).resolve())
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__")) and Path(root, name).resolve() not in seen
+        ]
+        yield from (Path(root, name) for name in names if not _NOT_RECORDINGS.fullmatch(name))
+
+
+def _natural(name: str) -> list[str | int]:
+    """Puts run2 before run10."""
+    return [
+        int(part) if place % 2 else part.casefold() for place, part in enumerate(re.split(r"(\d+)", name))
+    ]

@@ -1,8 +1,35 @@
 """Comparing names as people mean them."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
+
+
+def tidy(text: str) -> str:
+    """One spelling for accents and full-width letters, with single spaces and no control characters."""
+    text = unicodedata.normalize("NFKC", text)
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", text).split())
 
 
 def column_key(name: str) -> str:
-    """The same for names that differ only in case, spacing or punctuation: "Bearing ID" gives "bearing_id"."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    """The same for names that differ in case, spacing or punctuation: "Bearing ID" gives "bearing_id"."""
+    return re.sub(r"[\W_]+", "_", tidy(name).casefold()).strip("_")
+
+
+def squashed(name: str) -> str:
+    return column_key(name).replace("_", "")
+
+
+def words(name: str) -> list[str]:
+    """Splits at punctuation and where a capital begins: "accX_raw" gives acc, x and raw."""
+    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).split("_")
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    every = list(names)
+    shown = ", ".join(every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
+
+
+def quoted(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else cell[:40] + "...")

@@ -1,30 +1,156 @@
-"""Reading one file."""
+"""Joining what a file states with what the user states, into a recording."""
 
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.channels import Channel, read_channels
+from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.limits import BLOCK_VALUES
+from ballpass.trainer.recordings.rates import RateClaim, check_rate, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
+from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file to read, and what its manifest row, its folder and the options say about it."""
+
+    path: Path
+    options: ReadOptions
+    label: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    row: str = ""  # such as "manifest.csv, line 3"
+    from_row: frozenset[str] = frozenset()  # the options that the row gave
+    rate_only_fills: bool = False  # in a data set, --rate is for those files that state none
+
+    @property
+    def place(self) -> str:
+        return f"{self.path} ({self.row})" if self.row else str(self.path)
+
+    def origin(self, option: str) -> str:
+        return "the manifest" if option in self.from_row else f"--{option}"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A sample in the file, times `factor`, is in `unit`."""
+
+    unit: Unit | None
+    origin: str | None
+    factor: float = 1.0
 
 
 def read_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
-    path, options = Path(path), options or ReadOptions()
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
-    if path.suffix == ".npz":
-        arrays = dict(np.load(path))
-    elif path.suffix == ".mat":
-        from scipy.io import loadmat
+    """One channel of a file in any format, converted to g where that is possible."""
+    options = options or ReadOptions()
+    check_options(options)
+    return read_entry(Entry(Path(path), options))
 
-        arrays = {name: array for name, array in loadmat(path).items() if np.size(array) > 1}
-    else:
-        table = np.genfromtxt(path, delimiter=",", names=True)
-        arrays = {name: table[name] for name in table.dtype.names or ()}
-    names = [name for name in arrays if (options.channel or "") in name]
-    if len(names) != 1:
-        raise InputError(f"{path}: choose one of {', '.join(arrays)} with --channel.")
-    if options.rate is None:
-        raise InputError(f"{path}: it does not state its sample rate. Give --rate.")
-    samples = arrays[names[0]].ravel().astype(np.float32)
-    return Recording(path, samples, options.rate, options.unit, rpm=options.rpm, channel=names[0])
+
+def read_entry(entry: Entry) -> Recording:
+    with blaming(entry.place):
+        reading = read_channels(entry.path, entry.options.channel)
+        channel = reading.channels[0]
+        rate = settle_rate(channel, entry)
+        if rate is None or rate.hz is None:
+            raise InputError(f"{why_no_rate(channel)} Give --rate, or `sample_rate_hz` in the manifest.")
+        scale = settle_scale(channel, entry)
+        unit = convert(channel, scale, entry.options.sensitivity)
+    rpm = entry.options.rpm or reading.rpm
+    origins = {
+        "rate": rate.origin,
+        "unit": scale.origin,
+        "rpm": entry.origin("rpm") if entry.options.rpm else "the file" if rpm else None,
+    }
+    return Recording(
+        path=entry.path,
+        samples=channel.samples,
+        rate=rate.hz,
+        unit=unit,
+        label=entry.label,
+        rpm=rpm,
+        columns=entry.columns,
+        gaps=channel.gaps,
+        channel=channel.name,
+        origins={name: origin for name, origin in origins.items() if origin},
+    )
+
+
+def check_options(options: ReadOptions) -> None:
+    if options.rate is not None:
+        check_rate(options.rate, "--rate")
+    if options.rpm is not None and not 0 < options.rpm < math.inf:
+        raise InputError(f"a shaft speed of {options.rpm:g} rpm is not possible. Give a number above 0.")
+    if options.unit is not None:
+        parse_unit(options.unit)
+    if options.sensitivity is not None:
+        parse_sensitivity(options.sensitivity)
+
+
+def settle_rate(channel: Channel, entry: Entry) -> RateClaim | None:
+    own = settle(channel.rates)
+    if entry.options.rate is None or (own and own.is_firm and entry.rate_only_fills):
+        return own
+    return settle([*channel.rates, RateClaim(entry.origin("rate"), entry.options.rate)])
+
+
+def why_no_rate(channel: Channel) -> str:
+    if channel.rates:
+        return f"{channel.rates[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
+    if channel.gaps:
+        return "its time column is too uneven to give the sample rate."
+    return "it does not state its sample rate."
+
+
+def settle_scale(channel: Channel, entry: Entry) -> Scale:
+    own, options = channel.column.unit, entry.options
+    given, origin = parse_unit(options.unit) if options.unit else None, entry.origin("unit")
+    if own and given and own != given:
+        raise InputError(
+            f"the units disagree: the file gives {own.name}, but {origin} gives {given.name}. Correct or "
+            "remove the wrong one; known units are converted without it."
+        )
+    if own:
+        return Scale(own, "the file")
+    if given is None and options.sensitivity:
+        given, origin = parse_unit(parse_sensitivity(options.sensitivity).base), entry.origin("sensitivity")
+    if given == COUNTS:
+        return Scale(COUNTS, origin, channel.column.full_scale_counts or 1)
+    return Scale(given, origin if given else None)
+
+
+def convert(channel: Channel, scale: Scale, sensitivity: str | None) -> str | None:
+    """Converts the samples in place, and gives their new unit."""
+    if scale.unit is None:
+        return None
+    samples, unit, factor = channel.samples, scale.unit.base, scale.factor * scale.unit.factor
+    if sensitivity and unit != "g":
+        sensor = parse_sensitivity(sensitivity)
+        if sensor.base != unit:
+            raise InputError(
+                f"it is in {scale.unit.name}, which a sensitivity of {sensitivity!r} cannot convert. "
+                f"Give one in {scale.unit.name} for each g."
+            )
+        unit, factor = "g", factor * sensor.g_per_base
+    if factor * max(float(samples.max()), -float(samples.min())) > float(np.finfo(np.float32).max):
+        raise InputError(f"its samples are too large to convert to {unit}. Check the unit and sensitivity.")
+    if factor != 1:
+        np.multiply(samples, factor, out=samples, dtype=np.float64, casting="same_kind")
+    if unit == "counts":
+        _check_whole(channel)
+    return unit
+
+
+def _check_whole(channel: Channel) -> None:
+    for start in range(0, len(channel.samples), BLOCK_VALUES):
+        block = channel.samples[start : start + BLOCK_VALUES]
+        if len(broken := np.flatnonzero(block != np.rint(block))):
+            raise InputError(
+                f"sample {start + broken[0] + 1:,} of {channel.name!r} is {block[broken[0]]:g}, but counts "
+                "are whole numbers. Give the samples' real unit, or none."
+            )

@@ -1,0 +1,151 @@
+"""Reading the channels of one file, with what the file itself says about them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings import limits
+from ballpass.trainer.recordings.clock import Clock
+from ballpass.trainer.recordings.failures import parsing
+from ballpass.trainer.recordings.formats import identify
+from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
+from ballpass.trainer.recordings.names import listed, squashed, words
+from ballpass.trainer.recordings.rates import RateClaim
+from ballpass.trainer.recordings.recording import Samples
+from ballpass.trainer.recordings.roles import Roles, assign_roles, rate_from_clock
+from ballpass.trainer.recordings.units import split_heading
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    name: str
+    column: Column
+    samples: Samples  # in the file's own unit
+    rates: list[RateClaim]
+    gaps: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FileReading:
+    format: str
+    channels: list[Channel]
+    ignored: dict[str, str]  # what else the file holds: name to reason
+    rpm: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Offer:
+    name: str
+    table: Table
+    place: int
+
+
+def read_channels(path: Path, wanted: str | None, *, every: bool = False) -> FileReading:
+    """The channel that is `wanted`. With no name, the only one, or with `every`, all of them."""
+    file_format = identify(path)
+    with parsing(file_format.name, path.stat().st_size), ExitStack() as files:
+        contents = file_format.open(path, files)
+        roles = {table: assign_roles(table.columns) for table in contents.tables}
+        ignored = contents.ignored | {
+            table.columns[place].name or f"column {place + 1}": reason
+            for table in contents.tables
+            for place, reason in roles[table].ignored.items()
+        }
+        offers = _name_channels(roles, ignored)
+        if wanted is not None or not every:
+            offers = [_choose(offers, wanted, ignored)]
+        channels = [
+            channel
+            for table in contents.tables
+            if (chosen := [offer for offer in offers if offer.table is table])
+            for channel in _load(chosen, table, roles[table], contents)
+        ]
+    return FileReading(file_format.name, channels, ignored, contents.rpm)
+
+
+def _name_channels(roles: dict[Table, Roles], ignored: dict[str, str]) -> list[_Offer]:
+    places = [(table, place) for table in roles for place in roles[table].channels]
+    if not places:
+        held = listed(f"{name} ({reason})" for name, reason in ignored.items()) or "nothing"
+        raise InputError(
+            f"it has no usable recording. It holds {held}. Save the samples as a column of numbers."
+        )
+    if len(places) > limits.CHANNELS:
+        raise InputError(
+            f"it has {len(places):,} channels, past the limit of {limits.CHANNELS:,}. Save fewer in one file."
+        )
+    offers = []
+    seen: Counter[str] = Counter()
+    for number, (table, place) in enumerate(places, 1):
+        column = table.columns[place]
+        name = column.prefix + (column.name or f"ch{number}")
+        seen[name] += 1
+        offers.append(_Offer(name if seen[name] == 1 else f"{name} #{seen[name]}", table, place))
+    return offers
+
+
+def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -> _Offer:
+    names = listed((repr(offer.name) for offer in offers), most=40)
+    remedy = "Choose one with --channel, or in the manifest's `channel` column."
+    if wanted is None:
+        if len(offers) > 1:
+            raise InputError(f"it has {len(offers)} channels: {names}. {remedy}")
+        return offers[0]
+    bare, number = split_heading(wanted)[0], wanted.strip()
+    for matches in (
+        [offer for offer in offers if offer.name == wanted],
+        [offer for offer in offers if squashed(offer.name) in (squashed(wanted), squashed(bare))],
+        [offer for place, offer in enumerate(offers, 1) if number == str(place)],
+        [offer for offer in offers if not number.isdigit() and set(words(bare)) <= set(words(offer.name))],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"{wanted!r} could be {listed(repr(offer.name) for offer in matches)}. {remedy}")
+    if len(offers) == 1 and not offers[0].table.columns[offers[0].place].name and not number.isdigit():
+        return offers[0]
+    reason = next((f" ({why})" for name, why in ignored.items() if squashed(name) == squashed(bare)), "")
+    raise InputError(f"it has no channel {wanted!r}{reason}, only {names}. {remedy}")
+
+
+def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Contents) -> Iterator[Channel]:
+    clock_places = {offer.place: roles.clock_of(offer.place) for offer in offers}
+    clocks = {place: Clock() for place in clock_places.values() if place is not None}
+    # A bytearray grows in place, where joining blocks would hold every sample twice.
+    stores = {offer.place: bytearray() for offer in offers}
+    names = {offer.place: offer.name for offer in offers}
+    counts: Counter[int] = Counter()
+    for place, block in table.scan([*stores, *clocks]):
+        values = np.ascontiguousarray(block, dtype=np.float64 if place in clocks else np.float32)
+        _check_finite(values, block, names.get(place, table.columns[place].name), counts[place])
+        counts[place] += len(values)
+        if place in clocks:
+            clocks[place].add(values)
+        else:
+            stores[place] += values.data
+    for offer in offers:
+        column, samples = table.columns[offer.place], np.frombuffer(stores[offer.place], dtype=np.float32)
+        if not len(samples):
+            raise InputError(f"channel {offer.name!r} has no samples. Record or export it again.")
+        rates, gaps = [*column.rates, *contents.rates, *roles.rates], set(column.gaps)
+        if (clock_place := clock_places[offer.place]) is not None:
+            clock = clocks[clock_place]
+            if clock_place in roles.times and (rate := rate_from_clock(table.columns[clock_place], clock)):
+                rates.append(rate)
+            gaps.update(clock.gaps)
+        yield Channel(offer.name, column, samples, rates, tuple(sorted(g for g in gaps if g < len(samples))))
+
+
+def _check_finite(values: Block, original: Block, name: str, offset: int) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        at = int(np.argmin(finite))
+        found = "NaN (not a number)" if np.isnan(values[at]) else f"{original[at]:g}"
+        raise InputError(
+            f"sample {offset + at + 1:,} of {name!r} is {found}. Remove that part, or export the file again."
+        )

@@ -1,0 +1,73 @@
+"""What every format is turned into: columns of numbers that can be read block by block."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ballpass.trainer.recordings.limits import BLOCK_VALUES
+from ballpass.trainer.recordings.rates import RateClaim
+from ballpass.trainer.recordings.units import Unit
+
+Block = NDArray[Any]
+Scan = Callable[[Sequence[int]], Iterator[tuple[int, Block]]]
+
+HEAD_VALUES = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str  # empty where the file gives none
+    unit: Unit | None = None
+    head: Block | None = None  # its first values; None where the format says that it is a channel
+    prefix: str = ""  # the sheet, group or struct that holds it
+    rates: tuple[RateClaim, ...] = ()
+    gaps: tuple[int, ...] = ()
+    full_scale_counts: int | None = None  # for whole numbers that are read as shares of full scale
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns that lie side by side, so that a time column among them describes the others."""
+
+    columns: list[Column]
+    scan: Scan  # takes columns by their place, and yields each one's blocks in order
+
+
+@dataclass(eq=False)
+class Contents:
+    tables: list[Table]
+    rates: list[RateClaim] = field(default_factory=list)
+    rpm: float | None = None
+    ignored: dict[str, str] = field(default_factory=dict)  # name to reason
+
+    def with_own_rates(self) -> list[Table]:
+        """The tables, for joining with others to which these rates do not apply."""
+        return [
+            Table(
+                [replace(column, rates=(*column.rates, *self.rates)) for column in table.columns], table.scan
+            )
+            for table in self.tables
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A column that is read apart from its neighbours."""
+
+    column: Column
+    blocks: Callable[[], Iterator[Block]]
+
+
+def in_blocks(values: Any) -> Callable[[], Iterator[Block]]:
+    """For anything with a length that can be sliced."""
+    return lambda: (np.asarray(values[at : at + BLOCK_VALUES]) for at in range(0, len(values), BLOCK_VALUES))
+
+
+def side_by_side(series: Sequence[Series]) -> Table:
+    return Table(
+        [one.column for one in series],
+        lambda places: ((place, block) for place in places for block in series[place].blocks()),
+    )

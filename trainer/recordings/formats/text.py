@@ -1,0 +1,203 @@
+"""CSV, TSV and other tables in text."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import product
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.decoding import open_decoded
+from ballpass.trainer.recordings.formats.layout import THOUSANDS, TIMESTAMP, Layout, find_layout
+from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
+from ballpass.trainer.recordings.names import quoted
+from ballpass.trainer.recordings.rates import RateClaim, named_rate
+from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
+
+_HEAD_CHARACTERS = 1 << 16
+_BLOCK_CHARACTERS = 1 << 22
+_STATEMENT = re.compile(
+    r"([A-Za-z][A-Za-z_ ()\[\]]{1,30}?)[\"\s:=,;]+(\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?) ?([kM]?Hz|[mu]?s\b)?"
+)
+_DATES = ("%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%d.%m.%Y ", "%d/%m/%Y ", "%m/%d/%Y ", "%d-%m-%Y ")
+_DATES += ("%d %b %Y ", "%d-%b-%Y ", "%Y-%m-%d_", "%Y.%m.%d ")
+_TIMES = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%H:%M:%S%.f %#z", "%H:%M:%S%.f UTC", "%I:%M:%S%.f %p", "%H:%M")
+
+
+def open_text(path: Path, files: ExitStack) -> Contents:
+    return read_table(files.enter_context(open_decoded(path, _HEAD_CHARACTERS)))
+
+
+def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Contents:
+    head = text.read(_HEAD_CHARACTERS)
+    lines = head.split("\n")
+    layout = find_layout(lines[:-1] if len(head) == _HEAD_CHARACTERS and len(lines) > 1 else lines)
+    scanner = _Scanner(text, layout, line_word)
+    ignored = {
+        layout.names[place] or f"column {place + 1}": "text"
+        if 2 * filled > len(layout.rows)
+        else "mostly empty"
+        for place in range(layout.width)
+        if place not in layout.value_columns
+        and ((filled := sum(bool(row[place]) for row in layout.rows)) or layout.names[place])
+    }
+    columns = [scanner.describe(place, prefix) for place in layout.value_columns]
+    return Contents([Table(columns, scanner.scan)], list(_stated_rates(layout, line_word)), ignored=ignored)
+
+
+def _stated_rates(layout: Layout, line_word: str) -> Iterator[RateClaim]:
+    for number, line in enumerate(layout.preamble, 1):
+        for name, value, unit in _STATEMENT.findall(line[:200]):
+            if THOUSANDS.fullmatch(value.replace(".", ",") if layout.decimal_comma else value):
+                continue
+            with suppress(ValueError):
+                if rate := named_rate(name + unit, float(value.replace(",", ".")), f"{line_word} {number}"):
+                    yield rate
+
+
+class _Scanner:
+    def __init__(self, text: TextIO, layout: Layout, line_word: str) -> None:
+        self._text, self._layout, self._line_word = text, layout, line_word
+        self._parsers: dict[int, Callable[[pl.Series], pl.Series]] = {}
+
+    def describe(self, place: int, prefix: str) -> Column:
+        layout = self._layout
+        name, unit = split_heading(layout.names[place])
+        cells = pl.Series([row[place] for row in layout.rows], dtype=pl.String)
+        unit = stated_unit(layout.units[place]) or unit
+        self._parsers[place] = self._numbers
+        if sum(bool(TIMESTAMP.fullmatch(cell)) for cell in cells.head(9)) * 2 > min(9, len(cells)):
+            self._parsers[place] = _timestamp_parser(cells, self._title(place))
+            name, unit = name or "time", known_unit("s")
+        return Column(name, unit, self._parsers[place](cells).drop_nulls().drop_nans().to_numpy(), prefix)
+
+    def scan(self, wanted: Sequence[int]) -> Iterator[tuple[int, Block]]:
+        layout = self._layout
+        ended: dict[int, int] = {}  # the line of a column's first empty cell
+        last_rows = pl.DataFrame()
+        for rows in self._blocks():
+            self._check_width(rows)
+            last_rows = pl.concat([last_rows, rows.tail(2)]).tail(2) if len(last_rows) else rows.tail(2)
+            for index in wanted:
+                yield index, self._values(rows, layout.value_columns[index], ended)
+        # A channel may be shorter than its neighbours, but one short row at the end is a broken file.
+        for place in layout.value_columns if len(last_rows) == 2 else ():
+            before, last = (bool(cell and cell.strip()) for cell in last_rows[str(place)])
+            if before and not last:
+                raise self._fault(last_rows["line"][-1], place, "has no value, so the file seems cut off")
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        """Cells as text, with one more column than the table has, and without empty rows and comments."""
+        layout, text = self._layout, self._text
+        names = [str(place) for place in range(layout.width + 1)]
+        header = layout.separator.join(names) + "\n"
+        text.seek(0)
+        for _ in range(layout.first_row):
+            text.readline()
+        line = layout.first_row + 1
+        while block := text.read(_BLOCK_CHARACTERS):
+            content = "".join([header, block, text.readline(_BLOCK_CHARACTERS)]).encode()
+            rows = self._parse(_single_spaces(content) if layout.separator == " " else content, line)
+            rows = rows.with_row_index("line", line)
+            line += len(rows)
+            # Nearly always the first value column is full of numbers, and no row needs a closer look.
+            if rows[str(layout.value_columns[0])].str.contains(r"^\s*[-+\d]").sum() < len(rows):
+                blank = pl.all_horizontal(pl.col(names).str.strip_chars(" \t\x1a").fill_null("") == "")
+                rows = rows.filter(
+                    ~blank & ~pl.col("0").fill_null("").str.contains(r"^\s*#([^A-Z]|[A-Z][a-z]|$)")
+                )
+            yield rows
+
+    def _parse(self, content: bytes, line: int) -> pl.DataFrame:
+        with suppress(pl.exceptions.ComputeError):
+            rows = pl.read_csv(
+                content, separator=self._layout.separator, infer_schema=False, truncate_ragged_lines=True
+            )
+            if b'"' not in content or len(rows) >= content.count(b"\n") - 1:
+                return rows
+        lines = content.split(b"\n")[1:]
+        line += next((at for at, text in enumerate(lines) if text.count(b'"') % 2), 0)
+        raise InputError(f"{self._line_word} {line:,} has a quotation mark that is not closed. Remove it.")
+
+    def _check_width(self, rows: pl.DataFrame) -> None:
+        """Extra cells mean that the others may have shifted. Oscilloscopes add some to the first row."""
+        layout = self._layout
+        extra = pl.col(str(layout.width)).str.strip_chars() != ""
+        if rows[str(layout.width)].null_count() < len(rows):
+            for line in rows.filter(extra & (pl.col("line") > layout.first_row + 1))["line"].head(1):
+                raise InputError(
+                    f"{self._line_word} {line:,} has more than the table's {layout.width} cells. Correct or "
+                    "remove it; a decimal comma needs a semicolon or tab as the separator."
+                )
+
+    def _values(self, rows: pl.DataFrame, place: int, ended: dict[int, int]) -> Block:
+        cells, parse = rows[str(place)], self._parsers[place]
+        values = parse(cells)
+        if values.null_count():
+            cells = cells.str.strip_chars(' \t"\xa0').str.replace_all("\u2212", "-").fill_null("")
+            values = parse(cells)
+        good = values.is_finite().fill_null(False)
+        if place not in ended and good.all():
+            return values.to_numpy()
+        count = 0 if place in ended else int(good.arg_min() or 0)
+        if count < len(rows) and cells[count] and place not in ended:
+            kind = "a number" if parse == self._numbers else "a time like those above it"
+            raise self._fault(
+                rows["line"][count], place, f"holds {quoted(cells[count])}, which is not {kind}"
+            )
+        if place not in ended:
+            ended[place] = rows["line"][count]
+        if (cells.slice(count) != "").any():
+            raise self._fault(ended[place], place, "is empty")
+        return values.head(count).to_numpy()
+
+    def _numbers(self, cells: pl.Series) -> pl.Series:
+        comma = self._layout.decimal_comma
+        if comma:
+            cells = cells.str.replace(".", "?", literal=True)
+        if comma or (comma is None and self._layout.separator == ";"):
+            cells = cells.str.replace(",", ".", literal=True)
+        return cells.cast(pl.Float64, strict=False)
+
+    def _title(self, place: int) -> str:
+        name = self._layout.names[place]
+        return f"column {place + 1} ({name})" if name else f"column {place + 1}"
+
+    def _fault(self, line: int, place: int, cause: str) -> InputError:
+        return InputError(
+            f"{self._line_word} {line}, {self._title(place)} {cause}. Correct or remove that row."
+        )
+
+
+def _single_spaces(content: bytes) -> bytes:
+    """Columns that are aligned with runs of spaces become cells with one space between them."""
+    codes = np.frombuffer(content.replace(b"\t", b" "), dtype=np.uint8)
+    surplus = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
+    return content[:1] + codes[1:][~surplus].tobytes()
+
+
+def _timestamp_parser(cells: pl.Series, title: str) -> Callable[[pl.Series], pl.Series]:
+    """Taking days for months could only add a gap at midnight, so the first form that fits will do."""
+    first = next(cell for cell in cells if TIMESTAMP.fullmatch(cell))
+    # A time of day gets a date, and minutes with seconds also get an hour.
+    start = (
+        "" if re.match(r"\d+[-/. ]", first) else "2000-01-01 " if first.count(":") > 1 else "2000-01-01 00:"
+    )
+
+    def nanoseconds(texts: pl.Series, form: str) -> pl.Series:
+        texts = texts.str.replace(",", ".", literal=True) if "," in first else texts
+        moments = (start + texts if start else texts).str.to_datetime(
+            form, time_unit="ns", strict=False, cache=False
+        )
+        return moments.to_physical()
+
+    for date, time in product(_DATES, _TIMES):
+        if (zero := nanoseconds(pl.Series([first]), date + time)[0]) is not None:
+            return lambda texts: (nanoseconds(texts, date + time) - zero) / 1e9
+    raise InputError(
+        f"{title} holds times like {quoted(first)}. Save them as 2024-03-01 10:00:00.125, or in seconds."
+    )

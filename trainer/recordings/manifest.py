@@ -1,0 +1,88 @@
+"""What a manifest's rows say about its recordings."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
+from ballpass.trainer.recordings.manifest_sheet import heading_key, read_sheet
+from ballpass.trainer.recordings.names import listed, quoted, squashed, tidy
+from ballpass.trainer.recordings.paths import Finder
+from ballpass.trainer.recordings.rates import check_rate
+from ballpass.trainer.recordings.reader import Entry, check_options
+from ballpass.trainer.recordings.recording import ReadOptions
+from ballpass.trainer.recordings.spellings import merge_spellings
+from ballpass.trainer.recordings.units import known_unit, split_heading
+
+
+def read_manifest(path: Path, options: ReadOptions) -> list[Entry]:
+    with blaming(path):
+        sheet = read_sheet(path)
+        label_key = _find_label(list(sheet.headings), options.label)
+        _merge_spellings(list(sheet.rows.values()))
+        finder, entries = Finder(path.parent), []
+        for line, columns in sheet.rows.items():
+            with blaming(f"line {line}"):
+                stated = _stated_options(columns, sheet.headings, sheet.separator)
+                entry = Entry(
+                    finder.find(columns["file"]),
+                    replace(options, **stated),
+                    label=columns[label_key] or None,
+                    columns=columns,
+                    row=f"{path.name}, line {line}",
+                    from_row=frozenset(stated),
+                    rate_only_fills="rate" not in stated,
+                )
+                check_options(entry.options)
+            entries.append(entry)
+        if not entries:
+            raise InputError("it lists no recordings. Add a row for each file.")
+    return entries
+
+
+def _find_label(keys: list[str], wanted: str) -> str:
+    for key in keys:
+        if squashed(key) == squashed(heading_key(wanted)):
+            return key
+    raise InputError(
+        f"it has no column {wanted!r}, only {listed(keys, 30)}. Name the class's column with --label."
+    )
+
+
+def _merge_spellings(rows: list[dict[str, str]]) -> None:
+    for key in set(rows[0] if rows else ()) - {"file", "channel", "unit", "sensitivity"}:
+        chosen = merge_spellings(row[key] for row in rows)
+        for row in rows:
+            row[key] = chosen[row[key]]
+
+
+def _stated_options(columns: dict[str, str], headings: dict[str, str], separator: str) -> dict[str, Any]:
+    stated: dict[str, Any] = {
+        key: tidy(columns[key]) for key in ("channel", "unit", "sensitivity") if columns.get(key)
+    }
+    if columns.get("rpm"):
+        stated["rpm"] = _quantity(columns["rpm"], headings["rpm"], "rpm", separator)
+    if columns.get("sample_rate_hz"):
+        heading = headings["sample_rate_hz"]
+        stated["rate"] = check_rate(_quantity(columns["sample_rate_hz"], heading, "Hz", separator), "it")
+    return stated
+
+
+def _quantity(cell: str, heading: str, base: str, separator: str) -> float:
+    """A number, perhaps with its unit beside it or in the heading."""
+    number = NUMBER.match(cell)
+    rest = cell[number.end() :].strip() if number else ""
+    unit = known_unit(rest) if rest else split_heading(heading)[1]
+    if not number or (rest and (unit is None or unit.base != base)):
+        raise InputError(
+            f"{heading} is {quoted(cell)}, which is not a number in {base}. Correct it or leave it empty."
+        )
+    factor = unit.factor if unit else 1
+    # Where commas are free to mark decimals, a point may mark thousands.
+    if factor == 1 and THOUSANDS.fullmatch(number[0] if separator == "," else number[0].replace(".", ",")):
+        raise InputError(
+            f"{heading} is {quoted(cell)}, whose mark could be for decimals or thousands. Remove it."
+        )
+    return float(number[0].replace(",", ".").replace("\u2212", "-")) * factor

@@ -1,0 +1,132 @@
+"""Telling channels from the time, index and other columns beside them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ballpass.trainer.recordings.clock import Clock
+from ballpass.trainer.recordings.failures import not_a_time_signal
+from ballpass.trainer.recordings.formats.table import Block, Column
+from ballpass.trainer.recordings.names import squashed, words
+from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step, named_rate
+from ballpass.trainer.recordings.units import Unit, known_unit
+
+_TIME_NAMES = {"time", "times", "timestamp", "timestamps", "datetime", "date", "xvalue", "elapsed", "epoch"}
+_TIME_NAMES |= {"zeit", "temps", "tiempo", "tempo", "tijd", "时间", "時間", "время"}
+_TIME_WORDS = _TIME_NAMES | {"t", "ts", "tick", "ticks", "clock", "uptime"}
+_INDEX_NAMES = {"index", "idx", "row", "rownumber", "id", "no", "nr", "seq", "sequence", "unnamed0"}
+_INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "sampleid", "counter"}
+_INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
+_LABEL_NAMES = {"label", "class", "target", "fault"}
+_TIME_SCALES = (1, 1e-3, 1e-6, 1e-9)
+# Seconds are the only likely unit of a step this short: in milliseconds it would be 50 kHz or more.
+_LONGEST_STEP_IN_SECONDS = 0.0201
+
+
+@dataclass
+class Roles:
+    channels: list[int] = field(default_factory=list)
+    times: list[int] = field(default_factory=list)
+    counters: list[int] = field(default_factory=list)
+    rates: list[RateClaim] = field(default_factory=list)
+    ignored: dict[int, str] = field(default_factory=dict)
+
+    def clock_of(self, channel: int) -> int | None:
+        """The nearest time column on the channel's left, else the first, else a running index."""
+        on_left = [place for place in self.times if place < channel]
+        return next(iter(on_left[-1:] + self.times + self.counters), None)
+
+
+def assign_roles(columns: list[Column]) -> Roles:
+    roles = Roles()
+    ramps: dict[int, Block] = {}
+    for place, column in enumerate(columns):
+        if column.head is None:
+            roles.channels.append(place)
+        elif not _place_by_name(roles, place, column, column.head):
+            roles.channels.append(place)
+            if _is_ramp(column.head) and (column.unit is None or column.unit.base == "Hz"):
+                ramps[place] = column.head
+    # A column that only climbs is no vibration, unless there is nothing else.
+    if len(ramps) == len(roles.channels):
+        ramps = {0: ramps[0]} if 0 in ramps and len(ramps) > 1 and not columns[0].name else {}
+    for place, head in ramps.items():
+        if columns[place].unit or words(columns[place].name)[0] in ("frequency", "freq", "f"):
+            raise not_a_time_signal(f"a spectrum (column {columns[place].name!r} is its frequency)")
+        roles.channels.remove(place)
+        if _counts_up(head):
+            roles.counters.append(place)
+        elif roles.times:
+            roles.ignored[place] = "a second time column"
+        else:
+            roles.times.append(place)
+    roles.ignored |= dict.fromkeys(roles.times, "time") | dict.fromkeys(roles.counters, "index")
+    return roles
+
+
+def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> bool:
+    key, parts, unit = squashed(column.name), set(words(column.name)), _time_unit(column)
+    rises = len(head) > 1 and head[-1] > head[0] and np.mean(np.diff(head) >= 0) >= 0.9
+    if key in _TIME_NAMES or (unit and parts & _TIME_WORDS) or (rises and (unit or parts & _TIME_WORDS)):
+        roles.times.append(place)
+    elif key in _INDEX_WORDS and _counts_up(head):
+        roles.counters.append(place)
+    elif key in _INDEX_NAMES:
+        roles.ignored[place] = "index"
+    elif key in _LABEL_NAMES and np.all(head == np.round(head)):
+        roles.ignored[place] = "class"
+    elif len(head) and np.ptp(head) == 0 and (rate := _rate_column(column, head)):
+        roles.rates.append(rate)
+        roles.ignored[place] = "sample rate"
+    else:
+        return False
+    return True
+
+
+def _rate_column(column: Column, head: Block) -> RateClaim | None:
+    origin = f"column {column.name!r}"
+    with_unit = column.name + (column.unit.name if column.unit else "")
+    return named_rate(with_unit, float(head[0]), origin) or named_rate(column.name, float(head[0]), origin)
+
+
+def _time_unit(column: Column) -> Unit | None:
+    units = [column.unit] if column.unit else map(known_unit, words(column.name))
+    return next((unit for unit in units if unit and unit.base == "s"), None)
+
+
+def _counts_up(head: Block) -> bool:
+    jumps = np.diff(head)
+    return bool(len(jumps) and np.all(head == np.round(head)) and np.mean(jumps == 1) >= 0.75)
+
+
+def _is_ramp(head: Block) -> bool:
+    jumps = np.diff(head)
+    if len(jumps) < 2 or not head[-1] > head[0]:
+        return False
+    if len(jumps) < 16:
+        return bool(np.allclose(jumps, jumps[0], rtol=0.02, atol=0))
+    # A drifting or stuck channel seldom falls either, but it does not rise all along.
+    climbs = np.diff(head[:: max(1, len(head) // 16)]) > 0
+    return bool(np.mean(jumps >= 0) >= 0.98 and np.mean(climbs) >= 0.85)
+
+
+def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
+    step = clock.step()
+    if step is None:
+        return None
+    origin = f"time column {column.name!r}" if column.name else "the time column"
+    unit = _time_unit(column)
+    seconds = unit.factor if unit else _epoch_unit(clock.first or 0, step)
+    if seconds:
+        return RateClaim(origin, check_rate(from_step(step * seconds), origin))
+    readings = tuple(from_step(step * scale) for scale in _TIME_SCALES)
+    if step <= _LONGEST_STEP_IN_SECONDS:
+        return RateClaim(f"{origin} in seconds", check_rate(readings[0], origin), readings[:2])
+    return RateClaim(f"{origin}, which names no unit,", None, readings)
+
+
+def _epoch_unit(start: float, step: float) -> float | None:
+    """Unix time between 2011 and 2049 shows its unit by its size. A board's uptime can be as large in
+    microseconds, but its step would then be seconds long."""
+    fitting = (scale for scale in _TIME_SCALES if 1.3e9 <= start * scale < 2.5e9 and step * scale < 0.5)
+    return next(fitting, None)

@@ -1,0 +1,34 @@
+"""Values that people spell in several ways and mean as one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+
+from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
+from ballpass.trainer.recordings.names import tidy
+
+# Models that know bearing physics look for exactly these.
+_PHYSICAL_LABELS = ("normal", "inner", "outer", "ball")
+
+
+def merge_spellings(values: Iterable[str]) -> dict[str, str]:
+    """Maps values that differ only in case, spacing or how a number is written to their commonest form."""
+    groups: dict[str | Decimal, Counter[str]] = defaultdict(Counter)
+    forms = {value: (_plain(tidy(value)), count) for value, count in Counter(values).items()}
+    for form, count in forms.values():
+        is_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", form)
+        groups[Decimal(form) if is_number else form.casefold().replace(" ", "")][form] += count
+    chosen = {}
+    for key, counts in groups.items():
+        commonest = max(counts, key=lambda form: (counts[form], form))
+        chosen |= dict.fromkeys(counts, str(key) if key in _PHYSICAL_LABELS else commonest)
+    return {value: chosen[form] for value, (form, _) in forms.items()}
+
+
+def _plain(text: str) -> str:
+    """Writes "0,007" and "7.0E-3" as "0.007"."""
+    if not NUMBER.fullmatch(text) or THOUSANDS.fullmatch(text) or "\u2212" in text:
+        return text
+    text = text.replace(",", ".")
+    return f"{Decimal(text).normalize():f}" if re.search(r"[eE][-+]\d\d?$|\..*[eE]\d$", text) else text
