@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 from ballpass.codegen.errors import ToolError
+from ballpass.hil_tests.faults import hard_fault
 from ballpass.hil_tests.port import FramePort
 
 # With Python's start and the closing of the port, a dead board is then reported within 10 s.
@@ -27,12 +29,6 @@ class Kind(IntEnum):
     FAULT = 0xFF
 
 
-class HardFault(ToolError):
-    def __init__(self, pc: int, lr: int, status: int) -> None:
-        super().__init__(f"The firmware hit a hard fault at 0x{pc:08X}.")
-        self.pc, self.lr, self.status = pc, lr, status
-
-
 @dataclass(frozen=True)
 class Reply:
     body: bytes | None  # None if the board rejected the request
@@ -41,8 +37,11 @@ class Reply:
 
 
 class Link:
-    def __init__(self, port: FramePort, patience: float = DEFAULT_PATIENCE) -> None:
-        self.port, self.patience = port, patience
+    def __init__(
+        self, port: FramePort, patience: float = DEFAULT_PATIENCE, image: Path | None = None
+    ) -> None:
+        """`image` is what the board should be running, and serves to name the place of a fault."""
+        self.port, self.patience, self._image = port, patience, image
         self.retries = 0
         # A random start keeps a reply that an earlier session left in the line from passing for ours.
         self._sequence = secrets.randbelow(_SEQUENCES)
@@ -80,7 +79,8 @@ class Link:
         answered, sequence, body = payload[0], int.from_bytes(payload[1:4], "little"), payload[4:]
         if answered == Kind.FAULT and len(body) == 12:
             self.send(Kind.RESET)  # so that the next test finds the board alive
-            raise HardFault(*struct.unpack("<3I", body))
+            pc, lr, status = struct.unpack("<3I", body)
+            raise hard_fault(pc, lr, status, self._image)
         if sequence not in sent or answered not in (kind | _REPLY, Kind.REJECTED):
             return None
         return Reply(

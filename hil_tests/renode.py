@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,23 +33,25 @@ class Renode:
     def run(self, *commands: str) -> None:
         """Runs monitor commands, and waits for them to end."""
         self._commands_run += 1
-        script, done = (self.folder / f"{self._commands_run}.{suffix}" for suffix in ("resc", "done"))
-        # A script stops at its first error, so the marker appears only if all went well.
-        marker = f"python \"open('{done.as_posix()}', 'w').close()\""
-        script.write_text("\n".join((*commands, marker, "")), encoding="utf-8")
+        script, done, ended = (
+            self.folder / f"{self._commands_run}.{kind}" for kind in ("resc", "done", "ended")
+        )
+        # A script stops at its first error, so `done` appears only if all went well.
+        script.write_text("\n".join((*commands, _touch(done), "")), encoding="utf-8")
         log = self.folder / "renode.log"
-        seen = log.stat().st_size
+        seen, deadline = log.stat().st_size, time.monotonic() + _COMMAND_SECONDS
         assert self._process.stdin
-        self._process.stdin.write(f"include @{script.name}\n".encode())
-        deadline = time.monotonic() + _COMMAND_SECONDS
-        while not done.exists():
-            output = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", log.read_bytes()[seen:].decode(errors="replace"))
-            failed = re.search("There was an error|No such command|Could not ", output)
-            if failed or self._process.poll() is not None or time.monotonic() > deadline:
-                raise ToolError(
-                    f"Renode failed. Check that it is version 1.16. It said:\n{output[-1500:].strip()}"
-                )
-            time.sleep(0.05)
+        with suppress(OSError):  # it has stopped, which is reported below
+            self._process.stdin.write(f"include @{script.name}\n{_touch(ended)}\n".encode())
+        while not ended.exists() and self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if not done.exists():
+            output = log.read_bytes()[seen:].decode(errors="replace")[-1500:].strip()
+            raise ToolError(f"Renode failed. Check that it is version 1.16. It said:\n{output}")
+
+
+def _touch(path: Path) -> str:
+    return f"python \"open('{path.as_posix()}', 'w').close()\""
 
 
 @contextmanager
@@ -94,7 +96,12 @@ def run_renode(
                 *commands,
                 "start",
             )
-            yield renode
+            try:
+                yield renode
+            finally:
+                # Some launchers start Renode as a child, which killing them would leave running.
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    process.communicate(b"quit\n", timeout=5)
 
 
 def _installation() -> tuple[str, dict[str, str], Path]:

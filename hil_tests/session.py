@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-from ballpass.codegen.errors import InputError, ToolError
+from ballpass.codegen.errors import InputError
 from ballpass.codegen.project.boards import Board, qemu_board
 from ballpass.codegen.project.building import (
     Variant,
@@ -15,26 +14,14 @@ from ballpass.codegen.project.building import (
     refuse_foreign_firmware,
 )
 from ballpass.codegen.project.folder import Project
-from ballpass.codegen.project.images import function_at
 from ballpass.codegen.project.tools import find_tool
 from ballpass.hil_tests import renode
 from ballpass.hil_tests.harness import Harness
-from ballpass.hil_tests.link import DEFAULT_PATIENCE, HardFault, Link
+from ballpass.hil_tests.link import DEFAULT_PATIENCE, Link
 from ballpass.hil_tests.port import DEFAULT_BAUD, FramePort
 from ballpass.hil_tests.qemu import run_qemu
 
 QEMU, RENODE = "qemu", "renode"
-_FAULT_CAUSES = {
-    1 << 0: "an instruction fetch from forbidden memory",
-    1 << 1: "an access to forbidden memory",
-    1 << 8: "an instruction fetch from no memory",
-    1 << 9: "an access to no memory",
-    1 << 10: "a write to no memory, some instructions earlier",
-    1 << 16: "an undefined instruction",
-    1 << 17: "a jump to an even address",
-    1 << 19: "an FPU that is off",
-    1 << 24: "an unaligned access",
-}
 
 
 @dataclass(frozen=True)
@@ -88,32 +75,6 @@ def connect(project: Project, connection: Connection, variant: Variant | None = 
             else:
                 url, patience = stack.enter_context(renode.run_renode(board, image)).url, renode.PATIENCE
         port = stack.enter_context(FramePort(url, connection.baud))
-        harness = Harness(Link(port, connection.timeout or patience), model, shared)
-        with explaining_faults(image):
-            harness.greet()
-            yield harness
-
-
-@contextmanager
-def explaining_faults(image: Path) -> Iterator[None]:
-    try:
-        yield
-    except HardFault as fault:
-        if fault.pc == fault.lr == 0:
-            raise ToolError(
-                "The firmware hit a hard fault: its stack overflowed. "
-                "Raise STACK_BYTES in the board's memory.ld."
-            ) from fault
-        causes = "".join(
-            f" The cause is {cause}." for bit, cause in _FAULT_CAUSES.items() if fault.status & bit
-        )
-        raise ToolError(
-            f"The firmware hit a hard fault at {_place(image, fault.pc)}, with the return address "
-            f"{_place(image, fault.lr & ~1)}.{causes} To see the line: "
-            f"arm-none-eabi-addr2line -e {image} 0x{fault.pc:X}"
-        ) from fault
-
-
-def _place(image: Path, address: int) -> str:
-    function = function_at(image, address) if image.is_file() else None
-    return f"0x{address:08X} in {function}" if function else f"0x{address:08X}"
+        harness = Harness(Link(port, connection.timeout or patience, image), model, shared)
+        harness.greet()
+        yield harness

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -90,11 +91,12 @@ def verify(
 ) -> Verification:
     """Runs `windows`, or else the model's own examples, and the hard ones. A link fault raises ToolError."""
     project, connection = open_project(project), connection or Connection()
-    real, hard = choose_windows(project.model, windows)
     with connect(project, connection) as harness:
-        result = verify_through(harness, project, connection.port, real, hard, progress)
+        result = verify_through(harness, project, connection.port, windows, progress)
     if save_golden and result.passed:
-        write_atomically(save_golden, golden_bytes(project.model, [*real, *hard]))
+        write_atomically(
+            save_golden, golden_bytes(project.model, chain(*choose_windows(project.model, windows)))
+        )
     return result
 
 
@@ -102,10 +104,10 @@ def verify_through(
     harness: Harness,
     project: Project,
     port: str,
-    real: Sequence[Window],
-    hard: Sequence[Window],
+    windows: Sequence[Window] | None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Verification:
+    real, hard = choose_windows(project.model, windows)
     vectors = list(with_expected(project.model, [*real, *hard]))
     comparison = compare(harness, project.model, vectors, progress)
     wrong = comparison.mismatches
@@ -125,15 +127,19 @@ def choose_windows(model: Model, windows: Sequence[Window] | None) -> tuple[list
     """The real windows and the hard ones, at least SERIAL_WINDOWS in all."""
     real, hard = list(example_windows(model) if windows is None else windows), hard_windows(model)
     for window in real:
-        shaped = window.samples.dtype == np.int16 and window.samples.shape == (model.window,)
-        if not (shaped and 0 <= window.centi_rpm < 2**32):
-            raise InputError(f"{window.name}: a window is {model.window} int16 samples, with a uint32 speed.")
+        check_window(model, window)
     repeating = SERIAL_WINDOWS - _whole_serial_windows(model)
     for number in range(max(repeating, SERIAL_WINDOWS - len(real) - len(hard))):
         pattern = noise(_PERIOD, seed=number + 1) >> (number % 12)
         samples = np.resize(pattern, model.window).astype(np.int16)
         hard.append(Window(f"repeating noise {number}", samples, usual_speed(model)))
     return real, hard
+
+
+def check_window(model: Model, window: Window) -> None:
+    shaped = window.samples.dtype == np.int16 and window.samples.shape == (model.window,)
+    if not (shaped and 0 <= window.centi_rpm < 2**32):
+        raise InputError(f"{window.name}: a window is {model.window} int16 samples, with a uint32 speed.")
 
 
 def _whole_serial_windows(model: Model) -> int:

@@ -89,8 +89,6 @@ class Contents:
             "root": library_folder(self.options.format),
             "own_sources": [f"{name}.c", f"{name}_self_test.c"],
             "dsp_sources": [source for source in library.sources if source != f"{name}.c"],
-            "dsp_includes": library.include_directories,
-            "dsp_defines": library.defines,
             "public_functions": [f"{name}_{function}" for function in functions],
         }
 
@@ -125,9 +123,6 @@ class Contents:
     def _budgets(self) -> dict[str, Any]:
         board = self.hardware.board
         return {
-            "work_unit": "cycles"
-            if self.hardware.target.name not in ("cortex-m7", "cortex-m55")
-            else "instructions",
             "work": round(_BUDGET_HZ * max(1, self.model.window / self.model.sample_rate_hz)),
             "flash_bytes": board.flash.size,
             "stack_bytes": board.stack_bytes // 2,
