@@ -29,3 +29,16 @@ RpmOption = Annotated[
 LabelOption = Annotated[
     str, typer.Option("--label", metavar="COLUMN", help="The manifest's column that holds the class.")
 ]
+
+# These three go to `ballpass.trainer.bearings.choose_orders`.
+BearingOption = Annotated[
+    str | None, typer.Option("--bearing", metavar="6205", help="A bearing from the catalogue.")
+]
+GeometryOption = Annotated[
+    str | None,
+    typer.Option("--geometry", metavar="BALLS,BALL_MM,PITCH_MM,ANGLE", help="The bearing's geometry."),
+]
+OrdersOption = Annotated[
+    str | None,
+    typer.Option("--orders", metavar="OUTER,INNER,BALL,CAGE", help="Fault frequencies over shaft speed."),
+]

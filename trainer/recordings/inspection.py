@@ -1,0 +1,113 @@
+"""How a file or a data set is read, and what in it would spoil training."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ballpass.trainer.recordings.channels import Channel, FileReading, read_channels
+from ballpass.trainer.recordings.datasets import check_rate_was_used, list_entries
+from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.findings import Finding, find_in_channel, find_in_dataset
+from ballpass.trainer.recordings.limits import BLOCK_VALUES
+from ballpass.trainer.recordings.reader import Entry, convert, settle_rate, settle_scale, why_no_rate
+from ballpass.trainer.recordings.recording import ReadOptions, Samples, rates_agree
+from ballpass.trainer.recordings.summary import Summary
+
+_MOST_EXCERPTS = 8
+_EXCERPT_SAMPLES = 1 << 19
+_FINGERPRINT_SAMPLES = 2048
+
+
+@dataclass
+class Inspection:
+    path: Path
+    is_dataset: bool
+    channels: list[Summary] = field(default_factory=list)  # in a data set, one for each recording
+    findings: list[Finding] = field(default_factory=list)
+    ignored: dict[str, str] = field(default_factory=dict)  # what else a single file holds: name to reason
+    excerpts: list[tuple[Summary, Samples]] = field(default_factory=list)  # of each channel or class, to plot
+
+    @property
+    def sample_rate_hz(self) -> float | None:
+        """None if it is unknown, or not the same throughout."""
+        rates = [channel.sample_rate_hz or 0 for channel in self.channels]
+        return min(rates) if min(rates) and rates_agree(min(rates), max(rates)) else None
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "sample_rate_hz": self.sample_rate_hz,
+            "channels": [asdict(channel) for channel in self.channels],
+            "ignored": self.ignored,
+            "findings": [asdict(finding) for finding in self.findings],
+        }
+
+
+def inspect_data(
+    path: Path | str, options: ReadOptions | None = None, progress: Callable[[float], None] | None = None
+) -> Inspection:
+    """Every channel of one file, or the chosen channel of each file in a data set. No rate is needed."""
+    path, options = Path(path), options or ReadOptions()
+    entries = list_entries(path, options)
+    inspection = Inspection(path, is_dataset=entries[0].path != path)
+    beginnings = []
+    for done, entry in enumerate(entries, 1):
+        with blaming(entry.place):
+            reading = read_channels(entry.path, entry.options.channel, every=not inspection.is_dataset)
+            for channel in reading.channels:
+                _add(inspection, channel, reading, entry)
+                beginnings.append(channel.samples[:_FINGERPRINT_SAMPLES].copy())
+        if progress:
+            progress(done / len(entries))
+    if inspection.is_dataset:
+        check_rate_was_used(path, options, [channel.sample_rate_hz or 0 for channel in inspection.channels])
+        inspection.findings += find_in_dataset(inspection.channels, beginnings)
+    else:
+        inspection.ignored = reading.ignored
+    return inspection
+
+
+def _add(inspection: Inspection, channel: Channel, reading: FileReading, entry: Entry) -> None:
+    rate, scale = settle_rate(channel, entry), settle_scale(channel, entry)
+    mean, rms = _mean_and_rms(channel.samples)
+    problems = list(find_in_channel(channel.samples, channel.gaps))
+    if rate is None:
+        problems.append(
+            ("no_rate", f"{why_no_rate(channel)} Give --rate, or `sample_rate_hz` in a manifest.")
+        )
+    read_as = convert(channel, scale, entry.options.sensitivity)
+    summary = Summary(
+        name=channel.name,
+        samples=len(channel.samples),
+        unit=scale.unit.name if scale.unit else None,
+        mean=mean * scale.factor,
+        rms=rms * scale.factor,
+        sample_rate_hz=rate.hz if rate else None,
+        rate_source=rate.origin if rate else None,
+        unit_source=scale.origin,
+        read_as=read_as,
+        rms_as_read=_mean_and_rms(channel.samples)[1] if read_as else rms,
+        gaps=len(channel.gaps),
+        file=entry.columns.get("file", entry.path.name),
+        format=reading.format,
+        label=entry.label,
+        rpm=entry.options.rpm or reading.rpm,
+    )
+    inspection.channels.append(summary)
+    subject = summary.file if inspection.is_dataset else summary.name
+    inspection.findings += [Finding(kind, (subject,), message) for kind, message in problems]
+    shown = {other.label for other, _ in inspection.excerpts}
+    if len(inspection.excerpts) < _MOST_EXCERPTS and (summary.label is None or summary.label not in shown):
+        start, stop = max(pairwise((0, *channel.gaps, summary.samples)), key=lambda ends: ends[1] - ends[0])
+        inspection.excerpts.append((summary, channel.samples[start:stop][:_EXCERPT_SAMPLES].copy()))
+
+
+def _mean_and_rms(samples: Samples) -> tuple[float, float]:
+    mean = float(samples.mean(dtype=np.float64))
+    blocks = (
+        samples[at : at + BLOCK_VALUES].astype(np.float64) for at in range(0, len(samples), BLOCK_VALUES)
+    )
+    return mean, float(np.sqrt(sum(np.square(block - mean).sum() for block in blocks) / len(samples)))

@@ -1,0 +1,1 @@
+"""Plots of recordings, and the report on a model."""
