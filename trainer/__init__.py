@@ -1,7 +1,8 @@
 """Recordings in, trained models out. Names are imported on first use, so that the command starts quickly."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ballpass.codegen.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from ballpass.trainer.bearings import Orders, find_bearing
@@ -38,10 +39,4 @@ __all__ = [
     "train",
 ]
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for module, names in _MODULES.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_exports(__name__, _MODULES)

@@ -40,6 +40,7 @@ class Block:
     stretch: int
     start: int  # in samples at the model's rate, from the start of the recording, not counting gaps
     samples: NDArray[np.int16]
+    counts_per_unit: float  # the scale that was applied
 
 
 def default_counts_per_unit(recordings: Sequence[Recording], headroom: float) -> float:
@@ -77,7 +78,7 @@ def convert(recording: Recording, form: InputFormat, *, strict: bool = False) ->
                 flattened += np.count_nonzero(
                     (highs - lows > _ROUNDING_NOISE) & (highs - lows < _FAINTEST_RANGE)
                 )
-            yield Block(index, start, np.rint(counts).clip(_LOWEST, _HIGHEST).astype(np.int16))
+            yield Block(index, start, np.rint(counts).clip(_LOWEST, _HIGHEST).astype(np.int16), scale)
             start += len(block)
 
     fixed = not form.gain_invariant and recording.unit != "counts"

@@ -8,9 +8,10 @@ from itertools import groupby
 import numpy as np
 
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.labels import is_healthy
 from ballpass.trainer.conversion import InputFormat, convert, default_counts_per_unit
 from ballpass.trainer.families.base import Family, Stretch, Task
-from ballpass.trainer.labels import NORMAL, TYPE_1_LABELS, is_healthy, match_label
+from ballpass.trainer.labels import NORMAL, TYPE_1_LABELS, match_label
 from ballpass.trainer.recordings import Recording, column_key, common_unit, rates_agree
 from ballpass.trainer.settings import TrainSettings
 from ballpass.trainer.splits import BEARING_COLUMN, Split, make_split

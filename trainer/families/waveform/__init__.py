@@ -78,14 +78,15 @@ def _rule_facts(network: "Network") -> dict[str, Any]:
     if not isinstance(fuzzy, FuzzyClassifier):
         return {}
     # The inputs whose memberships are narrowest decide most.
-    shown = sorted(fuzzy.log_widths.mean(dim=0).argsort()[:_MOST_DESCRIBED_INPUTS].tolist())
+    centres, widths = fuzzy.normalised_memberships()
+    shown = sorted(widths.log().mean(dim=0).argsort()[:_MOST_DESCRIBED_INPUTS].tolist())
     kind = {"gap": "channel", "gmp": "channel", "cap": "position", "cmp": "position"}.get(architecture.fusion)
     weights, bias = fuzzy.consequents()
     rules = {
         "inputs": [f"{kind or 'feature'} {index + 1}" for index in shown],
         "input_count": architecture.features,
-        "centres": fuzzy.centres[:, shown].tolist(),
-        "widths": fuzzy.log_widths[:, shown].exp().tolist(),
+        "centres": centres[:, shown].tolist(),
+        "widths": widths[:, shown].tolist(),
         "weights": weights.T.tolist(),
         "bias": bias.tolist(),
     }

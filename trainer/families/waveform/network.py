@@ -11,6 +11,7 @@ from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
 
 INPUT_RANGE = (-128 / COUNTS_PER_DEVIATION, 127 / COUNTS_PER_DEVIATION)
 SMALLEST_DEVIATION = 1e-6
+_SHARPNESS = 6
 
 
 def standardise(windows: Tensor) -> Tensor:
@@ -54,25 +55,52 @@ class FuzzyClassifier(nn.Module):
         self.output = DenseLayer(rules, classes, random)
 
     def forward(self, values: Tensor) -> Tensor:
-        normalised, precision = self.input_norm(values), torch.exp(-2 * self.log_widths)
+        normalised, (centres, widths) = self.normalise(values), self.normalised_memberships()
+        precision = widths**-2
         # The square is multiplied out, so that nothing has the size batch x rules x inputs.
         distances = (
             normalised.square() @ precision.T
-            - 2 * normalised @ (self.centres * precision).T
-            + (self.centres.square() * precision).sum(dim=1)
+            - 2 * normalised @ (centres * precision).T
+            + (centres.square() * precision).sum(dim=1)
         )
         return self.output(self.firing_norm(torch.exp(-distances / 2)))
 
+    def normalise(self, values: Tensor) -> Tensor:
+        return self.input_norm(values)
+
+    def normalised_memberships(self) -> tuple[Tensor, Tensor]:
+        return self.centres, self.log_widths.exp()
+
     def memberships(self) -> tuple[Tensor, Tensor]:
         """The centres and widths in the units of the inputs."""
-        mean, deviation = _statistics(self.input_norm)
-        return mean + self.centres * deviation, self.log_widths.exp() * deviation
+        (mean, deviation), (centres, widths) = _statistics(self.input_norm), self.normalised_memberships()
+        return mean + centres * deviation, widths * deviation
 
     def consequents(self) -> tuple[Tensor, Tensor]:
         """The weights and bias that turn plain firing strengths into scores."""
         mean, deviation = _statistics(self.firing_norm)
         gain = self.firing_norm.weight / deviation
         return self.output.weights * gain, self.output(self.firing_norm.bias - mean * gain)
+
+
+class WaveformRules(FuzzyClassifier):
+    """Rules on the samples themselves. Free, they drift until a product of a thousand memberships vanishes.
+
+    Here each centre is as loud as a standardised window, and each rule's widths have a fixed harmonic mean,
+    so a rule fires at about `exp(_SHARPNESS * (correlation - 1))`.
+    """
+
+    def __init__(self, inputs: int, rules: int, classes: int, random: torch.Generator) -> None:
+        super().__init__(inputs, rules, classes, random)
+        self.firing_norm.eps = 1e-9
+
+    def normalise(self, values: Tensor) -> Tensor:
+        return values
+
+    def normalised_memberships(self) -> tuple[Tensor, Tensor]:
+        precision = _SHARPNESS * torch.softmax(-2 * self.log_widths, dim=1)
+        power = (self.centres.square() * precision).sum(dim=1, keepdim=True) / _SHARPNESS
+        return self.centres * power.rsqrt(), precision.rsqrt()
 
 
 def _statistics(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
@@ -89,8 +117,9 @@ class Network(nn.Module):
         self.mapping = None
         if architecture.fusion == "mapping":
             self.mapping = DenseLayer(math.prod(architecture.map_shape), features, random)
+        fuzzy = FuzzyClassifier if self.convolutions else WaveformRules
         self.classifier = (
-            FuzzyClassifier(features, architecture.rules, classes, random)
+            fuzzy(features, architecture.rules, classes, random)
             if architecture.rules
             else DenseClassifier((features, *architecture.hidden, classes), random)
         )

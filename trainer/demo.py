@@ -1,0 +1,39 @@
+"""A small simulated data set, so that the whole path can be tried without a machine."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from scipy.io import wavfile
+
+from ballpass.codegen.files import write_atomically
+from ballpass.trainer.bearings import find_bearing
+from ballpass.trainer.recordings import Recording
+from ballpass.trainer.simulator import LABELS, simulate
+
+BEARING = "6205"
+RATE_HZ = 12000
+SPEEDS_RPM = (1730, 1750, 1770, 1790)
+_SEVERITY_DB = 18
+
+
+def simulated_recordings(seconds: float = 6, machine: int = 0) -> list[Recording]:
+    """One machine, healthy and with each fault, at four speeds."""
+    orders = find_bearing(BEARING)
+    recordings = []
+    for label in LABELS:
+        for rpm in SPEEDS_RPM:
+            samples = simulate(label, orders, rpm, RATE_HZ, seconds, len(recordings), machine, _SEVERITY_DB)
+            path = Path(f"{label}_{rpm}rpm.wav")
+            recordings.append(Recording(path, samples.astype(np.float32), RATE_HZ, "g", label, rpm))
+    return recordings
+
+
+def save_recordings(recordings: list[Recording], folder: Path) -> None:
+    rows = ["file,label,rpm,unit"]
+    for recording in recordings:
+        content = io.BytesIO()
+        wavfile.write(content, round(recording.rate), recording.samples)
+        write_atomically(folder / recording.path, content.getvalue())
+        rows.append(f"{recording.path},{recording.label},{recording.rpm},{recording.unit}")
+    write_atomically(folder / "manifest.csv", "\n".join([*rows, ""]).encode())
