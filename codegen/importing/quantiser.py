@@ -30,7 +30,6 @@ from ballpass.codegen.operators.pooling import MaxPool, SumPool
 from ballpass.codegen.operators.transpose import Transpose
 
 _SATURATION = {"tanh": 5.0, "sigmoid": 10.0}  # inputs beyond which the output is within 1e-4 of its limit
-_QUIETEST_CHANNEL = 1 / 16  # of the loudest: a channel that was silent in calibration may yet speak
 _FEWEST_WIDE_BITS = 12
 
 
@@ -40,6 +39,7 @@ class Precision:
     weight_bits: int = 8
     quantile: float = 1.0  # of each channel's magnitudes in calibration
     headroom: float = 4.0  # values clip at no less than this many times that quantile
+    quietest_channel: float = 1 / 16  # of the loudest: one that was silent in calibration may yet speak
 
 
 SAFE = Precision()
@@ -124,7 +124,8 @@ class _Quantiser:
         reader = next((item for item in rest if not isinstance(item, FloatPool | FloatReshape)), None)
         low, high = self._range(rest, signed=not relu)
         peak = statistics[2 if relu else 1].peak.astype(np.float64)
-        reach = np.maximum(peak, peak.max() * _QUIETEST_CHANNEL).clip(min=1e-20) * self.precision.headroom
+        floor = max(peak.max() * self.precision.quietest_channel, 1e-20)
+        reach = peak.clip(min=floor) * self.precision.headroom
         input_scale = layer.per_weight(self.scale, self.source.shape)
         wanted: Floats | float = float(reach.max()) / high
         if self.scores and not rest:
