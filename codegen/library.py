@@ -150,6 +150,7 @@ class _Emitter:
                 "_push", "const int16_t *samples", "size_t count", "size_t stride", "size_t position"
             ),
             **constants,
+            **{f"{key}_type": f"{values.dtype.name}_t" for key, values in kernel.constants.items()},
             **kernel.context,
         }
         return {

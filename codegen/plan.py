@@ -1,7 +1,7 @@
 """Choosing a kernel for every stage, and a place in the workspace for every tensor."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ballpass.codegen import kernels
@@ -11,7 +11,7 @@ from ballpass.codegen.kernels.base import KERNELS, Kernel, Rank, Site
 from ballpass.codegen.operators.base import GraphError
 from ballpass.codegen.targets import InstructionSet, Optimize
 
-_ALIGNMENT = 8
+_TENSOR_ALIGNMENT, _SCRATCH_ALIGNMENT = 4, 8
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,17 @@ class Plan:
 
 
 @dataclass
-class _Buffer:
-    first: int  # the steps between which it is in use
-    last: int
+class _Piece:
+    """Bytes that are in use from one step to another. Its offset is from the start of its cluster."""
+
+    name: str
+    offset: int
     size: int
-    members: dict[str, int] = field(default_factory=dict)  # offsets within the buffer
+    first: int
+    last: int
+
+
+_Cluster = list[_Piece]  # pieces that move together, because a kernel overlaps them
 
 
 def make_plan(
@@ -67,13 +73,13 @@ def make_plan(
             index += steps[-1].kernel.stages
     readers = [step for step in steps if any(origins[name] == SAMPLES for name in step.inputs)]
     streams = all(step.kernel.streaming for step in readers)
-    offsets, size = _place(_buffers(graph, steps, origins, streams))
+    offsets, size = _place(_clusters(graph, steps, origins, streams))
     return Plan(tuple(steps), origins, offsets, size, streams)
 
 
 def _choose(site: Site) -> Step:
     for rank, kind, chooser in sorted(KERNELS, key=lambda row: (-row[0], row[2].__module__, row[2].__name__)):
-        allowed = rank == Rank.PORTABLE or site.instruction_set != "portable"
+        allowed = rank < Rank.TUNED or site.instruction_set != "portable"
         if allowed and isinstance(site.node.operator, kind) and (kernel := chooser(site, site.node.operator)):
             nodes = site.graph.nodes[site.index : site.index + kernel.stages]
             stages = tuple(node.name for node in nodes)
@@ -85,44 +91,49 @@ def _choose(site: Site) -> Step:
     raise GraphError(f"stage {site.node.name}: no kernel computes {type(site.node.operator).__name__}")
 
 
-def _buffers(graph: Graph, steps: list[Step], origins: Mapping[str, str], streams: bool) -> list[_Buffer]:
-    buffers: list[_Buffer] = []
-    homes: dict[str, _Buffer] = {}
+def _clusters(graph: Graph, steps: list[Step], origins: Mapping[str, str], streams: bool) -> list[_Cluster]:
+    clusters: list[_Cluster] = []
+    homes: dict[str, tuple[_Piece, _Cluster]] = {}
     for now, step in enumerate(steps):
         for name in step.inputs:
             if origins[name] not in (SAMPLES, CENTI_RPM):
-                homes[origins[name]].last = now
+                homes[origins[name]][0].last = now
         first = 0 if streams and step.kernel.streaming else now
-        size = max(graph.tensors[step.output].bytes, step.kernel.room)
+        output = _Piece(step.output, 0, graph.tensors[step.output].bytes, first, now)
         if step.kernel.overlap is None:
-            homes[step.output] = _Buffer(first, now, size, {step.output: 0})
-            buffers.append(homes[step.output])
+            cluster: _Cluster = []
+            clusters.append(cluster)
         else:
-            source = origins[step.inputs[0]]
-            homes[step.output] = homes[source]
-            _overlay(homes[source], step.output, homes[source].members[source] - step.kernel.overlap, size)
+            source, cluster = homes[origins[step.inputs[0]]]
+            output.offset = source.offset - step.kernel.overlap
+        cluster += [output, _Piece(f"{step.name} room", output.offset, step.kernel.room, first, now)]
+        homes[step.output] = (output, cluster)
         if step.kernel.scratch_bytes:
-            buffers.append(_Buffer(first, now, step.kernel.scratch_bytes, {step.scratch: 0}))
+            clusters.append([_Piece(step.scratch, 0, step.kernel.scratch_bytes, first, now)])
     for name in graph.outputs:
-        homes[origins[name]].last = len(steps)
-    return buffers
+        homes[origins[name]][0].last = len(steps)
+    return clusters
 
 
-def _overlay(buffer: _Buffer, name: str, start: int, size: int) -> None:
-    growth = max(0, -start)
-    buffer.members = {member: offset + growth for member, offset in {**buffer.members, name: start}.items()}
-    buffer.size = max(buffer.size, start + size) + growth
+def _place(clusters: list[_Cluster]) -> tuple[dict[str, int], int]:
+    """Largest first, each at the lowest place where all of its pieces are free for the whole of their lives."""
+    placed: list[_Piece] = []
+    for cluster in sorted(clusters, key=lambda pieces: -max(piece.size for piece in pieces)):
+        alignment = _SCRATCH_ALIGNMENT if cluster[0].name.endswith(" scratch") else _TENSOR_ALIGNMENT
+        start = -min(piece.offset for piece in cluster)
+        while clashes := [
+            other.offset + other.size - piece.offset
+            for piece in cluster
+            for other in placed
+            if max(piece.first, other.first) <= min(piece.last, other.last)
+            and max(start + piece.offset, other.offset)
+            < min(start + piece.offset + piece.size, other.offset + other.size)
+        ]:
+            start = _round_up(max(clashes), alignment)
+        placed += [replace(piece, offset=start + piece.offset) for piece in cluster]
+    end = max(piece.offset + piece.size for piece in placed)
+    return {piece.name: piece.offset for piece in placed}, _round_up(end, _SCRATCH_ALIGNMENT)
 
 
-def _place(buffers: list[_Buffer]) -> tuple[dict[str, int], int]:
-    """Largest first, each in the lowest gap that is free for the whole of its life."""
-    placed: list[tuple[int, int, _Buffer]] = []
-    offsets = {}
-    for buffer in sorted(buffers, key=lambda buffer: -buffer.size):
-        size, start = -(-buffer.size // _ALIGNMENT) * _ALIGNMENT, 0
-        for other_start, other_end, other in sorted(placed, key=lambda entry: entry[0]):
-            if other.first <= buffer.last and buffer.first <= other.last and other_start < start + size:
-                start = max(start, other_end)
-        placed.append((start, start + size, buffer))
-        offsets.update({name: start + offset for name, offset in buffer.members.items()})
-    return offsets, max(end for _, end, _ in placed)
+def _round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment

@@ -87,7 +87,7 @@ class Kernel:
 
     Besides `context`, the template sees `name` and `NAME` (the model's), `step` (the C function's name, and
     the prefix for the kernel's own symbols), `stage` (the index of its first stage), `source` and `output`
-    (tensors), `instruction_set`, `optimize`, and each constant's C name under its key. It defines the
+    (tensors), `instruction_set`, `optimize`, and each constant's C name and `<key>_type`. It defines the
     function `{{ signature }}`, whose parameters are the `inputs`, `output`, and `scratch` if it has any.
 
     A streaming kernel reads the samples through `{{ start_signature }}` and `{{ push_signature }}` instead.
@@ -117,12 +117,13 @@ class DependencyRequest:
 
 
 class Rank(IntEnum):
-    """The highest rank that accepts a site gets it. Portable code is chosen from PORTABLE kernels alone."""
+    """The highest rank that accepts a site gets it. Portable code is chosen from the first two alone."""
 
     PORTABLE = 0
-    TUNED = 1
-    SPECIALISED = 2
-    FUSED = 3
+    PORTABLE_FUSED = 1
+    TUNED = 2
+    SPECIALISED = 3
+    FUSED = 4
 
 
 Chooser = Callable[[Site, Any], Kernel | None]

@@ -12,6 +12,10 @@ def affine_constants(layer: Affine) -> dict[str, Integers]:
     return {"weights": layer.weights, "bias": layer.bias, "shifts": layer.shifts}
 
 
+def _unrolls(site: Site) -> bool:
+    return site.optimize == "speed" and site.source.size <= 16
+
+
 @kernel(Conv, Rank.PORTABLE)
 def conv(site: Site, layer: Conv) -> Kernel:
     context = {"layer": layer, "depth": layer.weights.shape[3], "group_size": layer.channels // layer.groups}
@@ -20,7 +24,7 @@ def conv(site: Site, layer: Conv) -> Kernel:
 
 @kernel(Dense, Rank.PORTABLE)
 def dense(site: Site, layer: Dense) -> Kernel:
-    return Kernel("kernels/dense.c.j2", constants=affine_constants(layer))
+    return Kernel("kernels/dense.c.j2", {"unrolled": _unrolls(site)}, affine_constants(layer))
 
 
 @kernel(Pool, Rank.PORTABLE)
@@ -33,7 +37,10 @@ def weighted_distance(site: Site, layer: WeightedDistance) -> Kernel:
     constants = {"centres": narrowest(layer.centres)}
     if layer.weights is not None:
         constants["weights"] = narrowest(layer.weights)
-    return Kernel("kernels/distance.c.j2", {"layer": layer}, constants)
+    has_ssat = site.instruction_set not in ("portable", "thumb1")
+    saturates = has_ssat and layer.shift > 0 and (layer.limit + 1).bit_count() == 1
+    context = {"layer": layer, "unrolled": _unrolls(site), "saturates": saturates}
+    return Kernel("kernels/distance.c.j2", context, constants)
 
 
 @kernel(AllAbove, Rank.PORTABLE)

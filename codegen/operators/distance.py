@@ -19,7 +19,7 @@ from ballpass.codegen.operators.base import (
 
 @dataclass(frozen=True, eq=False)
 class WeightedDistance(Operator):
-    """For each centre, the sum of `clip(round_shift((input - centre) * weight, shift), -limit, limit) ** 2`.
+    """For each centre, the sum of `clip(round_shift((input - centre) * weight, shift), -limit - 1, limit) ** 2`.
 
     Without weights it is the plain squared distance. A product of Gaussian memberships is one lookup of
     this sum, and does not underflow as the product would.
@@ -57,7 +57,7 @@ class WeightedDistance(Operator):
             require(self.weights.shape == centres.shape, "each centre needs a weight for each input")
             products = spans.astype(np.float64) * np.abs(self.weights)
             require(products.max() + (1 << self.shift) <= INT32_MAX, "a weighted difference could overflow")
-            spans = np.full_like(spans, self.limit)
+            spans = np.full_like(spans, self.limit + 1)
         worst = int((spans.astype(np.float64) ** 2).sum(axis=1).max())
         require(worst <= INT32_MAX, "its 32-bit sum could overflow")
         return Tensor((len(centres),), 0, worst)
@@ -66,7 +66,7 @@ class WeightedDistance(Operator):
         terms = values.reshape(len(values), 1, -1).astype(np.int32) - self.centres.astype(np.int32)
         if self.weights is not None:
             terms = round_shift(terms * self.weights.astype(np.int32), self.shift).clip(
-                -self.limit, self.limit
+                -self.limit - 1, self.limit
             )
         return np.einsum("wci,wci->wc", terms, terms)
 

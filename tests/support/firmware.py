@@ -55,6 +55,11 @@ def _run(command, folder):
     return done.stdout
 
 
+def link_flags(target):
+    _, code, ram = _MACHINES[target]
+    return [f"-Wl,--defsym=CODE={code},--defsym=RAM={ram},--gc-sections", "-T", HERE / "runner.ld", "-nostartfiles"]
+
+
 def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize="speed", *, portable=False,
                 compiler="gcc", flags=(), float_abi="soft"):  # fmt: skip
     """An image that calls `probe_run` on each window by itself. The target `host` runs under sanitizers."""
@@ -85,15 +90,8 @@ def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize=
     level = "-Os" if optimize == "size" else "-O2"
     sections = ["-ffunction-sections", "-fdata-sections"]
     _run([*command, *cpu, *WARNINGS, level, *sections, *flags, *search, "-c", *sources], folder)
-    _, code, ram = _MACHINES[target]
-    layout = [
-        f"-Wl,--defsym=CODE={code},--defsym=RAM={ram},--gc-sections",
-        "-T",
-        HERE / "runner.ld",
-        "-nostartfiles",
-    ]
     objects = [f"{Path(source).stem}.o" for source in sources]
-    _run(["arm-none-eabi-gcc", *cpu, *layout, *objects, "-o", "probe.elf"], folder)
+    _run(["arm-none-eabi-gcc", *cpu, *link_flags(target), *objects, "-o", "probe.elf"], folder)
     return folder / "probe.elf"
 
 

@@ -39,7 +39,7 @@ def vector_block(site: Site, layer: Conv) -> Kernel | None:
     context = {"down": list(_down(block)), "across": list(_across(across)), "middle_offset": _OFFSET}
     constants = {"down_table": _down_table(down), "across_table": _across_table(across)}
     # The last vector of a row reads up to 15 bytes past it, which meet weights of zero.
-    return block.kernel("kernels/separable/two_routines.c.j2", context, constants, block.line_bytes + 15)
+    return block.kernel("kernels/separable/assembly_block.c.j2", context, constants, block.line_bytes + 15)
 
 
 def _vectors(across: Filter) -> int:

@@ -173,7 +173,7 @@ class PackedLine:
             code, loaded = self._accumulate(group, previous, places)
             yield from code
             yield from self._store(group, loaded, carried=previous is not None)
-        yield from (f"adds {loaded['output']}, #1", f"str {loaded['output']}, {places['output']}")
+        yield f"str {loaded['output']}, {places['output']}"
         yield from (f"addw {_TABLE}, {_TABLE}, #{row_bytes}", f"cmp {_TABLE}, {loaded['end']}", "bne 1b")
         yield from (f"add sp, #{frame}", "pop {r4-r11, pc}")
 
@@ -225,7 +225,10 @@ class PackedLine:
                 yield from (f"asr {value}, {value}, {loaded['scaling']}", f"usat {value}, #8, {value}")
             else:
                 yield f"usat {value}, #8, {value}, asr #{self.conv.layer.shifts.min() + _FRACTION_BITS}"
-            yield f"strb {value}, [{loaded['output']}, #{position * self.output_stride}]"
+            if position == 0:  # the first store of the last group moves on to the next channel
+                yield f"strb {value}, [{loaded['output']}], #1"
+            else:
+                yield f"strb {value}, [{loaded['output']}, #{position * self.output_stride - (group.first == 0)}]"
 
         for index in range(group.first, group.end):
             low, odd = group.low(index), group.high(index)

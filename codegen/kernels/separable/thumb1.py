@@ -32,13 +32,12 @@ def immediate_block(site: Site, layer: Conv) -> Kernel | None:
     context = {
         "down": list(_positions(down, block.lines.input_step, pooled=False)),
         "across": list(_positions(across, across.depth, pooled=True)),
-        "middle_offset": 0,
     }
     constants = {
         "down_table": down.layer.bias.astype(np.int32),
         "across_table": across.layer.bias.astype(np.int32),
     }
-    return block.kernel("kernels/separable/two_routines.c.j2", context, constants, block.line_bytes)
+    return block.kernel("kernels/separable/assembly_block.c.j2", context, constants, block.line_bytes)
 
 
 def _positions(conv: Filter, tap_stride: int, pooled: bool) -> Iterator[str]:

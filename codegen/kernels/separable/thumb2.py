@@ -1,4 +1,7 @@
-"""Separable convolutions on the Cortex-M3, M4, M7 and M33: the ways to fill a packed line."""
+"""Separable convolutions on the Cortex-M3, M4, M7 and M33: the ways to fill a packed line.
+
+A fill is a function of (input, buffer). Those in assembly keep only r7, which is all that PackedLine needs.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +11,8 @@ from ballpass.codegen.kernels.separable.packed_line import SPACING, PackedLine
 from ballpass.codegen.operators.affine import Conv
 
 _MOST_FIRST_WEIGHTS = 160  # they become instructions
-_REGISTERS = (*(f"r{number}" for number in range(13)), "lr")
+_LARGEST_OFFSET = 4095
+_FILL_REGISTERS = ("r8", "r9", "r10", "r11", "r12", "lr", *(f"r{number}" for number in range(7, -1, -1)))
 
 
 def _suits(site: Site) -> bool:
@@ -29,19 +33,35 @@ def packed_lines(site: Site, layer: Conv) -> Kernel | None:
     else:
         lines = Lines(columns, depth, channels, pooled=False)
         input_stride, output_stride = columns * depth, columns * channels
-    length = conv.source.shape[conv.axis]
-    line = PackedLine(conv, lines.pooled, output_stride, range((length + 1) // 2))
-    if not line.fits:
+    line = PackedLine(conv, lines.pooled, output_stride, range((conv.source.shape[conv.axis] + 1) // 2))
+    if 2 * input_stride > _LARGEST_OFFSET or not line.fits:
         return None
-    context = {"lines": lines, "line": line, "length": length, "stride": input_stride, "spacing": SPACING}
     return Kernel(
         "kernels/separable/packed_lines.c.j2",
-        context,
+        {"lines": lines, "line": line, "pack": list(_pack(conv, input_stride)), "spacing": SPACING},
         {"weights": line.table},
         stages=2 if pool else 1,
         room=lines.written_bytes,
         helpers=("kernels/separable/bytes.c.j2",),
     )
+
+
+def _pack(conv: Filter, stride: int) -> Iterator[str]:
+    pairs, odd_one = divmod(conv.source.shape[conv.axis], 2)
+    load = "ldrsb" if conv.signed else "ldrb"
+    registers = (("r3", "r4"), ("r5", "r6"), ("r8", "r9"), ("r10", "r11"))
+    if pairs:
+        yield from (f"movw r2, #{pairs}", "1:")
+        for first in range(0, conv.depth, len(registers)):
+            run = list(zip(range(first, conv.depth), registers, strict=False))
+            for channel, (even, odd) in run:
+                yield from (f"{load} {even}, [r0, #{channel}]", f"{load} {odd}, [r0, #{stride + channel}]")
+            for _, (even, odd) in run:
+                yield from (f"add {even}, {even}, {odd}, lsl #{SPACING}", f"str {even}, [r1], #4")
+        yield from (f"addw r0, r0, #{2 * stride}", "subs r2, #1", "bne 1b")
+    for channel in range(conv.depth * odd_one):
+        yield from (f"{load} r3, [r0, #{channel}]", "str r3, [r1], #4")
+    yield "bx lr"
 
 
 @kernel(Conv, Rank.FUSED)
@@ -58,65 +78,73 @@ def packed_block(site: Site, layer: Conv) -> Kernel | None:
     line = PackedLine(block.across, True, block.across.channels, slots)
     if layer.weights.size > _MOST_FIRST_WEIGHTS or not line.fits:
         return None
-    fills = [list(_dual_fill(block, parity)) for parity in (0, 1)] if dual else []
+    fills = [list(_DualFill(block, parity).assembly()) for parity in (0, 1)] if dual else []
     context = {"line": line, "spacing": SPACING, "fills": fills, "padded_rows": padded_rows}
     return block.kernel("kernels/separable/packed_block.c.j2", context, {"weights": line.table})
 
 
-def _dual_fill(block: Block, parity: int) -> Iterator[str]:
-    """A function of (rows, buffer), on an image whose words hold two columns of two rows.
+class _DualFill:
+    """The first convolution for an even or an odd row, on an image whose words hold two columns of two rows.
 
     Two columns stay in registers while every channel's weights pass by, two taps to an SMLAD. No register
     is left to point at the weights, so they are literals.
     """
-    down, row_pair_bytes = block.down, 2 * block.width
-    taps_of_word = [
-        [row - parity for row in (2 * word, 2 * word + 1) if 0 <= row - parity < down.taps]
-        for word in range((parity + down.taps + 1) // 2)
-    ]
-    columns = _REGISTERS[: down.taps]
-    buffer, left, right, *spare = _REGISTERS[down.taps :]
-    unpack = "sxtb16" if down.signed else "uxtb16"
 
-    yield "push {r4-r11, lr}"
-    yield from (
-        f"adds r0, #{2 * parity}",
-        f"addw r2, r0, #{row_pair_bytes}",
-        "push {r0, r2}",
-        f"mov {buffer}, r1",
-    )
-    yield from ("1:", f"ldr {left}, [sp]", f"ldr {right}, [sp, #4]")
-    for word, taps in reversed(list(enumerate(taps_of_word))):
-        place = f"[{left}, #{word * row_pair_bytes - 2 * parity}]" if word else f"[{left}], #4"
-        yield f"{'ldr' if len(taps) == 2 else 'ldrh'} {columns[taps[0]]}, {place}"
-    yield from (f"str {left}, [sp]", f"cmp {left}, {right}")  # nothing below changes these flags
-    for taps in taps_of_word:
-        first = columns[taps[0]]
-        if len(taps) == 2:
-            yield f"{unpack} {columns[taps[1]]}, {first}, ror #8"
-        else:
-            yield f"pkhbt {first}, {first}, {first}, lsl #8"
-        yield f"{unpack} {first}, {first}"
+    def __init__(self, block: Block, parity: int) -> None:
+        self.down, self.parity, self.row_pair_bytes = block.down, parity, 2 * block.width
+        taps = self.down.taps
+        self.taps_of_word = [
+            [row - parity for row in (2 * word, 2 * word + 1) if 0 <= row - parity < taps]
+            for word in range((parity + taps + 1) // 2)
+        ]
+        self.columns = _FILL_REGISTERS[:taps]
+        self.buffer, self.left, self.right, *self.spare = _FILL_REGISTERS[taps:]
 
-    doubles = [taps for taps in taps_of_word if len(taps) == 2]
-    singles = [taps[0] for taps in taps_of_word if len(taps) == 1]
-    for channel, weights in enumerate(down.weights[:, :, 0].tolist()):
-        yield f"ldr.w {right}, ={int(down.layer.bias[channel]) & 0xFFFFFFFF:#x}"
-        left_sum = right  # both sums start from the bias
-        for start in range(0, len(doubles), len(spare)):
-            run = list(zip(spare, doubles[start:], strict=False))
-            for register, (tap, following) in run:
-                yield f"ldr.w {register}, ={(weights[tap] & 0xFFFF) | (weights[following] & 0xFFFF) << 16:#x}"
-            for register, (tap, following) in run:
-                yield f"smlad {left}, {columns[tap]}, {register}, {left_sum}"
-                yield f"smlad {right}, {columns[following]}, {register}, {right}"
+    def assembly(self) -> Iterator[str]:
+        left, right = self.left, self.right
+        yield from (f"addw r2, r0, #{self.row_pair_bytes}", "push {r0, r2, r7, lr}", f"mov {self.buffer}, r1")
+        yield from ("1:", f"ldr {left}, [sp]", *self._load(0), *self._unpack(), *self._channels())
+        yield from (f"ldr {left}, [sp]", f"ldr {right}, [sp, #4]", *self._load(4))
+        # Nothing before the branch changes the flags.
+        yield from (f"adds {left}, #8", f"str {left}, [sp]", f"cmp {left}, {right}")
+        yield from (*self._unpack(), *self._channels(), "bne 1b", "pop {r0, r2, r7, pc}", ".ltorg")
+
+    def _load(self, offset: int) -> Iterator[str]:
+        for word, taps in enumerate(self.taps_of_word):
+            place = offset + word * self.row_pair_bytes + (2 * self.parity if word == 0 else 0)
+            yield f"{'ldr' if len(taps) == 2 else 'ldrh'} {self.columns[taps[0]]}, [{self.left}, #{place}]"
+
+    def _unpack(self) -> Iterator[str]:
+        """Two taps take a register for each column. A lone tap has both columns in one."""
+        extend = "sxtb16" if self.down.signed else "uxtb16"
+        for taps in self.taps_of_word:
+            first = self.columns[taps[0]]
+            if len(taps) == 2:
+                yield f"{extend} {self.columns[taps[1]]}, {first}, ror #8"
+            else:
+                yield f"pkhbt {first}, {first}, {first}, lsl #8"
+            yield f"{extend} {first}, {first}"
+
+    def _channels(self) -> Iterator[str]:
+        left, right, spare, columns, layer = self.left, self.right, self.spare, self.columns, self.down.layer
+        doubles = [taps for taps in self.taps_of_word if len(taps) == 2]
+        singles = [taps[0] for taps in self.taps_of_word if len(taps) == 1]
+        for weights, bias, shift in zip(layer.rows.tolist(), layer.bias.tolist(), layer.shifts, strict=True):
+            yield f"ldr {right}, ={bias & 0xFFFFFFFF:#x}"
+            left_sum = right  # both sums start from the bias
+            for start in range(0, len(doubles), len(spare)):
+                run = list(zip(spare, doubles[start:], strict=False))
+                for register, (tap, following) in run:
+                    yield f"ldr {register}, ={weights[tap] & 0xFFFF | (weights[following] & 0xFFFF) << 16:#x}"
+                for register, (tap, following) in run:
+                    yield f"smlad {left}, {columns[tap]}, {register}, {left_sum}"
+                    yield f"smlad {right}, {columns[following]}, {register}, {right}"
+                    left_sum = left
+            for tap in singles:
+                yield f"mov {spare[0]}, #{weights[tap]}"
+                yield f"smlabb {left}, {columns[tap]}, {spare[0]}, {left_sum}"
+                yield f"smlatb {right}, {columns[tap]}, {spare[0]}, {right}"
                 left_sum = left
-        for tap in singles:
-            yield f"mov {spare[0]}, #{weights[tap]}"
-            yield f"smlabb {left}, {columns[tap]}, {spare[0]}, {left_sum}"
-            yield f"smlatb {right}, {columns[tap]}, {spare[0]}, {right}"
-            left_sum = left
-        shift = f", asr #{down.layer.shifts[channel]}" if down.layer.shifts[channel] else ""
-        yield from (f"usat {left}, #8, {left}{shift}", f"usat {right}, #8, {right}{shift}")
-        yield from (f"orr {left}, {left}, {right}, lsl #{SPACING}", f"str {left}, [{buffer}], #4")
-    yield from ("bne 1b", "add sp, #8", "pop {r4-r11, pc}", ".ltorg")
+            scaled = f", asr #{shift}" if shift else ""
+            yield from (f"usat {left}, #8, {left}{scaled}", f"usat {right}, #8, {right}{scaled}")
+            yield from (f"orr {left}, {left}, {right}, lsl #{SPACING}", f"str {left}, [{self.buffer}], #4")
