@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+PACKAGES := make gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 TEST_PACKAGES := clang cmake g++ git libstdc++-arm-none-eabi-dev
 
 .PHONY: demo test lint tools test-tools

@@ -116,7 +116,7 @@ def _clusters(graph: Graph, steps: list[Step], origins: Mapping[str, str], strea
 
 
 def _place(clusters: list[_Cluster]) -> tuple[dict[str, int], int]:
-    """Largest first, each at the lowest place where all of its pieces are free for the whole of their lives."""
+    """Largest first, each at the lowest place where all of its pieces are free while they live."""
     placed: list[_Piece] = []
     for cluster in sorted(clusters, key=lambda pieces: -max(piece.size for piece in pieces)):
         alignment = _SCRATCH_ALIGNMENT if cluster[0].name.endswith(" scratch") else _TENSOR_ALIGNMENT

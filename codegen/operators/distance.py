@@ -19,8 +19,9 @@ from ballpass.codegen.operators.base import (
 
 @dataclass(frozen=True, eq=False)
 class WeightedDistance(Operator):
-    """For each centre, the sum of `clip(round_shift((input - centre) * weight, shift), -limit - 1, limit) ** 2`.
+    """For each centre, the sum of the squares of `round_shift((input - centre) * weight, shift)`.
 
+    Each saturates at `-limit - 1` and `limit`.
     Without weights it is the plain squared distance. A product of Gaussian memberships is one lookup of
     this sum, and does not underflow as the product would.
     """

@@ -79,7 +79,8 @@ def test_packed_fields_at_their_limit(weight, packs, sign, tmp_path):
         dataclasses.replace(nodes[3], operator=across),
     )
     graph = dataclasses.replace(graph, nodes=tuple(nodes))
-    assert ("conv2" in separable_steps(graph, "cortex-m4")) == packs
+    templates = [step.kernel.template for step in make_plan(graph, "dsp", "speed").steps]
+    assert any("separable/packed" in template for template in templates) == packs
     assert_equal_bits(graph, probe_windows(240), tmp_path)
 
 

@@ -57,7 +57,12 @@ def _run(command, folder):
 
 def link_flags(target):
     _, code, ram = _MACHINES[target]
-    return [f"-Wl,--defsym=CODE={code},--defsym=RAM={ram},--gc-sections", "-T", HERE / "runner.ld", "-nostartfiles"]
+    return [
+        f"-Wl,--defsym=CODE={code},--defsym=RAM={ram},--gc-sections",
+        "-T",
+        HERE / "runner.ld",
+        "-nostartfiles",
+    ]
 
 
 def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize="speed", *, portable=False,

@@ -44,7 +44,12 @@ def small_block(site: Site, layer: Conv) -> Kernel | None:
     patch_bytes = (down.shape[1] // _GROUP - 1) * _WORD
     return block.kernel(
         "kernels/separable/dual_block.c.j2",
-        {"group": _GROUP, "patch_bytes": patch_bytes, "down_words": down.shape[1], "across_words": across.shape[1]},
+        {
+            "group": _GROUP,
+            "patch_bytes": patch_bytes,
+            "down_words": down.shape[1],
+            "across_words": across.shape[1],
+        },
         {"down_weights": down, "across_weights": across},
         # The last word read reaches past the line, where it meets weights of zero.
         scratch_bytes=2 * patch_bytes + block.line_bytes + _WORD,
@@ -59,7 +64,9 @@ def _unsigned_bias(conv: Filter) -> Integers:
 
 def _suits_dual(conv: Filter) -> bool:
     bias_fits = np.abs(_unsigned_bias(conv)).max() < 2 ** (31 - _SHIFT_BITS)
-    return bool(bias_fits) and conv.channels % _GROUP == 0 and conv.taps * conv.depth + _WORD <= _LONGEST_PATCH
+    return (
+        bool(bias_fits) and conv.channels % _GROUP == 0 and conv.taps * conv.depth + _WORD <= _LONGEST_PATCH
+    )
 
 
 def _dual_table(conv: Filter) -> Integers:

@@ -228,7 +228,8 @@ class PackedLine:
             if position == 0:  # the first store of the last group moves on to the next channel
                 yield f"strb {value}, [{loaded['output']}], #1"
             else:
-                yield f"strb {value}, [{loaded['output']}, #{position * self.output_stride - (group.first == 0)}]"
+                offset = position * self.output_stride - (group.first == 0)
+                yield f"strb {value}, [{loaded['output']}, #{offset}]"
 
         for index in range(group.first, group.end):
             low, odd = group.low(index), group.high(index)
