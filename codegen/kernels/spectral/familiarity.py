@@ -1,0 +1,57 @@
+"""Distances to centres, and the guard and scores that come from them."""
+
+import numpy as np
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
+from ballpass.codegen.kernels.spectral.transforms import POLAR, uses_helium
+from ballpass.codegen.operators import polar
+from ballpass.codegen.operators.distance import WeightedDistance
+from ballpass.codegen.operators.familiarity import LAGS, Colour, Either, NearestOfEach
+from ballpass.codegen.operators.lines import FEATURE_BITS
+
+_MOST_UNROLLED_INPUTS = 40
+
+
+@kernel(Colour, Rank.PORTABLE)
+def colour(site: Site, layer: Colour) -> Kernel:
+    context = {
+        "period": layer.period,
+        "lags": LAGS,
+        "feature_bits": FEATURE_BITS,
+        "vectors": uses_helium(site),
+    }
+    context["end"] = layer.frames(site.source.size) * layer.period
+    return Kernel(
+        "kernels/spectral/colour.c.j2",
+        context,
+        {"levels": polar.LEVELS},
+        scratch_bytes=4 * (LAGS + 1),
+        streaming=True,
+        helpers=(POLAR,),
+    )
+
+
+@kernel(Either, Rank.PORTABLE)
+def either(site: Site, layer: Either) -> Kernel:
+    return Kernel("kernels/spectral/either.c.j2", inputs=("first", "second"))
+
+
+@kernel(NearestOfEach, Rank.PORTABLE)
+def nearest_of_each(site: Site, layer: NearestOfEach) -> Kernel:
+    return Kernel("kernels/spectral/nearest_of_each.c.j2", constants={"ends": narrowest(layer.ends)})
+
+
+@kernel(WeightedDistance, Rank.TUNED)
+def short_distance(site: Site, layer: WeightedDistance) -> Kernel | None:
+    """Keeps a few 16-bit inputs in registers, and squares two or eight differences at a time."""
+    fits = site.source.c_type == "int16_t" and site.source.peak + np.abs(layer.centres).max() < 2**15
+    if layer.weights is not None or not fits or site.source.size > _MOST_UNROLLED_INPUTS:
+        return None
+    lanes = {"dsp": 2, "helium": 8}.get(site.instruction_set, 1)
+    width = -(-site.source.size // lanes) * lanes
+    centres = np.pad(layer.centres, ((0, 0), (0, width - site.source.size))).astype("<i2")
+    return Kernel(
+        "kernels/spectral/short_distance.c.j2",
+        {"lanes": lanes, "width": width},
+        {"centres": centres.view("<i4") if lanes == 2 else centres},
+    )

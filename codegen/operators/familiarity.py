@@ -1,0 +1,70 @@
+"""Judging an input by its distance from what was trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ballpass.codegen.operators.base import FLAG, Integers, Operator, Tensor, require
+from ballpass.codegen.operators.lines import FEATURE_BITS, FEATURE_LIMIT
+from ballpass.codegen.operators.polar import centi_db
+
+LAGS = 4
+_FRAMES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Colour(Operator):
+    """A rough shape of the raw spectrum, whatever the gain and offset. White noise gives zeros.
+
+    At every `period`-th sample it measures the step to each of the next four. The output is the level of each
+    lag's mean step, less the mean of those levels, in the counts of a feature.
+    """
+
+    period: int
+
+    @classmethod
+    def for_window(cls, window: int) -> "Colour":
+        # Odd, so that it does not lock to a tone at a simple fraction of the rate.
+        return cls(max(LAGS + 1, window // _FRAMES | 1))
+
+    def frames(self, window: int) -> int:
+        return (window - LAGS - 1) // self.period + 1
+
+    def output(self, samples: Tensor) -> Tensor:
+        require(len(samples.shape) == 1 and samples.dtype == np.int16, "it reads one row of int16")
+        require(self.period > LAGS and 0 < self.frames(samples.size) < 2**15, "its frames do not fit")
+        return Tensor((LAGS,), -FEATURE_LIMIT, FEATURE_LIMIT)
+
+    def evaluate(self, samples: Integers) -> Integers:
+        starts = np.arange(self.frames(samples.shape[1])) * self.period
+        frames = samples[:, starts + np.arange(LAGS + 1)[:, None]].astype(np.int32)
+        steps = np.abs(frames[:, 1:] - frames[:, :1]).sum(axis=2)
+        levels = centi_db(steps, np.zeros_like(steps))
+        relative = levels - levels.sum(axis=1, keepdims=True) // LAGS
+        return (relative >> FEATURE_BITS).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
+
+
+@dataclass(frozen=True, eq=False)
+class Either(Operator):
+    def output(self, first: Tensor, second: Tensor) -> Tensor:
+        require(first == second == FLAG, "it reads two flags")
+        return FLAG
+
+    def evaluate(self, first: Integers, second: Integers) -> Integers:
+        return first | second
+
+
+@dataclass(frozen=True, eq=False)
+class NearestOfEach(Operator):
+    """For each run of distances, minus the least: a class's score is the nearness of its best neuron."""
+
+    ends: Integers  # where each run stops
+
+    def output(self, distances: Tensor) -> Tensor:
+        require(np.diff(self.ends, prepend=0).min() > 0, "a class has no neuron")
+        require(self.ends[-1] == distances.size and distances.low >= 0, "its runs do not cover the distances")
+        return Tensor((len(self.ends),), -distances.high, 0)
+
+    def evaluate(self, distances: Integers) -> Integers:
+        starts = np.r_[0, self.ends[:-1]].astype(np.intp)
+        return -np.minimum.reduceat(distances.astype(np.int64), starts, axis=1)

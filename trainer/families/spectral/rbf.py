@@ -1,0 +1,103 @@
+"""The radial basis network: Gaussians around k-means centres, and linear outputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.operators.affine import Dense
+from ballpass.codegen.operators.base import Floats
+from ballpass.codegen.operators.lookup import Lookup
+from ballpass.trainer.families.base import Progress
+from ballpass.trainer.families.onnx_writer import OnnxWriter
+from ballpass.trainer.families.spectral.examples import Examples
+from ballpass.trainer.families.spectral.network import (
+    INPUT_SCALE,
+    SCORE_SCALE,
+    Network,
+    class_centres,
+    integer_distances,
+    squared_distances,
+)
+from ballpass.trainer.settings import TrainSettings
+
+_NEURONS = (25, 50, 100)
+_SPREADS = (0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0)
+_RIDGE = 1e-5  # for each window; it keeps the output weights small enough for 16 bits
+_FIRING_SCALE = 2**-14
+_REACH = 21  # squared spreads, at which a Gaussian rounds to zero
+
+
+@dataclass(frozen=True)
+class RadialNetwork(Network):
+    centres: Floats
+    spread: float
+    weights: Floats  # (classes, neurons)
+    bias: Floats
+
+    @property
+    def parameters(self) -> int:
+        return self.centres.size + self.weights.size + self.bias.size
+
+    def describe(self) -> str:
+        neurons, inputs = self.centres.shape
+        return f"RBF {inputs}-{neurons}-{len(self.bias)}, spread {self.spread:g}"
+
+    def scores(self, inputs: Floats) -> Floats:
+        return _gaussian(squared_distances(inputs, self.centres), self.spread) @ self.weights.T + self.bias
+
+    def write(self, writer: OnnxWriter, inputs: str) -> str:
+        exponents = writer.add("Mul", writer.distances(inputs, self.centres, self.spread), -0.5)
+        return writer.dense(writer.add("Exp", exponents), self.weights, self.bias)
+
+    def add_to(self, builder: GraphBuilder) -> None:
+        distances = builder.add("distances", integer_distances(self.centres))
+        reach = min(_REACH * self.spread**2, distances.high * INPUT_SCALE**2)
+        table = Lookup.quantise(
+            lambda squares: _gaussian(squares, self.spread),
+            (0, reach),
+            INPUT_SCALE**2,
+            _FIRING_SCALE,
+            steps=512,
+        )
+        firing = builder.add("firing", table)
+        dense, _ = Dense.quantise(
+            self.weights, self.bias, firing, _FIRING_SCALE, SCORE_SCALE, -32768, 32767, weight_bits=16
+        )
+        builder.add("scores", dense)
+
+
+def _gaussian(squares: Floats, spread: float) -> Floats:
+    # The limit keeps the processor off its slow path for tiny numbers.
+    return np.exp(-np.minimum(squares / (2 * spread**2), 100))
+
+
+def _solve(inputs: Floats, examples: Examples, classes: int, centres: Floats, spread: float) -> RadialNetwork:
+    firing = np.hstack([_gaussian(squared_distances(inputs, centres), spread), np.ones((len(inputs), 1))])
+    weighted = firing.T * examples.weights
+    curvature = weighted @ firing + _RIDGE * len(inputs) * np.eye(firing.shape[1])
+    solution = np.linalg.solve(curvature, weighted @ examples.targets(classes))
+    return RadialNetwork(centres, spread, solution[:-1].T, solution[-1])
+
+
+def fit_rbf(
+    inputs: Floats, examples: Examples, classes: int, settings: TrainSettings, progress: Progress
+) -> RadialNetwork:
+    limits = (settings.max_neurons,) if settings.max_neurons else _NEURONS
+    spreads = (settings.spread,) if settings.spread else _SPREADS
+    neurons, spread = limits[-1], spreads[len(spreads) // 2]
+    held = examples.validation()
+    if len(limits) * len(spreads) > 1 and held.any():
+        known, unseen = examples.take(~held), examples.take(held)
+        losses = {}
+        for done, limit in enumerate(limits, 1):
+            centres = class_centres(inputs[~held], known.classes, limit, settings.seed)
+            for trial in spreads:
+                scores = _solve(inputs[~held], known, classes, centres, trial).scores(inputs[held])
+                misses = scores.argmax(axis=1) != unseen.classes
+                squares = ((scores - unseen.targets(classes)) ** 2).sum(axis=1)
+                losses[limit, trial] = np.average(misses + squares, weights=unseen.weights)
+            progress(done / (len(limits) + 1))
+        neurons, spread = min(losses, key=losses.__getitem__)
+    centres = class_centres(inputs, examples.classes, neurons, settings.seed)
+    return _solve(inputs, examples, classes, centres, spread)
