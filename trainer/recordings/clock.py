@@ -80,7 +80,9 @@ def _find_breaks(jumps: Times, counts: NDArray[np.intp], usual: float) -> NDArra
     step = jumps[ordinary].sum() / counts[ordinary].sum()
     lead = np.concatenate([[0], np.cumsum(jumps - counts * step)])
     before = lead[np.maximum(suspects[:, None] - np.arange(_NEIGHBOURS), 0)]
-    after = lead[np.minimum(suspects[:, None] + 1 + np.arange(_NEIGHBOURS), len(jumps))]
+    # The lead is greatest as a tick begins, and least at its last sample.
+    least = lead - np.append(counts - 1, 0) * step
+    after = least[np.minimum(suspects[:, None] + 1 + np.arange(_NEIGHBOURS), len(jumps))]
     ahead = after.min(axis=1) - before.max(axis=1) > step / 4
     broken[suspects[ahead | (np.abs(jumps[suspects]) > 2 * _NEIGHBOURS * usual)]] = True
     broken[jumps < -usual] = True

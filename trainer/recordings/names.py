@@ -8,7 +8,7 @@ from collections.abc import Iterable
 def tidy(text: str) -> str:
     """One spelling for accents and full-width letters, with single spaces and no control characters."""
     text = unicodedata.normalize("NFKC", text)
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", text).split())
+    return " ".join(re.sub(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", text).split())
 
 
 def column_key(name: str) -> str:

@@ -26,8 +26,9 @@ class Format:
 
 
 _MARK = rb"(?:\xef\xbb\xbf)?"
+_LETTER = rb"(?:[^\x00-\x08]|(?<=[!-~]{3})\x00)"  # fixed-width exports leave a NUL after some texts
 _ZIP = rb"PK\x03\x04"
-TEXT = Format("text", "text.open_text", ".csv .tsv", rb"\xff\xfe|\xfe\xff|[^\x00-\x08]*\Z|[^\x00-\x08]{256}")
+TEXT = Format("text", "text.open_text", ".csv .tsv", rb"\xff\xfe|\xfe\xff|%b*\Z|%b{256}" % (_LETTER, _LETTER))
 EXCEL = Format(
     "Excel",
     "excel.open_excel",

@@ -4,6 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_high
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.limits import CHANNELS
@@ -44,7 +45,7 @@ class Layout:
 def find_layout(lines: list[str]) -> Layout:
     separator = _find_separator(lines)
     rows = [split(line, separator) for line in lines]
-    judged = [row for row in rows if any(map(_VALUE.fullmatch, row))][-_JUDGED_ROWS:]
+    judged = [row for row in rows if any(map(_is_value, row))][-_JUDGED_ROWS:]
     if not judged:
         shown = next((line for line in lines if line.strip()), "")
         raise InputError(
@@ -53,11 +54,7 @@ def find_layout(lines: list[str]) -> Layout:
     width = max(map(len, judged))
     if width > CHANNELS:
         raise InputError(f"its rows have over {CHANNELS:,} cells. Save it with one column for each channel.")
-    value_columns = [
-        place
-        for place in range(width)
-        if 2 * sum(bool(_VALUE.fullmatch(_cell(row, place))) for row in judged) >= len(judged)
-    ]
+    value_columns = [place for place in range(width) if _holds_values([_cell(row, place) for row in judged])]
     if not value_columns:
         raise InputError("none of its columns holds mostly numbers. Save one sample on each line.")
     first_row, header_rows = _find_start(rows, value_columns)
@@ -68,13 +65,13 @@ def find_layout(lines: list[str]) -> Layout:
     data = [row + [""] * (width - len(row)) for row in data]
     return Layout(
         separator,
-        _has_decimal_comma(data, value_columns),
+        _has_decimal_comma(data, value_columns, separator),
         first_row,
         width,
         value_columns,
         names + [""] * (width - len(names)),
         units + [""] * (width - len(units)),
-        lines[: header_rows[0] if header_rows else first_row],
+        lines[:first_row],
         data,
     )
 
@@ -93,14 +90,23 @@ def _cell(row: Row, place: int) -> str:
     return row[place] if place < len(row) else ""
 
 
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell if cell.isascii() else tidy(cell)))
+
+
+def _holds_values(cells: Row) -> bool:
+    """A column with many bad cells still counts, so that they are reported and it does not just vanish."""
+    filled = [cell for cell in cells if cell]
+    return 2 * len(filled) >= len(cells) and 4 * sum(map(_is_value, filled)) > len(filled)
+
+
 def _find_separator(lines: list[str]) -> str:
     """The one that gives the most values, and then the fewest other cells."""
     judged = [line for line in lines if re.search(r"\d", line)][-_JUDGED_ROWS:]
 
     def score(separator: str) -> tuple[int, int]:
-        cells = [cell for line in judged for cell in split(line, separator) if cell]
-        values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
-        return values, -len(cells)
+        rows = [[cell for cell in split(line, separator) if cell] for line in judged] or [[]]
+        return median_high((sum(map(_is_value, row)), -len(row)) for row in rows)
 
     best = max(SEPARATORS, key=score)
     return ";" if best == "," and _is_one_column_with_decimal_comma(lines) else best
@@ -122,7 +128,7 @@ def _is_one_column_with_decimal_comma(lines: list[str]) -> bool:
 def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[int]]:
     """The first data row, and up to two header rows above it. Data with a bad cell is never passed over."""
     filled = [at for at, row in enumerate(rows[:_LONGEST_PREAMBLE]) if any(row)]
-    values = {at: sum(bool(_VALUE.fullmatch(_cell(rows[at], c))) for c in value_columns) for at in filled}
+    values = {at: sum(_is_value(_cell(rows[at], c)) for c in value_columns) for at in filled}
     most = max(values.values(), default=0)
     headers = [at for at in filled if _is_header(rows[at], values[at], value_columns)]
     full = [at for at in filled if values[at] == most and at not in headers]
@@ -133,12 +139,12 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
         return start + 1, [start]
     # A note such as "Rate,12000" can look like data, so a header of several cells may still follow.
     late = [at for at in headers if start < at <= start + _NOTE_ROWS and sum(map(bool, rows[at])) > 1]
-    if late and not _VALUE.fullmatch(rows[start][0]):
+    if late and not _is_value(rows[start][0]):
         start = next((at for at in full if at > late[-1]), start)
     above = [at for at in filled if at < start]
     headers = [at for at in headers if at < start]
     if not headers:
-        while above and (values[above[-1]] > 1 or _VALUE.fullmatch(_cell(rows[above[-1]], value_columns[0]))):
+        while above and (values[above[-1]] > 1 or _is_value(_cell(rows[above[-1]], value_columns[0]))):
             start = above.pop()
         return start, []
     below = [at for at in above if at > headers[-1] and values[at] and not rows[at][0].startswith("#")]
@@ -150,7 +156,8 @@ def _is_header(row: Row, values: int, value_columns: list[int]) -> bool:
     named = sum(bool(_cell(row, place)) for place in value_columns)
     spans = len(row) > value_columns[-1] and 2 * named >= len(value_columns)
     numbered = row[0].casefold() in ("", "t", "time") and _count_up(row[1:])
-    return spans and (numbered or not values)
+    is_note = named == 1 and re.search(r"[:=]( |$|\d|[,;])", row[value_columns[0]])
+    return spans and not is_note and (numbered or not values)
 
 
 def _count_up(cells: Row) -> bool:
@@ -177,22 +184,18 @@ def _names_and_units(headers: list[Row], value_columns: list[int]) -> tuple[Row,
     return lower, []
 
 
-def _has_decimal_comma(rows: list[Row], value_columns: list[int]) -> bool | None:
+def _has_decimal_comma(rows: list[Row], value_columns: list[int], separator: str) -> bool | None:
     numbers = [row[place] for row in rows[:512] for place in value_columns if NUMBER.fullmatch(row[place])]
-    commas = [cell for cell in numbers if "," in cell]
-    points = sum("." in cell for cell in numbers)
-    if not commas and not points:
+    commas, points = ([cell for cell in numbers if mark in cell] for mark in ",.")
+    marked = max(points, commas, key=len)
+    if not marked:
         return None
-    if len(commas) <= points:
-        return False
-    plain = [cell for cell in numbers if cell.lstrip("-").isdigit()]
-    if (
-        all(map(THOUSANDS.fullmatch, commas))
-        and len(plain) > len(commas) / 20
-        and len(max(plain, key=len)) > 2
-    ):
+    # Among whole numbers such as 999, "1,004" and "1.004" are most likely a thousand and four.
+    beside_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in numbers)
+    could_group = all(THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in marked)
+    if beside_hundreds and could_group and (marked is commas or separator == ";"):
         raise InputError(
-            f"the comma in {quoted(commas[0])} could mark decimals or thousands. "
+            f"the mark in {quoted(marked[0])} could be for decimals or thousands. "
             "Save the numbers without thousands separators."
         )
-    return True
+    return marked is commas

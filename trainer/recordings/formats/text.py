@@ -1,5 +1,6 @@
 """CSV, TSV and other tables in text."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -17,6 +18,8 @@ from ballpass.trainer.recordings.formats.table import Block, Column, Contents, T
 from ballpass.trainer.recordings.names import quoted
 from ballpass.trainer.recordings.rates import RateClaim, named_rate
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
+
+log = logging.getLogger(__name__)
 
 _HEAD_CHARACTERS = 1 << 16
 _BLOCK_CHARACTERS = 1 << 22
@@ -45,6 +48,11 @@ def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Co
         if place not in layout.value_columns
         and ((filled := sum(bool(row[place]) for row in layout.rows)) or layout.names[place])
     }
+    for name, reason in ignored.items():
+        if reason == "text" and name.casefold().startswith("time"):
+            log.warning(
+                "Column %r is neither numbers nor timestamps, so it gives no rate and shows no gaps.", name
+            )
     columns = [scanner.describe(place, prefix) for place in layout.value_columns]
     return Contents([Table(columns, scanner.scan)], list(_stated_rates(layout, line_word)), ignored=ignored)
 

@@ -1,0 +1,175 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings import ReadOptions, inspect_data, read_recording
+from ballpass.trainer.recordings.formats import text as text_format
+from support.recording_files import table_text, vibration, write, write_workbook
+
+X, Y = vibration(seed=1), vibration(seed=2)
+TIMES = np.arange(200) / 1000
+PLAIN = table_text("time (s),x (g),y (g)", TIMES, X, Y)
+BODY = PLAIN.partition("\n")[2]
+
+SAME_TABLE = {
+    "tabs": PLAIN.replace(",", "\t"),
+    "bars": PLAIN.replace(",", "|"),
+    "aligned with spaces": "  " + PLAIN.replace(",", "    ").replace("\n", "\n  "),
+    "decimal comma": PLAIN.replace(",", ";").replace(".", ","),
+    "quoted decimal comma": re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].replace(".", ",")}"', PLAIN),
+    "byte-order mark": "\ufeff" + PLAIN,
+    "UTF-16": PLAIN.encode("utf-16"),
+    "Windows code page": ("Lüfter\n" + PLAIN).encode("cp1252"),
+    "Windows line ends": PLAIN.replace("\n", "\r\n"),
+    "old Mac line ends": PLAIN.replace("\n", "\r"),
+    "no last line end": PLAIN.rstrip(),
+    "title": "Pump 3, run 12\n\n" + PLAIN,
+    "notes": "File,run1.csv\nChannels,2\nSample rate,1000\n\n" + PLAIN,
+    "group names": "Clock,Motor,Motor\n" + PLAIN,
+    "units row": "time,x,y\ns,g,g\n" + BODY,
+    "bracketed units row": "Report\ntime,x,y\n[s],[g],[g]\n\n" + BODY,
+    "empty rows": PLAIN.replace("\n0.05,", "\n\n  \n,,\n0.05,") + "\n,,\n",
+    "an empty row after each": PLAIN.replace("\n", "\r\r\n"),
+    "comment": PLAIN.replace("\n0.05,", "\n# paused\n0.05,"),
+    "case and spacing": " TIME  (S) , X [G] ,Y(g)\n" + BODY.replace(",", " , "),
+    "units in names": "time_s,x_g,y_g\n" + BODY,
+    "numpy's header": "# " + PLAIN,
+    "separator at the end": PLAIN.replace("\n", ",\n"),
+    "pandas index": table_text(",time (s),x (g),y (g)", range(200), TIMES, X, Y),
+    "time last": table_text("x (g),y (g),time (s)", X, Y, TIMES),
+    "remarks": table_text("time (s),remark,x (g),y (g)", TIMES, ['"ok, fine"'] * 200, X, Y),
+    "typographic minus": PLAIN.replace("-", "\u2212"),
+}
+
+
+@pytest.mark.parametrize("name", SAME_TABLE)
+def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
+    path = write(tmp_path, "run.csv", SAME_TABLE[name])
+    recording = read_recording(path, ReadOptions(channel="x"))
+    np.testing.assert_array_equal(recording.samples, X.astype(np.float32))
+    assert (recording.rate, recording.unit, recording.gaps) == (1000, "g", ())
+    assert len(inspect_data(path).channels) == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table_text("", X),
+        table_text("", X).replace(".", ","),
+        table_text("acceleration x", X).replace(".", ","),
+        table_text("sample,x", range(1, 201), X),
+        table_text("", range(200), X),
+        table_text(",0", range(200), X),
+        table_text("x,label", X, [1] * 200),
+        table_text("id,x", [7] * 200, X),
+    ],
+)
+def test_the_only_channel_needs_no_name_and_an_index_gives_no_rate(tmp_path, content):
+    path = write(tmp_path, "run.csv", content)
+    np.testing.assert_array_equal(read_recording(path, ReadOptions(500)).samples, X.astype(np.float32))
+    with pytest.raises(InputError, match="--rate"):
+        read_recording(path)
+
+
+@pytest.mark.parametrize(
+    "note", ["# Sample rate: 12.8 kHz", "fs=12800", "Sampling Frequency (Hz),12800", "dt: 78.125 us"]
+)
+def test_a_rate_above_the_table_is_used(tmp_path, note):
+    recording = read_recording(write(tmp_path, "run.txt", f"{note}\n{table_text('', X)}"))
+    assert (recording.rate, recording.origins["rate"], len(recording.samples)) == (12800, "line 1", 200)
+
+
+def test_two_columns_of_counts_are_not_one_with_a_decimal_comma(tmp_path):
+    counts = np.abs(X * 500).astype(int)
+    assert len(inspect_data(write(tmp_path, "run.csv", table_text("", counts, counts[::-1]))).channels) == 2
+
+
+def test_several_channels_are_listed_and_time_is_not_among_them(tmp_path):
+    path = write(tmp_path, "run.csv", PLAIN)
+    with pytest.raises(InputError, match=r"2 channels: 'x', 'y'.*--channel"):
+        read_recording(path)
+    with pytest.raises(InputError, match="no channel 'time'"):
+        read_recording(path, ReadOptions(channel="time"))
+    assert read_recording(path, ReadOptions(channel="2")).channel == "y"
+    assert read_recording(path, ReadOptions(channel="Y (g)")).channel == "y"
+
+
+@pytest.mark.parametrize("line", [2, 3, 9, 120, 201])
+@pytest.mark.parametrize("cell", ["oops", "NaN", "inf", "", "1.2.3", "#DIV/0!"])
+def test_a_bad_cell_is_refused_with_its_place(tmp_path, ballpass, line, cell):
+    cells = list(X)
+    cells[line - 2] = cell
+    outcome = ballpass("inspect", write(tmp_path, "run.csv", table_text("time (s),x,y", TIMES, cells, Y)))
+    assert outcome.status == 2
+    assert f"run.csv: line {line}, column 2 (x)" in outcome.err
+    assert cell in outcome.err
+
+
+@pytest.mark.parametrize("header", ["", "x"])
+@pytest.mark.parametrize("place", [1, 4, 150])
+def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, place):
+    path = write(tmp_path, "run.csv", table_text(header, [*X[:place], "oops", *X[place:]]))
+    with pytest.raises(InputError, match=f"line {place + 1 + bool(header)}, .*oops"):
+        inspect_data(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("", "empty"),
+        ("\n \n", "no rows of numbers"),
+        ("time,x\n", "no rows of numbers"),
+        (PLAIN + "0.2,0.5", "line 202, column 3 .* cut off"),
+        (PLAIN.replace("\n0.05,", "\n0.05,1,"), "line 52 has more than"),
+        (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),
+        ("x\ty\n" + "999\t1,004\n" * 20, "decimals or thousands"),
+        (table_text("Frequency (Hz),Amplitude", TIMES * 500, X), "spectrum"),
+        (",".join(map(str, vibration(3000))), "one column for each channel"),
+    ],
+)
+def test_a_broken_table_is_refused(tmp_path, content, said):
+    with pytest.raises(InputError, match=f"run.csv: .*{said}"):
+        read_recording(write(tmp_path, "run.csv", content), ReadOptions(channel="1"))
+
+
+def test_blocks_join_without_loss_and_keep_count_of_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_format, "_BLOCK_CHARACTERS", 333)
+    times = TIMES + (TIMES >= 0.1)
+    recording = read_recording(write(tmp_path, "run.csv", table_text("time (s),x", times, X)))
+    np.testing.assert_array_equal(recording.samples, X.astype(np.float32))
+    assert (recording.rate, recording.gaps) == (1000, (100,))
+    with pytest.raises(InputError, match="line 153, "):
+        inspect_data(write(tmp_path, "bad.csv", PLAIN.replace("\n0.15,", "\n\nx,")))
+
+
+def test_a_workbook_reads_like_its_table(tmp_path):
+    rows = [["Pump 3"], [], ["time", "x"], ["ms", "mg"], *zip(range(200), X * 1000, strict=True)]
+    recording = read_recording(write_workbook(tmp_path / "run.xlsx", Notes=[["operator", 7]], Data=rows))
+    np.testing.assert_allclose(recording.samples, X, rtol=1e-6)
+    assert (recording.rate, recording.unit, recording.channel) == (1000, "g", "x")
+    rows[50] = (46, "oops")
+    with pytest.raises(InputError, match="sheet 'Data', row 51, column 2"):
+        read_recording(write_workbook(tmp_path / "bad.xlsx", Data=rows))
+
+
+def test_each_sheet_keeps_its_own_clock(tmp_path):
+    slow, fast = ([["time (s)", "x"], *zip(TIMES * step, X, strict=True)] for step in (2, 1))
+    path = write_workbook(tmp_path / "run.xlsx", Slow=slow, Fast=fast)
+    assert [read_recording(path, ReadOptions(channel=name)).rate for name in ("slow", "Fast/x")] == [
+        500,
+        1000,
+    ]
+
+
+@settings(max_examples=150)
+@given(st.text('0123456789.,;\t -"e:#xt\n\n\n', max_size=120))
+def test_any_text_is_read_or_refused_with_a_cause(tmp_path_factory, content):
+    path = write(tmp_path_factory.getbasetemp(), "any.csv", content)
+    try:
+        assert all(np.isfinite(channel.mean) for channel in inspect_data(path).channels)
+    except InputError as error:
+        assert "is damaged or cut off" not in str(error)
