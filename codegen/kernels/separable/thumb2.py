@@ -99,6 +99,7 @@ class _DualFill:
         ]
         self.columns = _FILL_REGISTERS[:taps]
         self.buffer, self.left, self.right, *self.spare = _FILL_REGISTERS[taps:]
+        self.literals: list[int] = []
 
     def assembly(self) -> Iterator[str]:
         left, right = self.left, self.right
@@ -107,7 +108,8 @@ class _DualFill:
         yield from (f"ldr {left}, [sp]", f"ldr {right}, [sp, #4]", *self._load(4))
         # Nothing before the branch changes the flags.
         yield from (f"adds {left}, #8", f"str {left}, [sp]", f"cmp {left}, {right}")
-        yield from (*self._unpack(), *self._channels(), "bne 1b", "pop {r0, r2, r7, pc}", ".ltorg")
+        yield from (*self._unpack(), *self._channels(), "bne 1b", "pop {r0, r2, r7, pc}")
+        yield from (".balign 4", "2:", *(f".word {value & 0xFFFFFFFF:#010x}" for value in self.literals))
 
     def _load(self, offset: int) -> Iterator[str]:
         for word, taps in enumerate(self.taps_of_word):
@@ -125,17 +127,23 @@ class _DualFill:
                 yield f"pkhbt {first}, {first}, {first}, lsl #8"
             yield f"{extend} {first}, {first}"
 
+    def _literal(self, register: str, value: int) -> str:
+        """Not `ldr =`: the assembler would turn some into moves, and so break a run of loads."""
+        if value not in self.literals:
+            self.literals.append(value)
+        return f"ldr {register}, 2f + {4 * self.literals.index(value)}"
+
     def _channels(self) -> Iterator[str]:
         left, right, spare, columns, layer = self.left, self.right, self.spare, self.columns, self.down.layer
         doubles = [taps for taps in self.taps_of_word if len(taps) == 2]
         singles = [taps[0] for taps in self.taps_of_word if len(taps) == 1]
         for weights, bias, shift in zip(layer.rows.tolist(), layer.bias.tolist(), layer.shifts, strict=True):
-            yield f"ldr {right}, ={bias & 0xFFFFFFFF:#x}"
+            yield self._literal(right, bias)
             left_sum = right  # both sums start from the bias
             for start in range(0, len(doubles), len(spare)):
                 run = list(zip(spare, doubles[start:], strict=False))
                 for register, (tap, following) in run:
-                    yield f"ldr {register}, ={weights[tap] & 0xFFFF | (weights[following] & 0xFFFF) << 16:#x}"
+                    yield self._literal(register, weights[tap] & 0xFFFF | weights[following] << 16)
                 for register, (tap, following) in run:
                     yield f"smlad {left}, {columns[tap]}, {register}, {left_sum}"
                     yield f"smlad {right}, {columns[following]}, {register}, {right}"
