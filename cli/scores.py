@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ballpass.cli.console import print_table
 
@@ -28,6 +28,8 @@ def print_confusion(evaluation: Evaluation) -> None:
 
 def print_training(training: Training, out: Path) -> None:
     model = training.model
+    if choice := model.facts.get("auto"):
+        _print_choice(choice)
     speeds = ", {:g} to {:g} rpm".format(*model.rpm_range) if model.rpm_range else ""
     print(
         f"{training.name}: {training.parameters:,} parameters, "
@@ -44,3 +46,28 @@ def print_training(training: Training, out: Path) -> None:
         print(f"folds:   accuracy from {min(folds):.2%} to {max(folds):.2%}")
     print("\n".join(training.explanation))
     print(f"Wrote {out}")
+
+
+def _print_choice(choice: dict[str, Any]) -> None:
+    columns = {
+        "parameters": ("parameters", ","),
+        "window": ("window", ""),
+        "mean_recall": ("mean recall", ".1%"),
+        "accuracy": ("accuracy", ".1%"),
+        "unknown": ("unknown", ".1%"),
+        "flash_bytes": ("flash B", ","),
+        "ram_bytes": ("RAM B", ","),
+        "cycles": ("cycles", ","),
+    }
+    tried = [row for row in choice["candidates"] if row["parameters"] is not None]
+    shown = {key: column for key, column in columns.items() if any(row[key] is not None for row in tried)}
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        return ["-" if row[key] is None else format(row[key], form) for key, (_, form) in shown.items()]
+
+    print_table(
+        ["model", *(title for title, _ in shown.values())], [[row["model"], *cells(row)] for row in tried]
+    )
+    for line in choice["dropped"]:
+        print(f"Left out {line}")
+    print(f"{choice['reason']}\n")

@@ -8,22 +8,41 @@ if TYPE_CHECKING:
     from ballpass.trainer.bearings import Orders, find_bearing
     from ballpass.trainer.evaluation import Evaluation, evaluate
     from ballpass.trainer.prediction import Prediction, predict
-    from ballpass.trainer.recordings import ReadOptions, Recording, read_dataset, read_recording
+    from ballpass.trainer.recordings import (
+        Inspection,
+        ReadOptions,
+        Recording,
+        inspect_data,
+        read_dataset,
+        read_recording,
+    )
+    from ballpass.trainer.recordings.fetching import fetch_cwru
+    from ballpass.trainer.results import Training
     from ballpass.trainer.settings import TrainSettings
-    from ballpass.trainer.training import Training, train
+    from ballpass.trainer.training import train
     from ballpass.trainer.windows import read_windows
 
 _MODULES = {
     "bearings": ("Orders", "find_bearing"),
     "evaluation": ("Evaluation", "evaluate"),
     "prediction": ("Prediction", "predict"),
-    "recordings": ("ReadOptions", "Recording", "read_dataset", "read_recording"),
+    "recordings": (
+        "Inspection",
+        "ReadOptions",
+        "Recording",
+        "inspect_data",
+        "read_dataset",
+        "read_recording",
+    ),
+    "recordings.fetching": ("fetch_cwru",),
     "settings": ("TrainSettings",),
-    "training": ("Training", "train"),
+    "results": ("Training",),
+    "training": ("train",),
     "windows": ("read_windows",),
 }
 __all__ = [
     "Evaluation",
+    "Inspection",
     "Orders",
     "Prediction",
     "ReadOptions",
@@ -31,7 +50,9 @@ __all__ = [
     "TrainSettings",
     "Training",
     "evaluate",
+    "fetch_cwru",
     "find_bearing",
+    "inspect_data",
     "predict",
     "read_dataset",
     "read_recording",

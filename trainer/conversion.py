@@ -18,7 +18,7 @@ _LOWEST, _HIGHEST = -32768, 32767
 _FITTED_PEAK = 30000
 _FAINTEST_RANGE = 16  # counts from peak to peak; below it, rounding drowns the signal
 _ROUNDING_NOISE = 1e-8  # counts; what resampling leaves on a constant
-_CLIPPED_SHARE = 0.01
+_FLAT_TOP_SHARE = 0.001
 _MOST_UPSAMPLING = 16
 
 
@@ -150,8 +150,10 @@ def _rails(recording: Recording) -> tuple[float, float] | None:
     samples = recording.samples
     rails = samples.min(), samples.max()
     parts = np.array_split(samples, len(samples) // 2**20 + 1)
-    on_rail = sum(np.count_nonzero(part == rail) for part in parts for rail in rails)
-    return (float(rails[0]), float(rails[1])) if on_rail > _CLIPPED_SHARE * len(samples) else None
+    # Three in a row, because a sampled tone also comes back to the same extreme, once or twice a turn.
+    on_rail = (part == rail for part in parts for rail in rails)
+    flat_tops = sum(np.count_nonzero(on[:-2] & on[1:-1] & on[2:]) for on in on_rail)
+    return (float(rails[0]), float(rails[1])) if flat_tops > _FLAT_TOP_SHARE * len(samples) else None
 
 
 def _keep_clipping(

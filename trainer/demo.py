@@ -7,7 +7,7 @@ import numpy as np
 from scipy.io import wavfile
 
 from ballpass.codegen.files import write_atomically
-from ballpass.trainer.bearings import find_bearing
+from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.simulator import LABELS, simulate
 
@@ -19,7 +19,7 @@ _SEVERITY_DB = 18
 
 def simulated_recordings(seconds: float = 6, machine: int = 0) -> list[Recording]:
     """One machine, healthy and with each fault, at four speeds."""
-    orders = find_bearing(BEARING)
+    orders = CATALOGUE[BEARING]
     recordings = []
     for label in LABELS:
         for rpm in SPEEDS_RPM:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ballpass.codegen.labels import is_healthy, label_key
+from ballpass.codegen.labels import is_healthy
+from ballpass.trainer.recordings.spellings import merge_spellings
 
 NORMAL, ABNORMAL = "normal", "abnormal"
 TYPE_1_LABELS = (NORMAL, ABNORMAL)
@@ -11,7 +12,7 @@ TYPE_1_LABELS = (NORMAL, ABNORMAL)
 def match_label(label: str, classes: Sequence[str]) -> str:
     """The class that the label means, or the label itself if the model has no such class."""
     for name in classes:
-        if label_key(name) == label_key(label):
+        if len(set(merge_spellings([name, label]).values())) == 1:
             return name
     if is_healthy(label):
         return next(filter(is_healthy, classes), label)

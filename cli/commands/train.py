@@ -4,7 +4,16 @@ from typing import Annotated, Any
 import typer
 
 from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.reading import ChannelOption, LabelOption, RateOption, SensitivityOption, UnitOption
+from ballpass.cli.reading import (
+    BearingOption,
+    ChannelOption,
+    GeometryOption,
+    LabelOption,
+    OrdersOption,
+    RateOption,
+    SensitivityOption,
+    UnitOption,
+)
 from ballpass.cli.scores import print_training
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.settings import (
@@ -30,13 +39,9 @@ def run(
         typer.Argument(help="A manifest, a folder of classes, or a folder of healthy recordings."),
     ] = None,
     model: Annotated[ModelName | None, _option("Default: auto, or physics with no fault labels.")] = None,
-    bearing: Annotated[str | None, _option("A bearing from the catalogue.", "6205")] = None,
-    geometry: Annotated[
-        str | None, _option("The bearing's geometry.", "BALLS,BALL_MM,PITCH_MM,ANGLE")
-    ] = None,
-    orders: Annotated[
-        str | None, _option("Fault frequencies over shaft speed.", "OUTER,INNER,BALL,CAGE")
-    ] = None,
+    bearing: BearingOption = None,
+    geometry: GeometryOption = None,
+    orders: OrdersOption = None,
     rpm: Annotated[str | None, _option("The speeds to serve. Default: around the data's.", "MIN:MAX")] = None,
     rate: RateOption = None,
     model_rate: Annotated[
@@ -74,14 +79,15 @@ def run(
     learning_rule: Annotated[LearningRule | None, _option("som: winner takes all, or most.")] = None,
     radius: Annotated[float | None, _option("som: the neighbourhood's radius.", "X")] = None,
     distance: Annotated[Distance | None, _option("som: how distance on the map is measured.")] = None,
-    target: Annotated[str, _option("auto: the core that the budgets are for.", "cortex-m4")] = "cortex-m4",
-    max_flash: Annotated[int | None, _option("auto: the flash budget.", "BYTES")] = None,
-    max_ram: Annotated[int | None, _option("auto: the RAM budget, workspace and stack.", "BYTES")] = None,
-    max_cycles: Annotated[int | None, _option("auto: the time budget of one diagnosis.", "CYCLES")] = None,
+    target: Annotated[str, _option("The core that the budgets are for.", "cortex-m4")] = "cortex-m4",
+    max_flash: Annotated[int | None, _option("The flash budget.", "BYTES")] = None,
+    max_ram: Annotated[int | None, _option("The RAM budget, workspace and stack.", "BYTES")] = None,
+    max_cycles: Annotated[int | None, _option("The time budget of one diagnosis.", "CYCLES")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a detector, quantise it, and score it on data that it has not seen."""
     from ballpass.codegen.model_file import save_model
+    from ballpass.hil_tests.sizing import bench_model
     from ballpass.trainer import ReadOptions, train
     from ballpass.trainer.bearings import choose_orders
 
@@ -121,7 +127,8 @@ def run(
     )
     _check_destination(out)
     with progress_bar("Training") as progress:
-        training = train(data, settings, ReadOptions(rate, channel, unit, sensitivity), progress)
+        options = ReadOptions(rate, channel, unit, sensitivity)
+        training = train(data, settings, options, progress, measure=bench_model)
         progress(1)
     save_model(training.model, out)
     if as_json:

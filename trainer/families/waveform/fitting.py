@@ -15,7 +15,7 @@ from ballpass.trainer.families.waveform.optimiser import RotatedAdam
 BATCH = 64
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 4000
 _CONVOLUTION_RATE, _FUZZY_RATE, _DENSE_RATE = 0.025, 0.02, 0.003
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.1
 _LABEL_SMOOTHING = 0.02
 _WARM_UP = 0.05
 _FIXED_STATISTICS_FROM = 0.8  # the last steps train the network that ships, whatever the batch holds
@@ -54,10 +54,12 @@ class Sampler:
         self.error[places] = (self.error[places] + 1 - right) / 2
 
 
-def count_steps(windows: int, epochs: int | None) -> int:
+def count_steps(network: Network, windows: int, epochs: int | None) -> int:
     if epochs:
         return -(-epochs * windows // BATCH)
-    return min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+    steps = min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+    # Pooling across channels leaves one number to tell every class by, which takes longer to learn.
+    return steps * 3 // 2 if network.architecture.fusion in ("cap", "cmp") else steps
 
 
 @contextmanager
@@ -74,7 +76,7 @@ def single_thread() -> Iterator[None]:
 
 
 def fit_network(network: Network, sampler: Sampler, epochs: int | None, progress: Progress) -> None:
-    steps = count_steps(len(sampler.starts), epochs)
+    steps = count_steps(network, len(sampler.starts), epochs)
     rotated = [RotatedAdam(layer.matrix, _WEIGHT_DECAY) for layer in network.convolutions]
     parameters = list(network.parameters())
     others = [p for p in parameters if all(p is not optimiser.matrix for optimiser in rotated)]

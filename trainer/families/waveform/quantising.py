@@ -25,7 +25,7 @@ from ballpass.trainer.families.waveform.guard import add_guard
 from ballpass.trainer.families.waveform.network import DenseLayer, FuzzyClassifier, Network
 
 _CALIBRATION_WINDOWS = 512
-_BYTES = Precision(activation_bits=8, quantile=0.9999, headroom=1)
+_BYTES = Precision(activation_bits=8, quantile=0.9999, headroom=1, quietest_channel=1 / 256)
 _INT16_PEAK = 32767
 _SCORES_PER_LOGIT = 256
 _FAINTEST_FIRING = 22  # the squared distance at which a firing strength rounds to zero in 15 bits

@@ -1,0 +1,77 @@
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer import Evaluation, TrainSettings, auto, choice, train
+from ballpass.trainer.bearings import CATALOGUE
+from support.machines import ringing_recordings, write_dataset
+
+SETTINGS = {"orders": CATALOGUE["6205"], "jobs": 1, "epochs": 20}
+
+
+@pytest.fixture
+def two_candidates(monkeypatch):
+    """One that can learn these classes, and a preferred one that has too little room to."""
+    candidates = (("ann", {"window": 16, "hidden": (1,)}), ("ann", {"window": 128, "hidden": (32,)}))
+    monkeypatch.setattr(choice, "_CANDIDATES", candidates)
+    return list(choice.candidate_settings(TrainSettings()))
+
+
+def cost_by_window(model, target):
+    return SimpleNamespace(
+        flash_bytes=model.window, ram_bytes=100, stack_bytes=20, cycles=None, instructions=7
+    )
+
+
+@pytest.mark.parametrize("split", [None, "random", "time"])
+def test_the_choice_never_sees_the_windows_that_score_it(monkeypatch, two_candidates, split):
+    plans = []
+    plan_of = auto._plan
+    monkeypatch.setattr(auto, "_plan", lambda *given: plans.append(plan_of(*given)) or plans[-1])
+    training = train(ringing_recordings(2, each=3), TrainSettings(split=split, **SETTINGS))
+
+    def pieces(stretches):
+        return {window.tobytes() for stretch in stretches for window in stretch.windows(16)}
+
+    for fold in range(plans[0].outer.folds):
+        scored = pieces(plans[1].outer.test(fold))
+        for inner in (plan.inner[fold] for plan in plans):
+            assert inner.name == "bearing_id"
+            assert not scored & pieces(inner.stretches)
+    table = training.as_dict()["auto"]
+    assert table["chosen"] == two_candidates[1]
+    assert table["candidates"][1]["mean_recall"] > table["candidates"][0]["mean_recall"]
+    assert "highest score" in table["reason"]
+    assert training.model.window == 128
+
+
+def test_a_candidate_beyond_the_budget_is_dropped(two_candidates):
+    settings = TrainSettings(split="random", max_flash=100, **SETTINGS)
+    training = train(ringing_recordings(1), settings, measure=cost_by_window)
+    small, large = training.as_dict()["auto"]["candidates"]
+    assert (training.model.window, small["ram_bytes"], small["cycles"]) == (16, 120, 7)
+    assert large["dropped"] == "it needs 128 B of flash, over --max-flash 100"
+
+
+def test_a_budget_that_nothing_meets_is_refused(two_candidates):
+    with pytest.raises(InputError, match="120 B of RAM, over --max-ram 119"):
+        train(ringing_recordings(1), TrainSettings(max_ram=119, **SETTINGS), measure=cost_by_window)
+
+
+def test_a_near_tie_goes_to_the_preferred_model():
+    scores = [
+        Evaluation(0, Counter({("a", "a"): right, ("a", "b"): 1000 - right})) for right in (800, 897, 900)
+    ]
+    assert choice.winner(scores) == 1
+    assert "tie" in choice.reason(["physics", "mlp", "som"], scores, "bearing_id")
+
+
+def test_with_no_geometry_it_says_what_was_left_out_and_measures_real_firmware(ballpass, tmp_path):
+    data = write_dataset(tmp_path / "data", ringing_recordings())
+    options = ("--split", "random", "--epochs", 2, "--max-cycles", 10**7, "--out", tmp_path / "m.onnx")
+    text = ballpass("train", data, *options).out
+    assert "it needs --bearing, --geometry or --orders" in text
+    assert "Chose vector-cfnn" in text
+    assert "flash B" in text
