@@ -1,0 +1,134 @@
+"""Graphs of many short chains of random layers, so that one image tries many shapes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ballpass.codegen.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.operators.affine import Conv, Dense
+from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Reshape
+from ballpass.codegen.operators.lookup import Lookup
+from ballpass.codegen.operators.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.transpose import Transpose
+from support.networks import add_random_layer
+
+WINDOW = 720
+_MAPS = [
+    (1, 720, 1),
+    (1, 360, 2),
+    (1, 45, 16),
+    (1, 15, 48),
+    (24, 30, 1),
+    (15, 16, 3),
+    (9, 10, 8),
+    (12, 15, 4),
+    (720, 1, 1),
+]
+_RANGES = [
+    (0, 255),
+    (-128, 127),
+    (0, 4095),
+    (0, 32767),
+    (-32768, 32767),
+    (-100, 90),
+    (-3000, 20000),
+    (3, 200),
+]
+_LARGEST_WORK = 150_000
+
+
+def _pick(random, choices):
+    return choices[random.integers(len(choices))]
+
+
+def _geometry(random, shape, sizes):
+    size = tuple(min(length, _pick(random, sizes)) for length in shape[:2])
+    stride = tuple(_pick(random, [1, 1, 1, 2, 2, 3, 8]) for _ in size)
+    padding = tuple(int(random.integers(taps)) for taps in size * 2) if random.random() < 0.5 else (0,) * 4
+    return size, stride, padding
+
+
+def _add_conv(builder, name, random):
+    rows, columns, depth = shape = builder.tensors[builder.last].shape
+    size, stride, padding = _geometry(
+        random, shape, [1, 2, 3, 3, 5, 7] if rows > 1 else [1, 2, 3, 4, 9, 16, 65]
+    )
+    groups = _pick(random, [1, 1, 1, depth, *(count for count in (2, 3) if depth % count == 0)])
+    work = rows * columns // (stride[0] * stride[1]) * size[0] * size[1] * depth + 1
+    each = min(
+        _pick(random, [1, 1, 2] if groups > 3 else [1, 2, 3, 4, 7, 8, 11, 16, 32]), 1 + _LARGEST_WORK // work
+    )
+    if random.random() < 0.15:  # some windows lie wholly in the padding
+        padding = (padding[0], size[1] + 1, padding[2] + size[0], padding[3])
+    weights, bits = (groups * each, *size, depth // groups), _pick(random, [8, 8, 13])
+    add_random_layer(
+        builder,
+        name,
+        random,
+        Conv,
+        weights,
+        *_pick(random, _RANGES),
+        bits,
+        stride=stride,
+        padding=padding,
+        groups=groups,
+    )
+
+
+def _add_dense(builder, name, random):
+    source = builder.tensors[builder.last]
+    outputs = min(_pick(random, [1, 2, 3, 4, 9, 10, 16, 24]), 1 + 8000 // source.size)
+    add_random_layer(
+        builder,
+        name,
+        random,
+        Dense,
+        (outputs, source.size),
+        *_pick(random, _RANGES),
+        _pick(random, [8, 8, 16]),
+    )
+    builder.add(f"{name}_map", Reshape((1, 1, outputs)))
+
+
+def _add_pool(builder, name, random):
+    source = builder.tensors[builder.last]
+    size, stride, padding = _geometry(random, source.shape, [1, 2, 2, 3, 4, 1000])
+    if random.random() < 0.6:
+        stride, padding = size, (0,) * 4
+    shift = int(np.ceil(np.log2(size[0] * size[1]))) * _pick(random, [0, 1, 1])
+    builder.add(name, _pick(random, [MaxPool(size, stride, padding), SumPool(size, stride, padding, shift)]))
+
+
+def _add_table(builder, name, random):
+    source = builder.tensors[builder.last]
+    span, steps = _pick(random, [(-4, 4), (-0.5, 1), (-5, 5)]), _pick(random, [2, 32, 512])
+    function, highest = _pick(random, [np.tanh, np.cos]), _pick(random, [7, 127, 32767])
+    builder.add(name, Lookup.quantise(function, span, 4 / max(source.peak, 8), 1 / highest, steps))
+
+
+def _add_extreme_dense(builder, name, random):
+    """The largest weights, and sums with nothing to spare."""
+    source = builder.tensors[builder.last]
+    if source.size * source.peak * 128 < INT32_MAX:
+        weights = random.choice([_pick(random, [-128, -127]), 127], (4, source.size)).astype(np.int8)
+        weights[0], weights[1] = 127, -127
+        layer = Dense(weights, np.zeros(4, np.int32), np.zeros(4, np.uint8), INT32_MIN, INT32_MAX)
+        lowest, highest = layer.sum_range(source)
+        bias = (INT32_MAX - np.maximum(-lowest, highest)) * random.choice([-1, 1], 4)
+        builder.add(name, replace(layer, bias=bias.astype(np.int32)))
+
+
+def random_chains(seed, chains):
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder(WINDOW)
+    for chain in range(chains):
+        builder.add(f"map{chain}", Reshape(_pick(random, _MAPS)), SAMPLES)
+        for step in range(4):
+            add = _pick(random, [_add_conv] * 6 + [_add_pool] * 4 + [_add_dense] * 2 + [_add_table])
+            add(builder, f"chain{chain}_{step}", random)
+            if builder.tensors[builder.last].peak > 32768:
+                break
+        if builder.tensors[builder.last].size < 1000:
+            _add_extreme_dense(builder, f"chain{chain}_end", random)
+    builder.add("transpose", Transpose(24, 30), SAMPLES)
+    return builder.build()

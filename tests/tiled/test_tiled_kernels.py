@@ -1,0 +1,44 @@
+import os
+from itertools import product
+
+import numpy as np
+import pytest
+
+from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.operators.affine import Conv
+from ballpass.codegen.operators.base import Reshape
+from ballpass.codegen.operators.pooling import MaxPool
+from ballpass.codegen.plan import make_plan
+from support.firmware import CORES, assert_equal_bits, probe_windows
+from support.networks import add_random_layer
+from support.random_layers import WINDOW, random_chains
+
+BUILDS = list(product(["gcc", "clang"], ["-O0", "-O1", "-O2", "-O3"]))
+ROUNDS = int(os.environ.get("BALLPASS_KERNEL_ROUNDS", 1))  # more, for a longer search
+
+
+@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("number", range(ROUNDS * len(BUILDS)))
+def test_random_layers_equal_the_reference(tmp_path, core, number):
+    compiler, level = BUILDS[number % len(BUILDS)]
+    seed = number * len(CORES) + CORES.index(core)
+    optimize = "size" if seed % 3 == 0 else "speed"
+    samples = probe_windows(WINDOW, seed)[[0, 3, 4]]
+    assert_equal_bits(
+        random_chains(seed, 3), samples, tmp_path, core, optimize, compiler=compiler, flags=[level]
+    )
+
+
+def test_the_portable_kernels_take_the_same_layers(tmp_path):
+    assert_equal_bits(random_chains(0, 8), probe_windows(WINDOW)[[0, 3]], tmp_path, "host")
+
+
+@pytest.mark.parametrize("instruction_set", ["thumb1", "thumb2", "dsp", "helium"])
+def test_a_fused_pool_spares_the_unpooled_map(instruction_set):
+    builder = GraphBuilder(2048)
+    builder.add("map", Reshape((1, 2048, 1)))
+    unpooled = add_random_layer(builder, "conv", np.random.default_rng(0), Conv, (16, 1, 15, 1), 0, 32767)
+    pooled = builder.add("pool", MaxPool((1, 8), (1, 8)))
+    plan = make_plan(builder.build(), instruction_set, "speed")
+    assert [step.kernel.template for step in plan.steps] == ["kernels/tiled/affine.c.j2"]
+    assert pooled.bytes < plan.workspace_bytes < unpooled.bytes / 5
