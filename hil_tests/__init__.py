@@ -10,9 +10,21 @@ if TYPE_CHECKING:
     from ballpass.hil_tests.flashing import flash
     from ballpass.hil_tests.metering import Call, meter
     from ballpass.hil_tests.session import Connection
+    from ballpass.hil_tests.sizing import bench_model
     from ballpass.hil_tests.verification import Verification, verify
 
-__all__ = ["Bench", "Call", "Connection", "Verification", "Window", "bench", "flash", "meter", "verify"]
+__all__ = [
+    "Bench",
+    "Call",
+    "Connection",
+    "Verification",
+    "Window",
+    "bench",
+    "bench_model",
+    "flash",
+    "meter",
+    "verify",
+]
 
 __getattr__ = lazy_exports(
     __name__,
@@ -21,6 +33,7 @@ __getattr__ = lazy_exports(
         "flashing": ("flash",),
         "metering": ("Call", "meter"),
         "session": ("Connection",),
+        "sizing": ("bench_model",),
         "verification": ("Verification", "Window", "verify"),
     },
 )

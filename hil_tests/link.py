@@ -41,7 +41,7 @@ class Link:
         self, port: FramePort, patience: float = DEFAULT_PATIENCE, image: Path | None = None
     ) -> None:
         """`image` is what the board should be running, and serves to name the place of a fault."""
-        self.port, self.patience, self._image = port, patience, image
+        self.port, self.patience, self.image = port, patience, image
         self.retries = 0
         # A random start keeps a reply that an earlier session left in the line from passing for ours.
         self._sequence = secrets.randbelow(_SEQUENCES)
@@ -80,7 +80,7 @@ class Link:
         if answered == Kind.FAULT and len(body) == 12:
             self.send(Kind.RESET)  # so that the next test finds the board alive
             pc, lr, status = struct.unpack("<3I", body)
-            raise hard_fault(pc, lr, status, self._image)
+            raise hard_fault(pc, lr, status, self.image)
         if sequence not in sent or answered not in (kind | _REPLY, Kind.REJECTED):
             return None
         return Reply(

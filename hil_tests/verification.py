@@ -10,7 +10,8 @@ import numpy as np
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
 from ballpass.codegen.model import Model
-from ballpass.codegen.project.folder import Project, ProjectLike, open_project
+from ballpass.codegen.project.folder import Project, ProjectLike, digest, open_project
+from ballpass.codegen.project.images import read_objects
 from ballpass.codegen.project.vectors import (
     Vector,
     Window,
@@ -55,6 +56,7 @@ class Verification:
     serial_windows: int
     mismatches: tuple[Mismatch, ...]
     self_test_passed: bool
+    changed_tables: tuple[str, ...]  # in an emulator's image; a change that no window shows is still found
     retries: int  # requests that the link had to repeat
     stage: StageDifference | None  # the first that differs in a traced build of the sources, in QEMU
 
@@ -64,13 +66,14 @@ class Verification:
 
     @property
     def passed(self) -> bool:
-        return self.self_test_passed and not self.mismatches
+        return self.self_test_passed and not self.mismatches and not self.changed_tables
 
     def explain(self) -> str:
+        tables = "".join(f" The table {name} is not as it was generated." for name in self.changed_tables)
         if not self.mismatches:
-            return "Every window is right, but the self-test fails. Generate the project again."
+            return f"No window differs.{tables or ' But the self-test fails.'} Generate the project again."
         trace = self.stage or "No stage was found to differ in a traced build of the sources in QEMU."
-        return f"{describe(self.mismatches, self.windows)} {trace}"
+        return f"{describe(self.mismatches, self.windows)} {trace}{tables}"
 
 
 def describe(mismatches: Sequence[Mismatch], windows: int) -> str:
@@ -118,9 +121,16 @@ def verify_through(
         serial_windows=comparison.serial_windows,
         mismatches=wrong,
         self_test_passed=harness.self_test(),
+        changed_tables=_changed_tables(project, harness.link.image) if Connection(port).emulated else (),
         retries=harness.link.retries,
         stage=first_difference(project, wrong[0].window) if wrong else None,
     )
+
+
+def _changed_tables(project: Project, image: Path | None) -> tuple[str, ...]:
+    tables = project.record.tables
+    found = read_objects(image, tables) if image else {}
+    return tuple(name for name, content in found.items() if digest(content) != tables[name])
 
 
 def choose_windows(model: Model, windows: Sequence[Window] | None) -> tuple[list[Window], list[Window]]:

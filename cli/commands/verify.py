@@ -79,6 +79,7 @@ def _report(result: "Verification") -> dict[str, Any]:
         "hard_windows": result.hard_windows,
         "serial_windows": result.serial_windows,
         "self_test_passed": result.self_test_passed,
+        "changed_tables": result.changed_tables,
         "port": result.port,
         "retries": result.retries,
         "first_mismatch": first

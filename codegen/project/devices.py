@@ -85,7 +85,7 @@ def _is_same_part(asked: str, known: str) -> bool:
     """Allows for package codes, as in STM32F407VGT6 and STM32F407VGTx, and for ST's x as a wildcard."""
     asked, known = plain_name(asked), plain_name(known)
     if not known.startswith("stm32"):
-        return known == f"{asked}xxaa"  # Nordic's name for the usual variant
+        return known.removesuffix("xxaa") == asked.removesuffix("xxaa")  # Nordic's name for the usual variant
     part, package = known[:11], known[11:]
     if not re.fullmatch("([a-z]x)?", package):
         return bool(re.fullmatch(known.replace("x", "."), asked))

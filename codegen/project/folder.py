@@ -29,6 +29,7 @@ class Record:
     format: str
     workspace_bytes: int
     steps: Mapping[str, int]  # each step of the library, in order, to the workspace bytes that it touches
+    tables: Mapping[str, str]  # each table of constants to the SHA-256 of its bytes
     files: Mapping[str, str] = field(default_factory=dict)  # each path to the SHA-256 of what was written
 
 

@@ -13,7 +13,7 @@ from ballpass.codegen.plan import Plan
 from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.contents import Contents
 from ballpass.codegen.project.devices import Device
-from ballpass.codegen.project.folder import Project, Record, write_project
+from ballpass.codegen.project.folder import Project, Record, digest, write_project
 from ballpass.codegen.project.hardware import choose_hardware
 from ballpass.codegen.project.images import read_sizes
 from ballpass.codegen.project.options import GenerateOptions
@@ -48,6 +48,11 @@ def generate(
         format=options.format,
         workspace_bytes=library.workspace_bytes,
         steps=_workspace_of_steps(model, library.plan),
+        tables={
+            f"{options.name}_step_{step.name}_{key}": digest(values.tobytes())
+            for step in library.plan.steps
+            for key, values in step.kernel.constants.items()
+        },
     )
     if hardware.device:
         _check_ram(model, library, hardware.device)

@@ -1,6 +1,6 @@
 """Reading sizes and symbols from built images."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,3 +72,20 @@ def read_constant(image: Path, name: str) -> int | None:
             for entry in table.get_symbol_by_name(name) or ():  # type: ignore[attr-defined]
                 return entry["st_value"]
     return None
+
+
+def read_objects(image: Path, names: Container[str]) -> dict[str, bytes]:
+    """The contents of those of the named constants that the compiler kept."""
+    symbols = [symbol for symbol in read_symbols(image) if symbol.name in names]
+    with _opened(image) as elf:
+        sections = [
+            (section["sh_addr"], section.data())
+            for section in elf.iter_sections("SHT_PROGBITS")
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
+        ]
+    return {
+        symbol.name: content[symbol.address - start :][: symbol.size]
+        for symbol in symbols
+        for start, content in sections
+        if 0 <= symbol.address - start < len(content)
+    }

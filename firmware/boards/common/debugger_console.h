@@ -1,27 +1,34 @@
 /* The board functions of any chip: the link is the debugger's semihosting console, so no clock, pin or
  * UART need be known. It is slow, and without a debugger that serves semihosting the chip faults. */
+#define BALLPASS_SEMIHOSTING 1
 #include "ballpass_board.h"
+#include "ballpass_core.h"
 
-enum { WRITE_CHARACTER = 3, READ_CHARACTER = 7 };
+enum { AS_INPUT = 0, AS_OUTPUT = 4 };
 
-static int ask_debugger(int operation, const uint8_t *argument)
+static uintptr_t input, output;
+static uint8_t received[64];
+static size_t received_count, taken_count;
+
+void board_init(void)
 {
-    register int r0 __asm__("r0") = operation;
-    register const uint8_t *r1 __asm__("r1") = argument;
-    __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
-    return r0;
+    input = CORE_OPEN_FILE(":tt", AS_INPUT);
+    output = CORE_OPEN_FILE(":tt", AS_OUTPUT);
 }
-
-void board_init(void) {}
 
 int ballpass_read_byte(void)
 {
-    return ask_debugger(READ_CHARACTER, 0);
+    if (taken_count == received_count) {
+        const uintptr_t unfilled = core_semihost(CORE_READ, input, (uintptr_t)received, sizeof received);
+        received_count = unfilled < sizeof received ? sizeof received - unfilled : 0;
+        taken_count = 0;
+    }
+    return taken_count < received_count ? received[taken_count++] : -1;
 }
 
 void ballpass_write_byte(uint8_t byte)
 {
-    (void)ask_debugger(WRITE_CHARACTER, &byte);
+    (void)core_transfer(CORE_WRITE, output, &byte, 1);
 }
 
 void board_wait_for_byte(void) {}

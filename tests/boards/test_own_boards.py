@@ -1,0 +1,69 @@
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from pyocd.probe.debug_probe import DebugProbe
+
+from ballpass.codegen import build
+from ballpass.hil_tests import Connection, verify
+from ballpass.hil_tests.harness import Harness
+from ballpass.hil_tests.link import Link
+from ballpass.hil_tests.port import FramePort
+from ballpass.hil_tests.qemu import qemu_command, stopping
+from ballpass.hil_tests.verification import verify_through
+from support.projects import make_project
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+def test_the_manuals_new_board_verifies(tmp_path):
+    page = (DOCS / "boards.md").read_text()
+    (tmp_path / "my-board").mkdir()
+    for name, text in re.findall(r"`(my-board/\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    project = make_project(tmp_path / "out", board=str(tmp_path / "my-board"))
+    assert build(project).board == "my-board"
+    assert verify(project, None, Connection(timeout=120)).passed
+
+
+def test_a_chip_without_a_board_answers_through_the_debugger(tmp_path):
+    """QEMU's STM32F405 stands in for the chip, and its semihosting console for a debugger's."""
+    project = make_project(tmp_path, device="STM32F412xG")
+    command = [*qemu_command(["-M", "netduinoplus2"], build(project).firmware, tmp_path), "-serial", "null"]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"socket://127.0.0.1:{server.getsockname()[1]}"
+        with (
+            FramePort(url) as port,
+            server.accept()[0] as console,
+            stopping(subprocess.Popen(command, cwd=tmp_path, stdin=console, stdout=console)),
+        ):
+            harness = Harness(Link(port, 120), project.model)
+            harness.greet()
+            assert verify_through(harness, project, port.url, None).passed
+
+
+class IdleProbe(DebugProbe):
+    unique_id = description = "idle"
+
+
+@pytest.mark.parametrize(
+    ("probes", "options", "status", "message"),
+    [
+        (0, {"device": "nRF52840"}, 3, "No debug probe is connected"),
+        (2, {"device": "nRF52840"}, 2, "Choose one with --probe"),
+        (1, {}, 2, "exists only in QEMU"),
+        (1, {"device": "STM32F407VG"}, 3, "pyocd pack install stm32f407vgtx"),
+    ],
+)
+def test_flash_says_what_is_missing(ballpass, tmp_path, monkeypatch, probes, options, status, message):
+    """The real list of probes is replaced, so that no board on a developer's desk is ever programmed."""
+    found = [IdleProbe() for _ in range(probes)]
+    monkeypatch.setattr(
+        "pyocd.probe.aggregator.DebugProbeAggregator.get_all_connected_probes", lambda **_: found
+    )
+    monkeypatch.setattr("cmsis_pack_manager.user_data_dir", lambda name: str(tmp_path / "no-packs"))
+    make_project(tmp_path, **options)
+    outcome = ballpass("flash", tmp_path)
+    assert (outcome.status, message in outcome.err) == (status, True)
