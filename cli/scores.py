@@ -1,4 +1,4 @@
-"""Printing how a model scored."""
+"""What the commands that make or score a model share."""
 
 from __future__ import annotations
 
@@ -6,9 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ballpass.cli.console import print_table
+from ballpass.codegen.errors import InputError
 
 if TYPE_CHECKING:
     from ballpass.trainer import Evaluation, Training
+
+
+def check_destination(out: Path) -> None:
+    """Before training, so that a slip costs neither the wait nor a recording."""
+    if out.is_dir() or (out.is_file() and out.suffix.lower() != ".onnx"):
+        raise InputError(f"{out}: it exists, and is not a model. Give --out a name such as model.onnx.")
 
 
 def headline(evaluation: Evaluation) -> str:

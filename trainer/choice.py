@@ -12,8 +12,8 @@ from ballpass.trainer.settings import ModelName, TrainSettings, option_name
 
 # Of models that score alike the earliest wins, since it leans least on the bearings that were recorded.
 _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
-    ("mlp", {"inputs": 4}),
-    ("rbf", {"inputs": 4}),
+    ("mlp", {"generalise": True}),
+    ("som", {"generalise": True}),
     ("mlp", {}),
     ("rbf", {}),
     ("som", {}),
@@ -70,12 +70,16 @@ def candidate_settings(settings: TrainSettings) -> dict[str, TrainSettings]:
     candidates = {}
     for model, changes in _CANDIDATES:
         if given <= set(FAMILIES[model].options) and given.isdisjoint(changes):
-            name = " ".join([model, *(f"{option_name(key)} {value}" for key, value in changes.items())])
+            name = " ".join([model, *(_as_option(key, value) for key, value in changes.items())])
             candidates[name] = replace(settings, model=model, **changes)
     if not candidates:
         options = ", ".join(map(option_name, sorted(given)))
         raise InputError(f"No model takes all of {options}. Leave some out, or name a model with --model.")
     return candidates
+
+
+def _as_option(field: str, value: object) -> str:
+    return option_name(field) if value is True else f"{option_name(field)} {value}"
 
 
 def has_budget(settings: TrainSettings) -> bool:

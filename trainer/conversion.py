@@ -20,6 +20,7 @@ _FAINTEST_RANGE = 16  # counts from peak to peak; below it, rounding drowns the 
 _ROUNDING_NOISE = 1e-8  # counts; what resampling leaves on a constant
 _FLAT_TOP_SHARE = 0.001
 _MOST_UPSAMPLING = 16
+_ENOUGH = 1 << 20  # samples to work on at once
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,31 @@ class Block:
     counts_per_unit: float  # the scale that was applied
 
 
-def default_counts_per_unit(recordings: Sequence[Recording], headroom: float) -> float:
-    """Leaves room for vibration `headroom` times the largest recorded, on top of any offset."""
+def default_counts_per_unit(
+    recordings: Sequence[Recording], headroom: float, quietest_counts: float | None = None
+) -> float:
+    """Leaves room for vibration `headroom` times the largest recorded, on top of any offset.
+
+    With `quietest_counts`, it is also no larger than gives the quietest recording that deviation.
+    """
     if all(recording.unit == "counts" for recording in recordings):
         return 1.0
     peak = max(abs(middle) + headroom * reach for middle, reach in map(_middle_and_reach, recordings))
     if not peak:
         return 1.0
-    step = 10.0 ** (math.floor(math.log10(_HIGHEST / peak)) - 1)
-    return float(f"{_HIGHEST / peak // step * step:.2g}")
+    scale = _HIGHEST / peak
+    if quietest_counts and (quietest := min(float(item.samples[:_ENOUGH].std()) for item in recordings)):
+        scale = min(scale, quietest_counts / quietest)
+    step = 10.0 ** (math.floor(math.log10(scale)) - 1)
+    return float(f"{scale // step * step:.2g}")
+
+
+def counts_offset(recording: Recording) -> int | None:
+    """What makes its counts int16: 0 if signed, 32768 if from an unsigned 16-bit converter, or else None."""
+    lowest, highest = recording.samples.min(), recording.samples.max()
+    return next(
+        (zero for zero in (0, 32768) if lowest - zero >= _LOWEST and highest - zero <= _HIGHEST), None
+    )
 
 
 def convert(recording: Recording, form: InputFormat, *, strict: bool = False) -> Iterator[Block]:
@@ -124,9 +141,8 @@ def _middle_and_reach(recording: Recording) -> tuple[float, float]:
 def _offset_and_scale(recording: Recording, form: InputFormat, resampler: Resampler) -> tuple[float, float]:
     middle, reach = _middle_and_reach(recording)
     if recording.unit == "counts":
-        for offset in (0, 32768):  # signed, or from an unsigned 16-bit converter
-            if middle - reach - offset >= _LOWEST and middle + reach - offset <= _HIGHEST:
-                return offset, 1.0
+        if (offset := counts_offset(recording)) is not None:
+            return offset, 1.0
         if not form.gain_invariant:
             raise InputError(
                 f"{recording.path}: its counts need more than 16 bits. Give --sensitivity, such as "
@@ -149,7 +165,7 @@ def _rails(recording: Recording) -> tuple[float, float] | None:
     """The levels at which a heavily clipped recording is cut off."""
     samples = recording.samples
     rails = samples.min(), samples.max()
-    parts = np.array_split(samples, len(samples) // 2**20 + 1)
+    parts = np.array_split(samples, len(samples) // _ENOUGH + 1)
     # Three in a row, because a sampled tone also comes back to the same extreme, once or twice a turn.
     on_rail = (part == rail for part in parts for rail in rails)
     flat_tops = sum(np.count_nonzero(on[:-2] & on[1:-1] & on[2:]) for on in on_rail)

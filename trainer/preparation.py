@@ -76,7 +76,10 @@ def make_task(
     if settings.model != "physics":
         _check_classes(labels, settings, source)
     return Task(
-        settings, TYPE_1_LABELS if settings.type == 1 else labels, rate, _rpm_range(recordings, settings)
+        settings,
+        TYPE_1_LABELS if labels and settings.type == 1 else labels,
+        rate,
+        _rpm_range(recordings, settings),
     )
 
 
@@ -114,7 +117,7 @@ def prepare(task: Task, family: Family, recordings: Sequence[Recording]) -> Prep
     unit = None if family.gain_invariant and len(units) > 1 else common_unit(recordings)
     scale = task.settings.counts_per_unit
     if scale is None and recordings:
-        scale = default_counts_per_unit(recordings, family.headroom)
+        scale = default_counts_per_unit(recordings, family.headroom, family.quietest_counts)
     family.counts_per_unit = scale
     form = InputFormat(task.sample_rate_hz, family.window, family.gain_invariant, scale, unit)
 

@@ -14,7 +14,7 @@ from ballpass.cli.reading import (
     SensitivityOption,
     UnitOption,
 )
-from ballpass.cli.scores import print_training
+from ballpass.cli.scores import check_destination, print_training
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.settings import (
     Activation,
@@ -71,6 +71,10 @@ def run(
     hidden: Annotated[str | None, _option("mlp, ann, cnn, physics: hidden layer sizes.", "9,6")] = None,
     features: Annotated[Features | None, _option("mlp, rbf, som: the front end. Default: envelope.")] = None,
     inputs: Annotated[int | None, _option("mlp, rbf, som: how many inputs to pick.", "N")] = None,
+    generalise: Annotated[
+        bool | None,
+        _option("mlp, rbf, som: learn the fault lines, not the recorded bearings. Better on new ones."),
+    ] = None,
     activation: Annotated[Activation | None, _option("mlp: the hidden layers' function.")] = None,
     bayesian: Annotated[bool | None, _option("mlp: Bayesian regularisation.")] = None,
     spread: Annotated[float | None, _option("rbf: the neurons' width. Default: by validation.", "X")] = None,
@@ -112,6 +116,7 @@ def run(
         padding=padding,
         features=features,
         inputs=inputs,
+        generalise=generalise,
         activation=activation,
         bayesian=bayesian,
         spread=spread,
@@ -125,7 +130,7 @@ def run(
         max_ram=max_ram,
         max_cycles=max_cycles,
     )
-    _check_destination(out)
+    check_destination(out)
     with progress_bar("Training") as progress:
         options = ReadOptions(rate, channel, unit, sensitivity)
         training = train(data, settings, options, progress, measure=bench_model)
@@ -146,9 +151,3 @@ def _numbers(
         return tuple(map(kind, text.lower().split(separator, most - 1)))
     except ValueError:
         raise InputError(f"{option} cannot be {text!r}. Write it like {option} {example}.") from None
-
-
-def _check_destination(out: Path) -> None:
-    """Before training, so that a slip costs neither the wait nor a recording."""
-    if out.is_dir() or (out.is_file() and out.suffix.lower() != ".onnx"):
-        raise InputError(f"{out}: it exists, and is not a model. Give --out a name such as model.onnx.")

@@ -17,7 +17,7 @@ class Entry:
     options: tuple[str, ...]  # those of the settings for some models only that this model reads
 
 
-_SPECTRAL = ("features", "inputs", "epochs")
+_SPECTRAL = ("features", "inputs", "generalise", "epochs")
 FAMILIES = {
     "physics": Entry("physics", ("hidden", "epochs")),
     "vector-cfnn": Entry("waveform", ("fusion", "padding", "epochs")),

@@ -88,6 +88,7 @@ class Family(ABC):
     gain_invariant: bool  # if answers ignore gain and offset, each recording is scaled to fit int16
     uses_speed: bool  # if so, a recording without a speed is refused
     headroom: float = 4.0  # the default scale leaves room for signals this many times the data's largest
+    quietest_counts: float | None = None  # or for more, if the quietest keeps a deviation of this many counts
     slow: bool = False  # a fit takes so long that folds are worth a process each
     counts_per_unit: float | None = None  # the flow sets it before the first fit
 

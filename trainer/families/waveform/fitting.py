@@ -58,6 +58,8 @@ def count_steps(network: Network, windows: int, epochs: int | None) -> int:
     if epochs:
         return -(-epochs * windows // BATCH)
     steps = min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+    if any(min(shape.size) > 1 for shape in network.architecture.convolutions):
+        steps //= 2  # square kernels learn in fewer steps, and each takes longer
     # Pooling across channels leaves one number to tell every class by, which takes longer to learn.
     return steps * 3 // 2 if network.architecture.fusion in ("cap", "cmp") else steps
 
