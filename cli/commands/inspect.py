@@ -50,7 +50,7 @@ def run(
     with progress_bar("Reading") if file.is_dir() else nullcontext() as progress:
         inspection = inspect_data(file, ReadOptions(rate, channel, unit, sensitivity, rpm, label), progress)
     if plot:
-        from ballpass.trainer.report.signals import plot_inspection
+        from ballpass.trainer.report import plot_inspection
 
         plot_inspection(inspection, plot, fault_orders)
     if as_json:

@@ -14,7 +14,7 @@ from scipy.io import savemat
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, limits, read_recording
-from ballpass.trainer.recordings.formats import numpy_files
+from ballpass.trainer.recordings.formats import matlab, numpy_files
 from support.recording_files import table_text, vibration, write, write_workbook
 
 X, Y = (vibration(300, seed).astype(np.float32) for seed in (1, 2))
@@ -33,6 +33,7 @@ def assert_reads(path, channel=None, **options):
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_matrix_has_time_along_its_longer_side(tmp_path, monkeypatch, order, kind, axis):
     monkeypatch.setattr(numpy_files, "BLOCK_VALUES", 64)
+    monkeypatch.setattr(matlab, "_LONG_SAMPLES", 100 if order == "C" else 1000)
     matrix = np.stack([X, Y], axis).astype(kind, order=order)
     np.save(tmp_path / "run.npy", matrix)
     np.savez_compressed(tmp_path / "run.npz", data=matrix, fs=2000)

@@ -53,9 +53,10 @@ def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
         entries = read_manifest(min(manifests, key=lambda file: file.suffix.casefold()), options)
     elif not is_folder and is_manifest(path):
         entries = read_manifest(path, options)
-    elif column_key(options.label) != "label":
+    elif is_folder and column_key(options.label) != "label":
         raise InputError(
-            f"{path}: --label names a column of a manifest, and this has none. Add manifest.csv."
+            f"{path}: it has no manifest with a column {options.label!r}. Add manifest.csv, or give "
+            "--label label to take the classes from its folders."
         )
     else:
         with blaming(path):

@@ -33,12 +33,12 @@ _FAULT_STYLES = {
 _HARMONICS = 3
 _WAVEFORM_SECONDS = 0.5  # short enough to show single impacts
 _MOST_POINTS = 1500
-_FEWEST_SAMPLES = 16
+FEWEST_SAMPLES = 16
 
 
 def spectrum(samples: NDArray[Any], rate: float, resolution_hz: float) -> tuple[Floats, Floats]:
     """Frequencies, and the amplitude of a sine at each, averaged over half-overlapping Hann windows."""
-    length = int(np.clip(rate / resolution_hz, _FEWEST_SAMPLES, len(samples)))
+    length = int(np.clip(rate / resolution_hz, FEWEST_SAMPLES, len(samples)))
     frames = np.lib.stride_tricks.sliding_window_view(samples.astype(np.float64), length)[:: length // 2]
     window = np.hanning(length)
     lines = np.abs(fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window))
@@ -80,11 +80,17 @@ def draw_envelope(
     shown = max(2, np.count_nonzero(hertz <= highest))
     _draw_line(axes, hertz[:shown], depth[:shown])
     axes.set(
-        xlabel="frequency (Hz)", ylabel="modulation depth", ylim=(0, 1.3 * max(depth[:shown].max(), 0.1))
+        xlabel="frequency (Hz)", ylabel="modulation depth", ylim=(0, 1.35 * max(depth[:shown].max(), 0.1))
     )
     if _mark_faults(axes, orders, rpm, _HARMONICS):
         axes.legend(
-            ncols=4, fontsize=8, loc="upper center", framealpha=1, handlelength=1.6, columnspacing=0.8
+            ncols=4,
+            fontsize=7.5,
+            loc="upper center",
+            framealpha=1,
+            handlelength=1.6,
+            columnspacing=0.7,
+            handletextpad=0.4,
         )
 
 
@@ -123,7 +129,7 @@ def plot_inspection(inspection: Inspection, path: Path, orders: Orders | None = 
         rate = summary.sample_rate_hz
         if rate is None:
             raise InputError(f"{summary.file}: a spectrum needs the sample rate. Give --rate.")
-        if len(samples) < _FEWEST_SAMPLES:
+        if len(samples) < FEWEST_SAMPLES:
             raise InputError(
                 f"{summary.file}: {len(samples)} samples are too few to plot. Record for longer."
             )

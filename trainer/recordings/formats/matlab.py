@@ -4,16 +4,26 @@ import struct
 import zlib
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TypeGuard
 
 from scipy.io import loadmat
 
 from ballpass.trainer.recordings.failures import cut_off
+from ballpass.trainer.recordings.formats.numpy_files import moved_to_disk
 from ballpass.trainer.recordings.formats.table import Contents
-from ballpass.trainer.recordings.formats.variables import Other, flatten, sort_variables
+from ballpass.trainer.recordings.formats.variables import (
+    Matrix,
+    Other,
+    Variable,
+    flatten,
+    is_signal,
+    sort_variables,
+)
 from ballpass.trainer.recordings.limits import FILE_BYTES, check_size
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
+_LONG_SAMPLES = 1 << 25
 
 
 def open_matlab(path: Path, files: ExitStack) -> Contents:
@@ -22,7 +32,14 @@ def open_matlab(path: Path, files: ExitStack) -> Contents:
     variables = list(flatten({name: value for name, value in loaded.items() if not name.startswith("__")}))
     if "__function_workspace__" in loaded:
         variables.append((("objects",), Other("such as tables, which only MATLAB reads; use table2array")))
-    return sort_variables(variables)
+    return sort_variables(
+        (place, moved_to_disk(variable, files) if _is_long(variable) else variable)
+        for place, variable in variables
+    )
+
+
+def _is_long(variable: Variable) -> TypeGuard[Matrix]:
+    return isinstance(variable, Matrix) and is_signal(variable.shape) and max(variable.shape) > _LONG_SAMPLES
 
 
 def _unpacked_size(path: Path) -> int:

@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz. They are read in blocks, and objects in them are never unpickled."""
 
 import math
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -40,6 +41,18 @@ def open_npz(path: Path, files: ExitStack) -> Contents:
         for member in members
         for variable in _variables((member.filename[:-4],), partial(archive.open, member), member.file_size)
     )
+
+
+def moved_to_disk(matrix: Matrix, files: ExitStack) -> Matrix:
+    """For a library that loads a file whole: its copy can then be freed before ours is made."""
+    path = Path(files.enter_context(tempfile.TemporaryDirectory())) / "samples"
+    length, channels = length_and_channels(matrix.shape)
+    with path.open("wb") as file:
+        for channel in range(channels):
+            for block in matrix.blocks(channel, BLOCK_VALUES):
+                block.astype(np.float64).tofile(file)
+    shape = (channels, length)
+    return Matrix(shape, partial(_blocks, lambda: path.open("rb"), 0, shape, np.dtype(np.float64), None))
 
 
 def _variables(place: Place, opener: Opener, size: int) -> Iterator[tuple[Place, Variable]]:

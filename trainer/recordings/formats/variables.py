@@ -92,7 +92,7 @@ def sort_variables(variables: Iterable[tuple[Place, Variable]]) -> Contents:
     matrices: dict[Place, Matrix] = {}
     facts: dict[Place, list[tuple[str, float | str]]] = defaultdict(list)
     for place, variable in variables:
-        if isinstance(variable, Matrix) and _is_signal(variable.shape):
+        if isinstance(variable, Matrix) and is_signal(variable.shape):
             matrices[place] = variable
             continue
         contents.ignored[".".join(place) or "an array"] = _describe(variable)
@@ -114,7 +114,7 @@ def sort_variables(variables: Iterable[tuple[Place, Variable]]) -> Contents:
     return contents
 
 
-def _is_signal(shape: tuple[int, ...]) -> bool:
+def is_signal(shape: tuple[int, ...]) -> bool:
     length, channels = length_and_channels(shape)
     return length >= _FEWEST_SAMPLES and 0 < channels <= _MOST_CHANNELS and sum(n > 1 for n in shape) <= 2
 

@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ballpass.cli.connecting import BaudOption, BoardOption, PortOption, TimeoutOption
+from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.reading import (
+    BearingOption,
+    ChannelOption,
+    GeometryOption,
+    OrdersOption,
+    RateOption,
+    RpmOption,
+    SensitivityOption,
+    UnitOption,
+)
+from ballpass.codegen.errors import CheckError, InputError
+
+
+def run(
+    source: Annotated[
+        Path, typer.Argument(metavar="M.onnx|DIR", help="A model, or a folder from `generate`.")
+    ],
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]", help="Recordings to draw and verify on. [default: the model's examples]"
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")] = Path("report.html"),
+    firmware: Annotated[bool, typer.Option(help="Build, verify and measure the firmware.")] = True,
+    target: Annotated[
+        str | None, typer.Option(metavar="CORE", help="The core to build a model for. [default: cortex-m4]")
+    ] = None,
+    port: PortOption = "qemu",
+    board: BoardOption = None,
+    baud: BaudOption = 115200,
+    timeout: TimeoutOption = None,
+    bearing: BearingOption = None,
+    geometry: GeometryOption = None,
+    orders: OrdersOption = None,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    unit: UnitOption = None,
+    sensitivity: SensitivityOption = None,
+    rpm: RpmOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a model's data, scores, spectra, cost and verification as one HTML file."""
+    from ballpass.cli.reporting import check_firmware
+    from ballpass.codegen import load_model, open_project
+    from ballpass.hil_tests import Connection
+    from ballpass.trainer.bearings import choose_orders
+    from ballpass.trainer.evaluation import label_column
+    from ballpass.trainer.recordings import ReadOptions, inspect_data
+    from ballpass.trainer.report import check_report_path, write_report
+
+    check_report_path(out)
+    fault_orders = choose_orders(bearing, geometry, orders)
+    project = open_project(source) if source.is_dir() else None
+    if project and target:
+        raise InputError(f"{source}: it was generated for {project.record.target}. Leave out --target.")
+    model = project.model if project else load_model(source)
+    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label_column(model))
+    inspection = inspect_data(data, options) if data else None
+    cost = verification = None
+    if firmware:
+        with progress_bar("Verifying and measuring") as progress:
+            connection = Connection(port, board, baud, timeout)
+            cost, verification = check_firmware(project or model, data, options, progress, target, connection)
+    title = f"Bearing-fault detector: {project.record.name if project else source.stem}"
+    write_report(
+        model, out, title=title, data=inspection, orders=fault_orders, cost=cost, verification=verification
+    )
+    if as_json:
+        print_json({"report": str(out), "verified": verification and verification.passed})
+    else:
+        print(f"Wrote {out}")
+    if verification and not verification.passed:
+        raise CheckError(f"{source}: the firmware is not equal to the reference. {verification.explain()}")

@@ -1,0 +1,163 @@
+"""The report, opened from disk in a real browser."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ballpass.codegen import generate, save_model
+from ballpass.trainer import TrainSettings, find_bearing, train
+from ballpass.trainer.demo import BEARING, simulated_recordings
+from ballpass.trainer.report import write_report
+from ballpass.trainer.report.rules import describe_rules
+
+MARKUP = '<img src=x onerror="document.title=1"> & </td></svg>$\\frac{'
+WIDTHS = [1280, 360]
+FLAGS = [
+    "headless",
+    "disable-gpu",
+    "disable-quic",
+    "no-first-run",
+    "disable-background-networking",
+    "disable-component-update",
+    "disable-sync",
+    "hide-scrollbars",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver
+
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    driver = shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    for flag in FLAGS:
+        options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+def show(browser, path, width=1280):
+    size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    browser.get(path.as_uri())
+    browser.execute_script("document.querySelectorAll('details').forEach(one => one.open = true)")
+
+
+def texts(browser, selector):
+    return browser.execute_script(
+        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())", selector
+    )
+
+
+@pytest.fixture(scope="module")
+def recordings():
+    """One class and one file have names that are markup."""
+    return [
+        replace(one, label=MARKUP, path=one.path.with_name("<b>" + "long" * 30))
+        if one.label == "ball"
+        else one
+        for one in simulated_recordings()
+    ]
+
+
+@pytest.fixture(scope="module")
+def fuzzy(recordings):
+    settings = TrainSettings(model="vector-cfnn", split="random", epochs=1, orders=find_bearing(BEARING))
+    return train(recordings, settings).model
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory, recordings, fuzzy):
+    folder = tmp_path_factory.mktemp("reports")
+    settings = TrainSettings(model="som", map_size=(5, 7), split="random", orders=find_bearing(BEARING))
+    for name, model in (("fuzzy", fuzzy), ("som", train(recordings, settings).model)):
+        write_report(model, folder / f"{name}.html", title=MARKUP)
+    return folder
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("name", ["fuzzy", "som"])
+def test_it_fits_the_window_and_needs_no_other_file(browser, pages, name, width):
+    show(browser, pages / f"{name}.html", width)
+    run = browser.execute_script
+    assert run("return document.documentElement.scrollWidth") <= width
+    sizes = run("return [...document.images].map(one => [one.naturalWidth, one.clientWidth])")
+    assert len(sizes) >= 8
+    assert all(natural and shown >= 270 for natural, shown in sizes)
+    assert run("return performance.getEntriesByType('resource').length") == 0
+    assert run("return [...document.links].every(link => document.querySelector(link.hash))")
+    assert browser.get_log("browser") == []
+
+
+@pytest.mark.parametrize("name", ["fuzzy", "som"])
+def test_labels_and_file_names_stay_text(browser, pages, name):
+    show(browser, pages / f"{name}.html")
+    assert browser.title == MARKUP
+    assert MARKUP in texts(browser, "#integer tbody th")
+    assert "<b>" + "long" * 30 in texts(browser, "#data tbody th")
+    assert texts(browser, "[onerror], script, th b") == []
+
+
+def test_it_shows_the_models_own_figures(browser, pages, fuzzy):
+    show(browser, pages / "fuzzy.html")
+    for name in ("float", "integer"):
+        counts = [count for row in fuzzy.facts[name]["confusion"].values() for count in row.values()]
+        assert texts(browser, f"#{name} td[class]") == [f"{count:,}" for count in counts]
+    assert texts(browser, ".caveat p") == fuzzy.facts["split_explanation"]
+    assert len(texts(browser, ".rules li")) == len(fuzzy.facts["rules"]["centres"])
+    assert texts(browser, "#rules figcaption") == fuzzy.facts["rules"]["inputs"]
+    assert "Not run" in texts(browser, "#verification")[0]
+    show(browser, pages / "som.html")
+    assert len(texts(browser, "#map polygon")) == 5 * 7
+
+
+def test_the_command_verifies_and_measures_and_shows_a_failure(browser, ballpass, tmp_path, fuzzy):
+    project, page = generate(fuzzy, tmp_path / "firmware").project, tmp_path / "report.html"
+    assert ballpass("report", project.folder, "--out", page, "--json").json["verified"] is True
+    show(browser, page, 360)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    assert texts(browser, "#verification b") == ["Passed."]
+    assert texts(browser, "#cost tbody th")[:-1] == list(project.record.steps)
+    *stages, total = (int(text.replace(",", "")) for text in texts(browser, "#cost td:nth-child(3)"))
+    assert sum(stages) == total > 100_000
+
+    source = project.folder / "detector.c"
+    source.write_text(source.read_text().replace("result->scores[label] = ", "result->scores[label] = 1 + "))
+    assert ballpass("report", project.folder, "--out", page).status == 1
+    show(browser, page)
+    assert texts(browser, "#verification b") == ["Failed."]
+
+
+def test_it_never_replaces_a_model(ballpass, tmp_path, fuzzy):
+    save_model(fuzzy, tmp_path / "model.onnx")
+    assert ballpass("report", tmp_path / "model.onnx", "--out", tmp_path / "model.onnx").status == 2
+
+
+def test_a_model_without_facts_still_has_a_report(tmp_path, fuzzy):
+    write_report(replace(fuzzy, facts={}), tmp_path / "report.html")
+    assert "1,024 samples" in (tmp_path / "report.html").read_text()
+
+
+def test_rules_are_put_in_words():
+    facts = {
+        "inputs": ["a", "b", "c"],
+        "input_count": 3,
+        "centres": [[-2, 0.9, 0]],
+        "widths": [[1, 0.5, 9]],
+        "weights": np.array([[10, 14, 6.5]]),
+    }
+    (rule,) = describe_rules(facts, ["ball", "inner", "outer"]).rules
+    assert (rule.conditions, rule.favours, rule.opposes) == (
+        ["a is very low", "b is high"],
+        ["inner"],
+        ["outer"],
+    )

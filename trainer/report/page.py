@@ -1,0 +1,131 @@
+"""The report: one HTML file, with nothing to fetch and no script."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.files import write_atomically
+from ballpass.codegen.model import Model
+from ballpass.codegen.model_file import model_id
+from ballpass.codegen.rendering import render
+from ballpass.trainer.bearings import Orders
+from ballpass.trainer.recordings import Inspection
+from ballpass.trainer.report.maps import describe_map
+from ballpass.trainer.report.pictures import picture
+from ballpass.trainer.report.rules import describe_rules
+from ballpass.trainer.report.signals import FEWEST_SAMPLES, draw_envelope, draw_spectrum
+
+_MOST_SPECTRA = 12
+
+
+class Cost(Protocol):
+    """What `ballpass.hil_tests.bench` gives."""
+
+    @property
+    def stages(self) -> Sequence[Any]: ...
+
+
+class Check(Protocol):
+    """What `ballpass.hil_tests.verify` gives."""
+
+    @property
+    def passed(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class _Spectra:
+    label: str
+    source: str
+    rpm: float | None
+    spectrum: str
+    envelope: str
+
+
+def write_report(
+    model: Model,
+    path: Path | str,
+    *,
+    title: str = "Bearing-fault detector",
+    data: Inspection | None = None,
+    orders: Orders | None = None,
+    cost: Cost | None = None,
+    verification: Check | None = None,
+) -> None:
+    """Spectra come from `data`, else from the model's own examples. What is left out shows as not run."""
+    path, facts = Path(path), model.facts
+    check_report_path(path)
+    orders = orders or (Orders(**facts["orders"]) if "orders" in facts else None)
+    page = render(
+        "report/report.html.j2",
+        title=title,
+        model=model,
+        identity=f"{model_id(model):08x}",
+        facts=facts,
+        orders=orders,
+        findings=data.findings if data else None,
+        matrices={name: _shaded(facts[name]["confusion"]) for name in ("float", "integer") if name in facts},
+        spectra=_spectra_of_data(data, orders) if data else _spectra_of_examples(model, orders),
+        fuzzy=describe_rules(facts["rules"], model.labels) if "rules" in facts else None,
+        som=describe_map(facts["som"], model.labels) if "som" in facts else None,
+        cost=cost,
+        shares=_shares(cost) if cost else [],
+        verification=verification,
+    )
+    write_atomically(path, page.encode(errors="replace"))
+
+
+def check_report_path(path: Path) -> None:
+    """So that a slip of the hand cannot replace a model or a recording."""
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"{path}: the report is one HTML file. Give it a name such as report.html.")
+
+
+def _shaded(confusion: Mapping[str, Mapping[str, int]]) -> dict[str, dict[str, tuple[int, float]]]:
+    """Each count, with how dark to shade it. The root keeps rare mistakes visible."""
+    return {
+        label: {
+            answer: (count, round((count / sum(row.values())) ** 0.5, 3)) for answer, count in row.items()
+        }
+        for label, row in confusion.items()
+    }
+
+
+def _shares(cost: Cost) -> list[float | None]:
+    counts = [stage.cycles or stage.instructions or 0 for stage in cost.stages]
+    return [count / sum(counts) if any(counts) else None for count in counts]
+
+
+def _spectra_of_data(data: Inspection, orders: Orders | None) -> list[_Spectra]:
+    return [
+        _spectra(one.label or "unlabelled", one.file, samples, one.sample_rate_hz, orders, one.rpm)
+        for one, samples in data.excerpts
+        if one.sample_rate_hz and len(samples) >= FEWEST_SAMPLES
+    ]
+
+
+def _spectra_of_examples(model: Model, orders: Orders | None) -> list[_Spectra]:
+    if model.examples is None or model.window < FEWEST_SAMPLES:
+        return []
+    labels = model.facts.get("example_labels", [])
+    speeds = model.facts.get("example_rpm") or (model.examples.centi_rpm / 100).tolist()
+    firsts = [labels.index(label) for label in dict.fromkeys(labels)][:_MOST_SPECTRA]
+    source = "one simulated window" if model.facts.get("split") == "simulated" else "one training window"
+    return [
+        _spectra(labels[at], source, model.examples.samples[at], model.sample_rate_hz, orders, speeds[at])
+        for at in firsts
+    ]
+
+
+def _spectra(
+    label: str, source: str, samples: NDArray[Any], rate: float, orders: Orders | None, rpm: float | None
+) -> _Spectra:
+    spectrum, envelope = (
+        picture(partial(draw, samples=samples, rate=rate, orders=orders, rpm=rpm))
+        for draw in (draw_spectrum, draw_envelope)
+    )
+    return _Spectra(label, source, rpm, spectrum, envelope)
