@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ballpass.cli.connecting import BaudOption, BoardOption, PortOption, TimeoutOption
-from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.console import JsonOption, print_json
 from ballpass.cli.reading import (
     BearingOption,
     ChannelOption,
@@ -15,7 +15,7 @@ from ballpass.cli.reading import (
     SensitivityOption,
     UnitOption,
 )
-from ballpass.codegen.errors import CheckError, InputError
+from ballpass.codegen.errors import InputError
 
 
 def run(
@@ -48,7 +48,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Write a model's data, scores, spectra, cost and verification as one HTML file."""
-    from ballpass.cli.reporting import check_firmware
+    from ballpass.cli.reporting import check_firmware, require_passed
     from ballpass.codegen import load_model, open_project
     from ballpass.hil_tests import Connection
     from ballpass.trainer.bearings import choose_orders
@@ -66,9 +66,8 @@ def run(
     inspection = inspect_data(data, options) if data else None
     cost = verification = None
     if firmware:
-        with progress_bar("Verifying and measuring") as progress:
-            connection = Connection(port, board, baud, timeout)
-            cost, verification = check_firmware(project or model, data, options, progress, target, connection)
+        connection = Connection(port, board, baud, timeout)
+        cost, verification = check_firmware(project or model, data, options, target, connection)
     title = f"Bearing-fault detector: {project.record.name if project else source.stem}"
     write_report(
         model, out, title=title, data=inspection, orders=fault_orders, cost=cost, verification=verification
@@ -77,5 +76,4 @@ def run(
         print_json({"report": str(out), "verified": verification and verification.passed})
     else:
         print(f"Wrote {out}")
-    if verification and not verification.passed:
-        raise CheckError(f"{source}: the firmware is not equal to the reference. {verification.explain()}")
+    require_passed(verification, out)

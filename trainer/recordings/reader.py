@@ -78,6 +78,7 @@ def read_entry(entry: Entry) -> Recording:
         gaps=channel.gaps,
         channel=channel.name,
         origins={name: origin for name, origin in origins.items() if origin},
+        written_unit=scale.unit,
     )
 
 

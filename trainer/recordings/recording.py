@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.units import Unit
 
 Samples = NDArray[np.float32]
 
@@ -45,6 +46,7 @@ class Recording:
     gaps: tuple[int, ...] = ()  # indices of the samples that follow a break in time
     channel: str = ""
     origins: Mapping[str, str] = field(default_factory=dict)  # where "rate", "unit" and "rpm" came from
+    written_unit: Unit | None = None  # of the numbers in the file, before any conversion
 
     @property
     def stretches(self) -> list[Samples]:

@@ -14,6 +14,7 @@ from ballpass.codegen.model import Model
 from ballpass.codegen.model_file import model_id
 from ballpass.codegen.rendering import render
 from ballpass.trainer.bearings import Orders
+from ballpass.trainer.candidate_table import candidate_table
 from ballpass.trainer.recordings import Inspection
 from ballpass.trainer.report.maps import describe_map
 from ballpass.trainer.report.pictures import picture
@@ -68,6 +69,7 @@ def write_report(
         facts=facts,
         orders=orders,
         findings=data.findings if data else None,
+        candidates=candidate_table(facts["auto"]) if "auto" in facts else None,
         matrices={name: _shaded(facts[name]["confusion"]) for name in ("float", "integer") if name in facts},
         spectra=_spectra_of_data(data, orders) if data else _spectra_of_examples(model, orders),
         fuzzy=describe_rules(facts["rules"], model.labels) if "rules" in facts else None,
