@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from ballpass.codegen.model_file import model_id
 from ballpass.codegen.operators.base import Integers
 
 FORMAT_VERSION = 1
+_BATCH_SAMPLES = 1 << 16
 _LOW, _HIGH = -32768, 32767
 
 
@@ -41,10 +43,13 @@ def result_fields(model: Model) -> list[str]:
 
 
 def with_expected(model: Model, windows: Iterable[Window]) -> Iterator[Vector]:
-    for window in windows:
-        result = model.diagnose(window.samples[None], window.centi_rpm)
-        words = np.concatenate([result.statuses, result.answers, result.scores[0], result.lines.ravel()])
-        yield Vector(window, tuple(words.tolist()))
+    remaining = iter(windows)
+    while batch := list(islice(remaining, max(1, _BATCH_SAMPLES // model.window))):
+        speeds = np.array([window.centi_rpm for window in batch], np.uint32)
+        result = model.diagnose(np.stack([window.samples for window in batch]), speeds)
+        lines = result.lines.reshape(len(batch), len(model.line_names) * len(LINE_FIELDS))
+        words = np.column_stack([result.statuses, result.answers, result.scores, lines])
+        yield from map(Vector, batch, map(tuple, words.tolist()))
 
 
 def usual_speed(model: Model) -> int:

@@ -1,0 +1,47 @@
+"""Verifies a model's firmware over bad lines, and times a dead board.
+
+python tests/benchmarks/noisy_link.py model.onnx DATA
+"""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from ballpass.codegen import build
+from ballpass.hil_tests.qemu import run_qemu
+from support.lines import Line, proxy
+from support.projects import edit, make_project
+
+
+def verify(title, folder, url, *arguments):
+    started = time.monotonic()
+    command = [sys.executable, "-m", "ballpass.cli", "verify", folder, *arguments, "--port", url]
+    done = subprocess.run(command, capture_output=True, text=True)
+    said = done.stdout.strip() or done.stderr.strip().splitlines()[-1]
+    print(f"{title}: exit {done.returncode} in {time.monotonic() - started:.1f} s: {said}")
+
+
+def through(title, line, project, *arguments):
+    with run_qemu(project.board().qemu, build(project).firmware) as qemu, proxy(qemu.url, line):
+        verify(title, project.folder, line.url, *arguments)
+    print("   ", {event: line.events[event] for event in ("drop", "flip", "delay", "reset")})
+
+
+def main(model, data):
+    with tempfile.TemporaryDirectory() as folder:
+        project, windows = make_project(folder, Path(model)), (data, "--windows", "200")
+        through("1 in 10,000, and a reset", Line(1e-4, seed=1, reset_after=150_000), project, *windows)
+        through("9,600 baud", Line(bytes_per_second=960), project)
+        edit(project.folder / "pump.c", r"(_weights\[.*\{\s*)(-?\d+)", lambda at: f"{at[1]}{int(at[2]) ^ 16}")
+        through("one wrong weight", Line(1e-4, seed=2, reset_after=150_000), project, *windows)
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            verify("a dead board", folder, f"socket://127.0.0.1:{silent.getsockname()[1]}", *windows)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
