@@ -1,0 +1,197 @@
+"""From one window's measurements to the machine's state, its alarms and its baseline."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from ballpass.codegen.graph import Status
+from ballpass.codegen.monitor.design import BANDS, Design, Settings
+from ballpass.codegen.monitor.integers import NONE
+from ballpass.codegen.monitor.memory import Band, Batch, Memory
+from ballpass.codegen.monitor.report import Alarm, Report, State
+
+# The C is given these same constants.
+STOPPED_CENTI_RPM = 3000
+SPEED_CHANGE_PARTS = 50  # a change of one part in this many skips the window
+STEADY_SPEED_PARTS = 100
+FLAT_SPAN = 7  # counts
+QUIET_PARTS = 10  # of the baseline, below one of which the machine is not heard
+RELEASE_PERCENT = 80  # of its limit, to which a level must fall for its alarm to clear
+SIGNIFICANT_UM_S = 700  # the least rise in velocity that counts: a quarter of zone B's top in class II
+READY_BATCHES = 2
+FINAL_BATCHES = 32
+LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
+
+
+@dataclass(frozen=True)
+class Window:
+    """What the judge needs beyond the report's values."""
+
+    status: int  # the model's
+    span: int
+
+
+def state_by_speed(slowest: int, fastest: int) -> State:
+    """A window is diagnosed only if this gives RUNNING."""
+    if fastest < STOPPED_CENTI_RPM:
+        return State.STOPPED
+    return State.SPEED_CHANGING if (fastest - slowest) * SPEED_CHANGE_PARTS > slowest else State.RUNNING
+
+
+class Judge:
+    def __init__(self, design: Design, settings: Settings) -> None:
+        self.design, self.settings = design, settings
+        self.memory = Memory()
+        self.revision = 0  # rises when the memory is worth saving
+        self._unknown = design.model.answers.index("unknown")
+        self._sensor_fault = design.model.answers.index("sensor_fault")
+        self._settling = 0
+        self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
+
+    def interrupt(self, paused: bool) -> None:
+        self._last = None
+        if paused:
+            self._settling = 0
+
+    def judge(self, report: Report, window: Window | None = None) -> None:
+        """Completes the report. Without a window, its state is already final."""
+        index = self._band_of(report.centi_rpm) if window else None
+        band = None if index is None else self.memory.bands[index]
+        ready = band if band and band.batches >= READY_BATCHES else None
+        if ready:
+            report.baseline_rms_micro_g, report.baseline_velocity_um_s = ready.rms, ready.velocity
+        if window:
+            report.state = self._settle(self._state(report, window, ready))
+            report.zone = self._zone(report.velocity_um_s)
+            steady = self._is_steady(report)
+            if report.state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
+                self._watch_zone(report.velocity_um_s, steady)
+            if report.state == State.RUNNING:
+                self._watch_machine(report, index, ready, steady)
+        if report.state in (State.RUNNING, State.SENSOR_FAULT):
+            self._count(Alarm.SENSOR, report.state == State.SENSOR_FAULT)
+        if report.state != State.RUNNING:
+            report.answer = self._sensor_fault if report.state == State.SENSOR_FAULT else self._unknown
+        report.alarms, report.cause = self.memory.alarms, self.memory.cause
+
+    def _band_of(self, centi_rpm: int) -> int | None:
+        index = 0 if centi_rpm == NONE else bisect_right(self.design.band_edges, centi_rpm) - 1
+        return index if 0 <= index < BANDS else None
+
+    def _state(self, report: Report, window: Window, baseline: Band | None) -> int:
+        if report.state != State.RUNNING:
+            return report.state
+        slowest, fastest = self.design.centi_rpm_range
+        doubted = window.status == Status.SENSOR_FAULT
+        faint = baseline is not None and report.rms_micro_g * QUIET_PARTS < baseline.rms
+        quiet = report.rms_micro_g < self.settings.stopped_below_micro_g
+        if window.span == 0:
+            return State.SENSOR_FAULT
+        if not self.settings.speed_is_measured and (faint or quiet or (doubted and window.span <= FLAT_SPAN)):
+            return State.STOPPED
+        if window.status == Status.SPEED_OUT_OF_RANGE or (
+            doubted and not slowest <= report.centi_rpm <= fastest
+        ):
+            return State.SPEED_OUT_OF_RANGE
+        return State.SENSOR_FAULT if doubted or faint else State.RUNNING
+
+    def _settle(self, state: int) -> int:
+        if state == State.STOPPED:
+            self._settling = self.settings.settle_windows
+        elif self._settling:
+            self._settling -= 1
+            if state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
+                return State.STARTING
+        return state
+
+    def _zone(self, velocity: int) -> int:
+        if velocity == NONE or not self.settings.zone_d:
+            return NONE
+        return sum(velocity >= start for start in self._zone_starts)
+
+    @property
+    def _zone_starts(self) -> tuple[int, int, int]:
+        return self.settings.zone_b, self.settings.zone_c, self.settings.zone_d
+
+    def _is_steady(self, report: Report) -> bool:
+        """A machine that sweeps through a resonance shakes for a while, and is none the worse."""
+        now = report.centi_rpm, report.velocity_um_s
+        (speed, velocity), self._last = self._last or now, now
+        return abs(speed - now[0]) * STEADY_SPEED_PARTS <= speed and 2 * max(velocity, now[1]) <= 3 * min(
+            velocity, now[1]
+        )
+
+    def _exceeds(self, alarm: Alarm, value: int, limit: int) -> bool:
+        return value * 100 >= limit * (RELEASE_PERCENT if self.memory.alarms & alarm else 100)
+
+    def _watch_zone(self, velocity: int, steady: bool) -> None:
+        if velocity != NONE:
+            zoned = self.settings.zone_d != 0 and 1 <= self.settings.alarm_zone <= 3
+            high = zoned and self._exceeds(
+                Alarm.ZONE, velocity, self._zone_starts[self.settings.alarm_zone - 1]
+            )
+            if steady or not high:
+                self._count(Alarm.ZONE, high)
+
+    def _watch_machine(self, report: Report, index: int | None, baseline: Band | None, steady: bool) -> None:
+        memory, healthy = self.memory, report.answer in self.design.healthy
+        if report.answer != self._unknown:
+            self._count(Alarm.BEARING, not healthy)
+            if not memory.alarms & Alarm.BEARING:
+                memory.cause = NONE
+            elif not healthy and self._names_the_cause(report.answer):
+                memory.cause = report.answer
+
+        rms, velocity, high = report.rms_micro_g, report.velocity_um_s, False
+        if baseline and velocity != NONE:
+            percent = self.settings.level_percent
+            limit = max(baseline.velocity * percent // 100, baseline.velocity + SIGNIFICANT_UM_S)
+            high = self._exceeds(Alarm.LEVEL, velocity, limit)
+            high |= self._exceeds(Alarm.LEVEL, rms, baseline.rms * percent // 100)
+            if steady or not high:
+                self._count(Alarm.LEVEL, high)
+
+        if not healthy or high or memory.alarms:
+            memory.doubt = min(memory.doubt + 2 * self.design.batch, 8 * self.design.batch)
+            memory.batch = Batch()
+        elif memory.doubt:
+            memory.doubt -= 1
+        elif index is not None and velocity != NONE and not (baseline and 2 * rms < baseline.rms):
+            self._learn(index, min(rms, LARGEST_LEARNED), min(velocity, LARGEST_LEARNED))
+
+    def _names_the_cause(self, answer: int) -> bool:
+        """A named part says more than `abnormal`, so it stays."""
+        return self.memory.cause == NONE or self.design.model.answers[answer] != "abnormal"
+
+    def _count(self, alarm: Alarm, present: bool) -> None:
+        """Up to the persistence raises the alarm. Clearing it takes twice as many the other way."""
+        memory, index, persistence = self.memory, alarm.bit_length() - 1, self.settings.persistence
+        count = (
+            min(memory.counts[index] + 1, 2 * persistence) if present else max(memory.counts[index] - 1, 0)
+        )
+        raised = bool(memory.alarms & alarm)
+        if (count == 0) if raised else (present and count >= persistence):
+            count = 0 if raised else 2 * persistence
+            memory.alarms ^= alarm.value
+            self.revision += 1
+        memory.counts[index] = count
+
+    def _learn(self, index: int, rms: int, velocity: int) -> None:
+        band = self.memory.bands[index]
+        if band.batches >= FINAL_BATCHES:
+            return
+        if self.memory.batch.band != index:
+            self.memory.batch = Batch(index)
+        batch = self.memory.batch
+        batch.windows += 1
+        batch.rms_sum, batch.rms_most = batch.rms_sum + rms, max(batch.rms_most, rms)
+        batch.velocity_sum += velocity
+        batch.velocity_most = max(batch.velocity_most, velocity)
+        if batch.windows >= self.design.batch:
+            kept = self.design.batch - 1  # the loudest may be a knock
+            rms = (batch.rms_sum - batch.rms_most) // kept
+            velocity = (batch.velocity_sum - batch.velocity_most) // kept
+            band.rms = (band.rms * band.batches + rms) // (band.batches + 1)
+            band.velocity = (band.velocity * band.batches + velocity) // (band.batches + 1)
+            band.batches += 1
+            self.revision += band.batches in (READY_BATCHES, FINAL_BATCHES)
+            self.memory.batch = Batch()

@@ -1,0 +1,162 @@
+"""Everything about a monitor that is fixed before it runs."""
+
+import json
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.labels import is_healthy
+from ballpass.codegen.model import Model
+from ballpass.codegen.monitor.integers import NONE
+from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES, AlarmOptions
+from ballpass.codegen.monitor.velocity import VelocityMeter
+
+BANDS = 16
+UNIT_GAIN = 4096
+NOMINAL_NANO_G = 1_000_000  # stands in for an unknown sensitivity, so that a baseline can still be learned
+
+_NARROWEST_BAND = 1.08
+_RANGE_MARGIN = 1.1
+_USUAL_RPM = (400.0, 4000.0)
+_STOPPED_G = 0.002
+_PERSISTENCE, _BATCH, _LONGEST_BATCH = 5, 8, 64
+_USUAL_WINDOW_SECONDS = 0.5
+_RATES_HZ = (100, 2_000_000)
+_LONGEST_WINDOW, _LONGEST_WINDOW_SECONDS = 1 << 22, 120
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`<name>_monitor_settings`, member for member. Firmware may change them without generating again."""
+
+    nano_g_per_count: int
+    centi_rpm: int  # until the application gives another
+    speed_is_measured: int  # so that a quiet sensor is no sign of a stop
+    stopped_below_micro_g: int
+    settle_windows: int
+    persistence: int
+    level_percent: int
+    zone_b: int  # where each zone begins, in micrometres a second; 0 for no zones
+    zone_c: int
+    zone_d: int
+    alarm_zone: int
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    model: Model
+    healthy: tuple[int, ...]  # the answers that raise no alarm
+    bandwidth_hz: float = math.inf
+    gain: int = UNIT_GAIN  # from the sensor's counts to the model's
+    sensor: str = ""  # tells one sensor's baseline from another's
+
+    @classmethod
+    def for_model(
+        cls,
+        model: Model,
+        healthy: str | None = None,
+        bandwidth_hz: float = math.inf,
+        gain: int = UNIT_GAIN,
+        sensor: str = "",
+    ) -> "Design":
+        rate = model.sample_rate_hz
+        if not _RATES_HZ[0] <= rate <= _RATES_HZ[1]:
+            raise InputError(
+                f"A monitor runs at {_RATES_HZ[0]} to {_RATES_HZ[1]:,} Hz, and the model at {rate:g} Hz. "
+                "Train with another --model-rate."
+            )
+        if model.window > min(_LONGEST_WINDOW, _LONGEST_WINDOW_SECONDS * rate):
+            raise InputError(
+                f"A monitor takes windows of up to {_LONGEST_WINDOW_SECONDS} s and {_LONGEST_WINDOW:,} "
+                f"samples, and the model's has {model.window:,}. Train with a shorter --window."
+            )
+        labels = model.labels
+        found = [label for label in labels if (label == healthy if healthy else is_healthy(label))]
+        if not found:
+            raise InputError(
+                f"The monitor needs a healthy answer, and the model has no {healthy or 'normal'!r}. "
+                f"Name one of {', '.join(labels)} with --healthy, or train with healthy recordings too."
+            )
+        return cls(model, tuple(map(labels.index, found)), bandwidth_hz, gain, sensor)
+
+    @cached_property
+    def meter(self) -> VelocityMeter:
+        return VelocityMeter(self.model.sample_rate_hz, self.bandwidth_hz)
+
+    @property
+    def window_seconds(self) -> float:
+        return self.model.window / self.model.sample_rate_hz
+
+    @property
+    def windows_per_step(self) -> int:
+        """Short windows are counted in larger numbers, or the ringing of one knock would persist."""
+        return math.ceil(_USUAL_WINDOW_SECONDS / self.window_seconds)
+
+    @cached_property
+    def batch(self) -> int:
+        """How many healthy windows in a row the baseline takes at a time."""
+        return min(_BATCH * self.windows_per_step, _LONGEST_BATCH)
+
+    @property
+    def clock_samples(self) -> int:
+        """The rate is measured over this many, so that a time stamp one sample out is 0.1% at most."""
+        return max(1024, round(self.model.sample_rate_hz / 2))
+
+    @cached_property
+    def centi_rpm_range(self) -> tuple[int, int]:
+        lowest, highest = self.model.rpm_range or (0, NONE / 100)
+        return round(lowest * 100), round(highest * 100)
+
+    @cached_property
+    def band_edges(self) -> tuple[int, ...]:
+        """Bands of equal ratio. A narrow range lies in the middle of one, so that no edge splits it."""
+        lowest, highest = self.model.rpm_range or _USUAL_RPM
+        ratio = max(_NARROWEST_BAND, (highest / lowest * _RANGE_MARGIN**2) ** (1 / (BANDS - 1)))
+        middle = 100 * math.sqrt(lowest * highest)
+        edges = [min(NONE, round(middle * ratio ** (edge - BANDS / 2 + 0.5))) for edge in range(BANDS + 1)]
+        return tuple(edges) if self.model.rpm_range else (0, *edges[1:-1], NONE)
+
+    @cached_property
+    def signature(self) -> int:
+        """A saved block is good only where its bands, answers and levels mean the same."""
+        meaning = [self.band_edges, self.model.answers, self.meter.milli_hz, self.meter.bins, self.batch]
+        return zlib.crc32(json.dumps([*meaning, self.sensor]).encode())
+
+    def settings(
+        self,
+        options: AlarmOptions,
+        counts_per_g: float | None,
+        centi_rpm: int = NONE,
+        speed_is_measured: bool = False,
+        noise_g: float = 0,
+    ) -> Settings:
+        if counts_per_g is None and (options.machine_class or options.stopped_below):
+            option = "--machine-class" if options.machine_class else "--stopped-below"
+            raise InputError(
+                f"{option} needs samples in physical units. Give --sensitivity, such as '100 mV/g' or "
+                "'256 counts/g', or for recordings of acceleration, --unit."
+            )
+        stopped_g = options.stopped_below
+        if stopped_g is None:
+            stopped_g = max(_STOPPED_G, 2 * noise_g) if counts_per_g else 0
+        limits = MACHINE_CLASSES[options.machine_class] if options.machine_class else (0, 0, 0)
+        zone_b, zone_c, zone_d = (round(limit * 1000) for limit in limits)
+        return Settings(
+            nano_g_per_count=nano_g(counts_per_g) if counts_per_g else NOMINAL_NANO_G,
+            centi_rpm=centi_rpm,
+            speed_is_measured=int(speed_is_measured),
+            stopped_below_micro_g=round(stopped_g * 1e6),
+            settle_windows=math.ceil(options.settle / self.window_seconds),
+            persistence=options.persistence or _PERSISTENCE * self.windows_per_step,
+            level_percent=round(options.level_factor * 100),
+            zone_b=zone_b,
+            zone_c=zone_c,
+            zone_d=zone_d,
+            alarm_zone=ZONES.index(options.alarm_zone),
+        )
+
+
+def nano_g(counts_per_g: float) -> int:
+    return min(max(1, round(1e9 / counts_per_g)), NONE)

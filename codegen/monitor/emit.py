@@ -1,0 +1,152 @@
+"""The monitor's C: its part of the library, and the example application."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from ballpass.codegen.library import answer_identifiers
+from ballpass.codegen.monitor import alarms, message, reference, tachometer, velocity
+from ballpass.codegen.monitor.design import BANDS, UNIT_GAIN, Design
+from ballpass.codegen.monitor.memory import BLOCK_BYTES, BLOCK_FORMAT
+from ballpass.codegen.monitor.planning import MonitorPlan
+from ballpass.codegen.monitor.report import Alarm, State
+from ballpass.codegen.monitor.sensors import (
+    ADC_TIMER_HZ,
+)
+from ballpass.codegen.rendering import PACKAGE, render
+
+APPLICATION = "application"
+# Joined into one file, in this order, so that all but the public functions are static.
+_PARTS = "integers acceleration spectrum velocity alarms queue windows storage message tachometer"
+_FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
+    load message tachometer_init tachometer_pulse tachometer_speed"""
+_SLOWEST_TICK_US = 20_000
+_SAMPLES_A_TICK = 8  # a quarter of the FIFO
+
+
+@dataclass(frozen=True)
+class MonitorFiles:
+    library: Mapping[str, bytes]  # to lie beside the model's own header and source
+    sources: tuple[str, ...]
+    public_functions: tuple[str, ...]
+    application: Mapping[str, bytes]  # by path within the generated folder; empty for a custom sensor
+
+
+def emit_monitor(plan: MonitorPlan, name: str) -> MonitorFiles:
+    design = plan.design
+    context = {
+        "name": name,
+        "NAME": name.upper(),
+        "plan": plan,
+        "design": design,
+        "meter": design.meter,
+        "model": design.model,
+    }
+    parts = [_named(f"monitor/{part}.c", name) for part in _PARTS.split()]
+    header = render(
+        "monitor/header.h.j2",
+        **context,
+        states=list(State),
+        alarms=list(Alarm),
+        bands=BANDS,
+        block_bytes=BLOCK_BYTES,
+        message_bytes=message.MESSAGE_BYTES,
+        scaled=design.gain != UNIT_GAIN,
+        interface=_named("monitor/interface.h", name),
+    )
+    source = render(
+        "monitor/source.c.j2",
+        **context,
+        constants=_constants(design),
+        tables=_tables(design),
+        settings=asdict(plan.settings),
+        healthy=[answer_identifiers(design.model)[design.model.answers[index]] for index in design.healthy],
+        parts=parts,
+    )
+    return MonitorFiles(
+        library={f"{name}_monitor.h": header.encode(), f"{name}_monitor.c": source.encode()},
+        sources=(f"{name}_monitor.c",),
+        public_functions=tuple(f"{name}_monitor_{function}" for function in _FUNCTIONS.split()),
+        application=_application(plan, name) if plan.options.board else {},
+    )
+
+
+def _named(path: str, name: str) -> str:
+    """The hand-written C is for a model named `detector`."""
+    text = (PACKAGE / "firmware" / path).read_text(encoding="utf-8")
+    return re.sub(
+        r"\b(detector|DETECTOR)_", lambda old: f"{name if old[1].islower() else name.upper()}_", text
+    )
+
+
+def _constants(design: Design) -> dict[str, int]:
+    meter = design.meter
+    shared = {
+        name: value
+        for module in (alarms, tachometer)
+        for name, value in vars(module).items()
+        if name.isupper() and isinstance(value, int) and name not in ("NONE", "BANDS")
+    }
+    return {
+        **shared,
+        "MILLI_HZ": meter.milli_hz,
+        "CLOCK_SAMPLES": design.clock_samples,
+        "CLOCK_PARTS": reference.CLOCK_PARTS,
+        "SLOWEST": design.centi_rpm_range[0],
+        "FASTEST": design.centi_rpm_range[1],
+        "GAIN": design.gain,
+        "BATCH": design.batch,
+        "DECIMATION": meter.decimation,
+        "DECIMATION_SHIFT": meter.decimation_shift,
+        "HALF_BITS": meter.length.bit_length() - 2,
+        "BINS": meter.bins,
+        "LINE_BINS": velocity.LINE_BINS,
+        "DIVISOR": meter.divisor,
+        "LINE_DIVISOR": meter.line_divisor,
+        "LAST_SPAN": meter.transform.last_span,
+        "BLOCK_FORMAT": BLOCK_FORMAT,
+        "SIGNATURE": design.signature,
+        "MESSAGE_VERSION": message.MESSAGE_VERSION,
+    }
+
+
+def _tables(design: Design) -> list[tuple[str, str, list[int]]]:
+    meter = design.meter
+    return [
+        ("int32_t", "sines", meter.transform.sines.tolist()),
+        ("uint16_t", "places", meter.transform.places.tolist()),
+        ("int32_t", "taper", meter.taper[: meter.length // 2].tolist()),
+        ("uint32_t", "weights", meter.weights.tolist()),
+        ("uint32_t", "lifts", meter.lifts.tolist()),
+        ("uint32_t", "band_edges", list(design.band_edges)),
+    ]
+
+
+def _application(plan: MonitorPlan, name: str) -> dict[str, bytes]:
+    sensor, options = plan.sensor, plan.options
+    own = ["main.c", "host.c", "uart.c", "timing.c", "flash.c", "application.h", "nrf52840.h", "memory.ld"]
+    tick_us = _SLOWEST_TICK_US
+    constants: dict[str, object] = {"TACHOMETER_PULSES": options.pulses if plan.speed == "tachometer" else 0}
+    if sensor.name == "adc":
+        own, drivers = [*own, "adc_input.c"], []
+        constants["ADC_TICKS"] = f"{round(ADC_TIMER_HZ / sensor.rate_hz)}u"
+        constants["ADC_BLOCK"] = f"{math.ceil(sensor.rate_hz * _SLOWEST_TICK_US / 1e6)}u"
+    else:
+        own += ["fifo_input.c", "buses.h", "i2c.c", "spi.c"]
+        drivers = ["ballpass_sensor.h", f"{sensor.name}.c"]
+        tick_us = min(tick_us, round(1e6 * _SAMPLES_A_TICK / sensor.rate_hz))
+        constants["SENSOR_DRIVER"] = f"ballpass_{sensor.name}"
+        constants["SENSOR_RATE_HZ"] = round(sensor.rate_hz)
+        constants["SENSOR_AXIS"] = "xyz".index(options.axis)
+    constants["TICK_US"] = tick_us
+    constants["SILENT_TICKS"] = f"{math.ceil(1e6 * max(plan.design.window_seconds, 0.1) / tick_us)}u"
+
+    paths = [*(f"monitor/{options.board}/{file}" for file in own), *(f"sensors/{file}" for file in drivers)]
+    files = {path.rpartition("/")[2]: _named(path, name) for path in paths}
+    text = plan.description.as_bytes().decode()
+    pieces = [text[start : start + 64] for start in range(0, len(text), 64)]
+    files["configuration.h"] = render(
+        "monitor/configuration.h.j2", name=name, constants=constants, description=pieces
+    )
+    return {f"{APPLICATION}/{file}": content.encode() for file, content in files.items()}

@@ -1,0 +1,96 @@
+"""From a model and a user's options to one monitor."""
+
+import logging
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.model import Model
+from ballpass.codegen.model_file import model_id
+from ballpass.codegen.monitor import velocity
+from ballpass.codegen.monitor.description import Description
+from ballpass.codegen.monitor.design import Design, Settings
+from ballpass.codegen.monitor.integers import NONE
+from ballpass.codegen.monitor.options import MonitorOptions, SpeedSource
+from ballpass.codegen.monitor.sensors import FASTEST_ADXL345_ON_I2C_HZ, Sensor, choose_sensor, gain_for
+
+_QUEUE_SECONDS = 1 / 6
+_SHORTEST_QUEUE = 1024
+_WIDEST_CONSTANT_RANGE = 1.1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class MonitorPlan:
+    """A model's monitor on one sensor. `Monitor(plan.design, plan.settings)` is its reference."""
+
+    options: MonitorOptions
+    sensor: Sensor
+    speed: float | SpeedSource | None
+    design: Design
+    settings: Settings
+
+    @property
+    def queue_length(self) -> int:
+        return max(_SHORTEST_QUEUE, math.ceil(self.sensor.rate_hz * _QUEUE_SECONDS / 256) * 256)
+
+    @cached_property
+    def description(self) -> Description:
+        model = self.design.model
+        return Description(
+            model_id=model_id(model),
+            answers=model.answers,
+            classes=len(model.labels),
+            line_names=model.line_names,
+            window=model.window,
+            sample_rate_hz=model.sample_rate_hz,
+            sensor=self.sensor.name,
+            counts_per_g=self.sensor.counts_per_g,
+            velocity_band_hz=(velocity.LOWEST_HZ, self.design.meter.top_hz),
+            machine_class=self.options.alarms.machine_class,
+            speed=self.speed,
+        )
+
+
+def plan_monitor(model: Model, options: MonitorOptions) -> MonitorPlan:
+    sensor = choose_sensor(model, options)
+    speed = _choose_speed(model, options)
+    design = Design.for_model(
+        model,
+        options.alarms.healthy,
+        sensor.bandwidth_hz,
+        gain_for(model, sensor),
+        f"{sensor.name} {options.axis} {sensor.counts_per_g}",
+    )
+    centi_rpm = NONE if speed is None or isinstance(speed, str) else round(speed * 100)
+    settings = design.settings(
+        options.alarms, sensor.counts_per_g, centi_rpm, isinstance(speed, str), sensor.noise_g
+    )
+    if sensor.name == "adxl345" and sensor.rate_hz > FASTEST_ADXL345_ON_I2C_HZ:
+        log.info(f"Wire the ADXL345 by SPI: on hardware, I2C carries {FASTEST_ADXL345_ON_I2C_HZ} Hz at most.")
+    if sensor.counts_per_g is None:
+        log.info("With no --sensitivity, levels are not in physical units, and serve only the baseline.")
+    return MonitorPlan(options, sensor, speed, design, settings)
+
+
+def _choose_speed(model: Model, options: MonitorOptions) -> float | SpeedSource | None:
+    if model.rpm_range is None or isinstance(options.speed, str):
+        return options.speed
+    lowest, highest = model.rpm_range
+    if options.speed is None:
+        if highest <= lowest * _WIDEST_CONSTANT_RANGE:
+            log.info(f"The shaft is taken to turn at {(lowest + highest) / 2:g} rpm. --speed gives another.")
+            return (lowest + highest) / 2
+        source: SpeedSource = "tachometer" if options.board else "application"
+        log.info(
+            f"The model's speeds are many, so the {source} must give the speed. --speed sets a constant."
+        )
+        return source
+    if not lowest <= options.speed <= highest:
+        raise InputError(
+            f"--speed {options.speed:g} is outside the model's {lowest:g} to {highest:g} rpm, so nothing "
+            "would be diagnosed. Correct it, or train with another --rpm."
+        )
+    return options.speed

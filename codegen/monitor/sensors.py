@@ -1,0 +1,116 @@
+"""The sensors that the example application drives, and whether one suits a model."""
+
+import math
+from dataclasses import dataclass
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.model import Model
+from ballpass.codegen.monitor.design import UNIT_GAIN
+from ballpass.codegen.monitor.options import MonitorOptions
+
+ADC_TIMER_HZ = 16_000_000
+ADC_COUNTS_PER_VOLT = 4096 / 3.6
+FASTEST_ADXL345_ON_I2C_HZ = 800
+_FASTEST_ADC_HZ = 125_000  # with 5 microseconds to acquire and 2 to convert
+_RATE_TOLERANCE = 0.005
+_GAINS = (1 / 64, 256)
+
+
+@dataclass(frozen=True)
+class _Part:
+    title: str
+    rates_hz: tuple[int, ...]
+    counts_per_g: float  # at 16 g full scale
+    bandwidth_share: float  # of the rate
+    noise_g_per_root_hz: float  # on the noisiest axis
+
+
+_PARTS = {
+    "adxl345": _Part("ADXL345", (100, 200, 400, 800, 1600, 3200), 256, 0.5, 650e-6),
+    "lis2dw12": _Part("LIS2DW12", (100, 200, 400, 800, 1600), 1000 / 1.952, 0.45, 130e-6),
+}
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    rate_hz: float
+    counts_per_g: float | None
+    bandwidth_hz: float
+    noise_g: float = 0
+
+
+def choose_sensor(model: Model, options: MonitorOptions) -> Sensor:
+    sensor = _digital(model, options) if options.sensor in _PARTS else _other(model, options)
+    # With no band of its own stated, a model is taken to need the lower half of what its rate can hold.
+    needed = model.facts.get("bandwidth_hz", model.sample_rate_hz / 4)
+    if sensor.bandwidth_hz < needed:
+        raise InputError(
+            f"The sensor's bandwidth ends at {sensor.bandwidth_hz:g} Hz, and the model listens up to "
+            f"{needed:g} Hz or more, where it would hear only noise. Train with --model-rate "
+            f"{2.5 * sensor.bandwidth_hz:.0f}, or use a sensor with a wider band."
+        )
+    return sensor
+
+
+def _digital(model: Model, options: MonitorOptions) -> Sensor:
+    part, wanted = _PARTS[options.sensor], model.sample_rate_hz
+    if options.counts_per_g or options.volts_per_g or options.bandwidth:
+        raise InputError(
+            f"The {part.title}'s sensitivity and bandwidth come from its data sheet. Leave out --sensitivity "
+            "and --bandwidth, or use --sensor custom."
+        )
+    rate = min(part.rates_hz, key=lambda rate: abs(math.log(rate / wanted)))
+    if abs(rate - wanted) > _RATE_TOLERANCE * rate:
+        fastest = part.rates_hz[-1]
+        reach = (
+            f"ends at {fastest} Hz, with a bandwidth of {fastest * part.bandwidth_share:g} Hz"
+            if wanted > fastest
+            else f"samples only at {', '.join(map(str, part.rates_hz))} Hz"
+        )
+        raise InputError(
+            f"The model's sample rate is {wanted:g} Hz, and the {part.title} {reach}. Train with "
+            f"--model-rate {rate}, or use a wide-band analogue sensor with --sensor adc."
+        )
+    bandwidth = rate * part.bandwidth_share
+    noise = math.hypot(part.noise_g_per_root_hz * math.sqrt(bandwidth), 0.5 / part.counts_per_g)
+    return Sensor(options.sensor, rate, part.counts_per_g, bandwidth, noise)
+
+
+def _other(model: Model, options: MonitorOptions) -> Sensor:
+    rate, analogue = model.sample_rate_hz, options.sensor == "adc"
+    if options.counts_per_g if analogue else options.volts_per_g:
+        example = "100 mV/g" if analogue else "256 counts/g"
+        raise InputError(f"--sensor {options.sensor} takes a sensitivity such as '{example}'.")
+    bandwidth = min(options.bandwidth or math.inf, rate / 2)
+    if not analogue:
+        return Sensor(options.sensor, rate, options.counts_per_g, bandwidth)
+    if rate > _FASTEST_ADC_HZ:
+        raise InputError(
+            f"The model's sample rate is {rate:g} Hz, and the ADC input ends at {_FASTEST_ADC_HZ} Hz. "
+            "Train with a lower --model-rate, or use --sensor custom."
+        )
+    counts_per_g = options.volts_per_g and options.volts_per_g * ADC_COUNTS_PER_VOLT
+    noise = 2 / counts_per_g if counts_per_g else 0  # the converter's own, about two counts
+    return Sensor("adc", ADC_TIMER_HZ / round(ADC_TIMER_HZ / rate), counts_per_g, bandwidth, noise)
+
+
+def gain_for(model: Model, sensor: Sensor) -> int:
+    """A model that compares levels must get its samples at the scale that it was trained on."""
+    if model.gain_invariant or model.unit == "counts" or not model.counts_per_unit:
+        return UNIT_GAIN
+    counts = {"g": sensor.counts_per_g, "V": ADC_COUNTS_PER_VOLT if sensor.name == "adc" else None}
+    given = counts.get(model.unit or "")
+    if not given:
+        remedy = "Give --sensitivity" if model.unit == "g" else "Train with --unit or --sensitivity"
+        raise InputError(
+            f"The model compares levels in {model.unit or 'an unknown unit'}, and the sensor's "
+            f"counts for one are not known. {remedy}, or train on what `ballpass record` saves from it."
+        )
+    gain = model.counts_per_unit / given
+    if not _GAINS[0] <= gain <= _GAINS[1]:
+        raise InputError(
+            f"The model takes {model.counts_per_unit:g} counts for one {model.unit}, and the sensor gives "
+            f"{given:g}, which is too far to scale. Train with --counts-per-unit {given:.4g}."
+        )
+    return round(gain * UNIT_GAIN)

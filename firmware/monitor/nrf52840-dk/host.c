@@ -1,0 +1,127 @@
+/* Talks to `ballpass monitor` and `ballpass record`. A request is four words: its kind, a tag that the host
+ * chooses, and two arguments. The reply repeats them, and may be asked for again if it is lost. */
+#include "application.h"
+#include "ballpass_frame.h"
+
+/* "bm", the protocol's version, and the kind. */
+enum { REPORT = 0x626D0100, DESCRIBE, CAPTURE, FETCH, SET_SPEED, FORGET };
+enum { KIND, TAG, FIRST, SECOND, REQUEST_WORDS };
+
+/* The line is slower than the sensor, so a waveform is first captured whole, in the RAM that nothing uses. */
+extern int16_t __bss_end[], __ram_end[];
+static volatile struct {
+    uint32_t tag, wanted, taken, slowest, fastest;
+} capture;
+
+static const char description[] = DESCRIPTION;
+static uint32_t milli_hz = DETECTOR_MONITOR_NONE, forgotten_tag;
+
+void host_capture(const int16_t *samples, size_t count, uint32_t centi_rpm)
+{
+    uint32_t taken = capture.taken;
+    const uint32_t wanted = capture.wanted;
+    if (taken >= wanted) {
+        return;
+    }
+    capture.slowest = taken == 0 || centi_rpm < capture.slowest ? centi_rpm : capture.slowest;
+    capture.fastest = taken == 0 || centi_rpm > capture.fastest ? centi_rpm : capture.fastest;
+    for (size_t index = 0; index < count && taken < wanted; index++) {
+        __bss_end[taken++] = samples[index];
+    }
+    capture.taken = taken;
+}
+
+/* An unfinished waveform starts again, so that none has a gap. */
+void host_capture_gap(void)
+{
+    if (capture.taken < capture.wanted) {
+        capture.taken = 0;
+    }
+}
+
+void host_report(const detector_monitor_report *report)
+{
+    milli_hz = report->milli_hz;
+    /* With very short windows the line cannot carry every report, and the diagnosis comes first. */
+    if (uart_busy() && DETECTOR_WINDOW * 30 < DETECTOR_SAMPLE_RATE_HZ) {
+        return;
+    }
+    ballpass_frame_begin();
+    ballpass_frame_add_word(REPORT);
+    ballpass_frame_add_word(DETECTOR_MODEL_ID);
+    ballpass_frame_add(report, offsetof(detector_monitor_report, result));
+    ballpass_frame_add(report->result.scores, sizeof report->result.scores);
+#if DETECTOR_LINES
+    ballpass_frame_add(report->result.lines, sizeof report->result.lines);
+#endif
+    ballpass_frame_end();
+    uart_send();
+}
+
+static void add_chunk(const void *whole, uint32_t length, uint32_t offset)
+{
+    ballpass_frame_add_word(length);
+    if (offset < length) {
+        const uint32_t left = length - offset;
+        ballpass_frame_add((const uint8_t *)whole + offset, left < HOST_CHUNK_BYTES ? left : HOST_CHUNK_BYTES);
+    }
+}
+
+static void start_capture(uint32_t tag, uint32_t samples)
+{
+    const uint32_t room = (uint32_t)((uintptr_t)__ram_end - (uintptr_t)__bss_end) / 2u;
+    if (capture.tag != tag) {
+        capture.wanted = 0;
+        capture.taken = 0;
+        capture.tag = tag;
+        capture.wanted = samples < room ? samples : room;
+    }
+    ballpass_frame_add_word(capture.wanted);
+    ballpass_frame_add_word(capture.taken);
+    ballpass_frame_add_word(capture.slowest);
+    ballpass_frame_add_word(capture.fastest);
+    ballpass_frame_add_word(milli_hz);
+}
+
+static void answer(const uint32_t request[REQUEST_WORDS])
+{
+    ballpass_frame_begin();
+    ballpass_frame_add(request, 4u * REQUEST_WORDS);
+    switch (request[KIND]) {
+    case DESCRIBE:
+        ballpass_frame_add_word(input_connection());
+        add_chunk(description, sizeof description - 1u, request[FIRST]);
+        break;
+    case CAPTURE:
+        start_capture(request[TAG], request[FIRST]);
+        break;
+    case FETCH:
+        add_chunk(__bss_end, capture.tag == request[TAG] ? 2u * capture.taken : 0u, request[FIRST]);
+        break;
+    case SET_SPEED:
+        application_set_speed(request[FIRST]);
+        break;
+    case FORGET:
+        if (forgotten_tag != request[TAG]) {
+            forgotten_tag = request[TAG];
+            application_forget();
+        }
+        break;
+    default:
+        break;
+    }
+    ballpass_frame_end();
+    uart_send();
+}
+
+/* One request at a time, so that a flood of them cannot starve the diagnosis. */
+void host_serve(void)
+{
+    static ballpass_receiver receiver;
+    for (int byte = ballpass_read_byte(); byte >= 0; byte = ballpass_read_byte()) {
+        if (ballpass_frame_receive(&receiver, (uint8_t)byte) == 4u * REQUEST_WORDS) {
+            answer(receiver.payload.words);
+            return;
+        }
+    }
+}

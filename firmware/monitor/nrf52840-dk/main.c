@@ -1,0 +1,126 @@
+/* A condition monitor on the nRF52840 DK. Interrupts push the samples; the main loop diagnoses, reports,
+ * saves and sleeps. LED 1: running. LED 2: an alarm. LED 3: the sensor's alarm. LED 4: a baseline is learned. */
+#include "application.h"
+#include "ballpass_core.h"
+
+#define CLOCK_HFCLKSTART REGISTER(0x40000000u)
+#define CLOCK_HFCLKSTARTED REGISTER(0x40000100u)
+#define NVMC_ICACHECNF REGISTER(0x4001E540u)
+
+/* A page of flash lasts 10,000 erasures, so after a burst of saves there is one an hour. */
+#define SAVES_IN_A_BURST 16u
+#define SAMPLES_AN_HOUR (3600u * (uint64_t)DETECTOR_SAMPLE_RATE_HZ)
+
+__attribute__((section(".vectors.interrupts"), used)) static void (*const interrupts[IRQS])(void) = {
+    [UARTE0_IRQ] = uart_interrupt,
+    [GPIOTE_IRQ] = tachometer_interrupt,
+    [SAADC_IRQ] = input_interrupt,
+    [TIMER1_IRQ] = tick_interrupt,
+};
+
+static detector_monitor monitor;
+static int16_t queue[DETECTOR_MONITOR_QUEUE];
+static volatile uint32_t stated_centi_rpm;
+static uint32_t silent_ticks, saved_revision;
+
+void application_take(const int16_t *samples, size_t count, uint32_t taken_at)
+{
+    const uint32_t centi_rpm = TACHOMETER_PULSES ? tachometer_centi_rpm() : stated_centi_rpm;
+    silent_ticks = 0;
+    detector_monitor_set_speed(&monitor, centi_rpm);
+    (void)detector_monitor_push(&monitor, samples, count, 1);
+    detector_monitor_clock(&monitor, taken_at);
+    host_capture(samples, count, centi_rpm);
+}
+
+void application_overrun(void)
+{
+    detector_monitor_overrun(&monitor);
+    host_capture_gap();
+}
+
+void application_tick(void)
+{
+    input_tick();
+    if (++silent_ticks > SILENT_TICKS) {
+        silent_ticks = 0;
+        detector_monitor_sensor_failed(&monitor);
+        host_capture_gap();
+        input_recover();
+    }
+}
+
+/* Where your own code knows the speed, from a drive or a field bus, call this with it. */
+void application_set_speed(uint32_t centi_rpm)
+{
+    stated_centi_rpm = centi_rpm;
+}
+
+static void save(void)
+{
+    if (detector_monitor_save(&monitor, &flash_storage)) {
+        saved_revision = detector_monitor_revision(&monitor);
+    }
+}
+
+void application_forget(void)
+{
+    detector_monitor_forget(&monitor);
+    save();
+}
+
+static void save_if_due(const detector_monitor_report *report)
+{
+    static uint64_t paid_until; /* in samples; each save costs an hour */
+    if (paid_until < report->samples) {
+        paid_until = report->samples;
+    }
+    if (detector_monitor_revision(&monitor) != saved_revision
+        && paid_until - report->samples < SAVES_IN_A_BURST * SAMPLES_AN_HOUR) {
+        paid_until += SAMPLES_AN_HOUR;
+        save();
+    }
+}
+
+static void show(bool running, uint32_t alarms, bool learned)
+{
+    const bool lit[4] = {
+        running, alarms & ~(uint32_t)DETECTOR_MONITOR_ALARM_SENSOR, alarms & DETECTOR_MONITOR_ALARM_SENSOR, learned};
+    for (uint32_t led = 0; led < 4u; led++) {
+        set_pin(PIN_FIRST_LED + led, !lit[led]);
+        configure_pin(PIN_FIRST_LED + led, PIN_OUTPUT);
+    }
+}
+
+/* The saved alarms and baseline outlive the restart. */
+void board_fault(uint32_t pc, uint32_t lr)
+{
+    (void)pc;
+    (void)lr;
+    core_reset();
+}
+
+int main(void)
+{
+    static detector_monitor_report report;
+    CLOCK_HFCLKSTART = 1; /* the crystal, against which the sensor's clock is measured */
+    while (!CLOCK_HFCLKSTARTED) {
+    }
+    NVMC_ICACHECNF = 1;
+    detector_monitor_init(&monitor, &detector_monitor_defaults, queue, DETECTOR_MONITOR_QUEUE);
+    (void)detector_monitor_load(&monitor, &flash_storage);
+    stated_centi_rpm = detector_monitor_defaults.centi_rpm;
+    uart_start();
+    input_start();
+    timing_start();
+    for (;;) {
+        while (detector_monitor_poll(&monitor, &report)) {
+            show(report.state == DETECTOR_MONITOR_RUNNING, report.alarms,
+                report.baseline_rms_micro_g != DETECTOR_MONITOR_NONE);
+            host_report(&report);
+            save_if_due(&report);
+        }
+        host_serve();
+        __asm__ volatile("wfi");
+    }
+}

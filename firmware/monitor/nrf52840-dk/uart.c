@@ -1,0 +1,86 @@
+/* The debugger's serial port, at 115,200 baud. A whole frame goes out by DMA, so sending costs no waiting. */
+#include "application.h"
+
+#define UARTE(offset) REGISTER(0x40002000u + (offset))
+#define UARTE_STARTRX UARTE(0x000u)
+#define UARTE_STARTTX UARTE(0x008u)
+#define UARTE_ENDRX UARTE(0x110u)
+#define UARTE_ENDTX UARTE(0x120u)
+#define UARTE_INTENSET UARTE(0x304u)
+#define UARTE_ENABLE UARTE(0x500u)
+#define UARTE_PSEL_TXD UARTE(0x50Cu)
+#define UARTE_PSEL_RXD UARTE(0x514u)
+#define UARTE_BAUDRATE UARTE(0x524u)
+#define UARTE_RXD_PTR UARTE(0x534u)
+#define UARTE_RXD_MAXCNT UARTE(0x538u)
+#define UARTE_TXD_PTR UARTE(0x544u)
+#define UARTE_TXD_MAXCNT UARTE(0x548u)
+enum { BAUD_115200 = 0x01D60000, ENABLED = 8, ENDRX_INTERRUPT = 1 << 4, INCOMING_BYTES = 64 };
+
+static volatile uint8_t incoming[INCOMING_BYTES];
+static volatile uint32_t received;
+static uint32_t taken;
+
+/* Every byte of the payload and its CRC may need escaping. */
+static volatile uint8_t outgoing[2u * (HOST_PAYLOAD_BYTES + 4u) + 2u];
+static uint32_t gathered;
+static bool sending;
+
+static void receive_next(void)
+{
+    UARTE_RXD_PTR = (uint32_t)(uintptr_t)&incoming[received % INCOMING_BYTES];
+    UARTE_RXD_MAXCNT = 1;
+    UARTE_STARTRX = 1;
+}
+
+void uart_start(void)
+{
+    set_pin(PIN_UART_TX, true);
+    configure_pin(PIN_UART_TX, PIN_OUTPUT);
+    configure_pin(PIN_UART_RX, PIN_PULLED_UP);
+    UARTE_PSEL_TXD = PIN_UART_TX;
+    UARTE_PSEL_RXD = PIN_UART_RX;
+    UARTE_BAUDRATE = BAUD_115200;
+    UARTE_ENABLE = ENABLED;
+    UARTE_INTENSET = ENDRX_INTERRUPT;
+    enable_interrupt(UARTE0_IRQ, PRIORITY_BRIEF);
+    receive_next();
+}
+
+/* Bytes that the main loop is too slow for are overwritten. Their frame fails its CRC, and is sent again. */
+void uart_interrupt(void)
+{
+    if (UARTE_ENDRX) {
+        clear_event(&UARTE_ENDRX);
+        received++;
+        receive_next();
+    }
+}
+
+int ballpass_read_byte(void)
+{
+    return taken == received ? -1 : incoming[taken++ % INCOMING_BYTES];
+}
+
+bool uart_busy(void)
+{
+    sending = sending && !UARTE_ENDTX;
+    return sending;
+}
+
+void ballpass_write_byte(uint8_t byte)
+{
+    while (uart_busy()) {
+    }
+    outgoing[gathered++] = byte;
+}
+
+void uart_send(void)
+{
+    UARTE_ENDTX = 0;
+    UARTE_TXD_PTR = (uint32_t)(uintptr_t)outgoing;
+    UARTE_TXD_MAXCNT = gathered;
+    UARTE_STARTTX = 1;
+    gathered = 0;
+    sending = true;
+}
