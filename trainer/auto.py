@@ -71,6 +71,7 @@ def train_auto(
 
 def _prepare_all(task: Task, recordings: Sequence[Recording], rows: dict[str, Row]) -> dict[str, Prepared]:
     candidates = {}
+    refusal = InputError("These options need the bearing. Give --bearing, --geometry or --orders.")
     for name, settings in choice.candidate_settings(task.settings).items():
         rows[name] = Row(name)
         if settings.model != "vector-cfnn" and not settings.orders:
@@ -84,8 +85,9 @@ def _prepare_all(task: Task, recordings: Sequence[Recording], rows: dict[str, Ro
                     raise InputError(f"it answers only {', '.join(family.labels)}")
                 candidates[name] = prepare(own_task, family, recordings)
         except InputError as error:
-            rows[name] = Row(name, dropped=str(error))
-    _require_any(candidates, rows)
+            rows[name], refusal = Row(name, dropped=str(error)), error
+    if not candidates:
+        raise refusal  # the last candidate asks least of the data
     return candidates
 
 

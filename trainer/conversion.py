@@ -90,11 +90,10 @@ def convert(recording: Recording, form: InputFormat, *, strict: bool = False) ->
             whole = counts[: len(counts) // form.window * form.window].reshape(-1, form.window)
             lows, highs = whole.min(axis=1), whole.max(axis=1)
             windows += len(whole)
-            clipped += np.count_nonzero((lows < _LOWEST - 0.5) | (highs > _HIGHEST + 0.5))
+            clipped += int(np.sum((lows < _LOWEST - 0.5) | (highs > _HIGHEST + 0.5)))
             if recording.unit != "counts" or scale != 1:
-                flattened += np.count_nonzero(
-                    (highs - lows > _ROUNDING_NOISE) & (highs - lows < _FAINTEST_RANGE)
-                )
+                ranges = highs - lows
+                flattened += int(np.sum((ranges > _ROUNDING_NOISE) & (ranges < _FAINTEST_RANGE)))
             yield Block(index, start, np.rint(counts).clip(_LOWEST, _HIGHEST).astype(np.int16), scale)
             start += len(block)
 

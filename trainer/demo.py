@@ -20,7 +20,7 @@ _SEVERITY_DB = 18
 def simulated_recordings(seconds: float = 6, machine: int = 0) -> list[Recording]:
     """One machine, healthy and with each fault, at four speeds."""
     orders = CATALOGUE[BEARING]
-    recordings = []
+    recordings: list[Recording] = []
     for label in LABELS:
         for rpm in SPEEDS_RPM:
             samples = simulate(label, orders, rpm, RATE_HZ, seconds, len(recordings), machine, _SEVERITY_DB)

@@ -10,7 +10,10 @@ from ballpass.cli.scores import headline, print_confusion
 
 def run(
     model: Annotated[Path, typer.Argument(metavar="M.onnx", help="A model from `train` or `import`.")],
-    data: Annotated[Path, typer.Argument(help="A manifest, or a folder with one subfolder for each class.")],
+    data: Annotated[
+        Path,
+        typer.Argument(metavar="DATA", help="A manifest, or a folder with one subfolder for each class."),
+    ],
     rate: RateOption = None,
     rpm: RpmOption = None,
     channel: ChannelOption = None,

@@ -9,7 +9,7 @@ from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, Sensitivi
 
 def run(
     model: Annotated[Path, typer.Argument(metavar="M.onnx", help="A model from `train` or `import`.")],
-    file: Annotated[Path, typer.Argument(help="One recording.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="One recording.")],
     rate: RateOption = None,
     rpm: RpmOption = None,
     channel: ChannelOption = None,

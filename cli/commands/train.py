@@ -36,7 +36,9 @@ def run(
     out: Annotated[Path, _option("The model file to write.", "M.onnx")],
     data: Annotated[
         Path | None,
-        typer.Argument(help="A manifest, a folder of classes, or a folder of healthy recordings."),
+        typer.Argument(
+            metavar="[DATA]", help="A manifest, a folder of classes, or a folder of healthy recordings."
+        ),
     ] = None,
     model: Annotated[ModelName | None, _option("Default: auto, or physics with no fault labels.")] = None,
     bearing: BearingOption = None,

@@ -46,4 +46,4 @@ class Unfamiliar(Operator):
         values = values.reshape(len(values), -1)
         outside = ((values < self.low) | (values > self.high)).any(axis=1, keepdims=True)
         in_hole = ((values > self.hole_low) & (values < self.hole_high)).all(axis=1, keepdims=True)
-        return (outside | in_hole).astype(np.uint8)
+        return np.asarray(outside | in_hole, np.uint8)

@@ -13,7 +13,7 @@ from ballpass.trainer.families.waveform.network import Network
 from ballpass.trainer.families.waveform.optimiser import RotatedAdam
 
 BATCH = 64
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 4000
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 800, 4000
 _CONVOLUTION_RATE, _FUZZY_RATE, _DENSE_RATE = 0.025, 0.02, 0.003
 _WEIGHT_DECAY = 0.1
 _LABEL_SMOOTHING = 0.02
