@@ -15,32 +15,60 @@ from ballpass.trainer.simulator.signals import Path, Random, Signal, cosine, imp
 @dataclass(frozen=True)
 class Fault:
     part: str
-    path: Path
-    slip: float  # of the cage, as a share of its ideal speed
+    slip: float  # the error of the part's ideal frequency, as a share of it
     jitter: float  # of the time between blows, as a share of it
-    depth: float  # of the modulation by the load zone
+    load_zone: float  # 0 is an even load, 1 just unloads the far side, and more leaves it clear
+    ovality: float  # the share of that swing that comes twice a turn, as misalignment makes it
+    roughness: float  # the spread of the blows' heights
 
     @classmethod
-    def draw(cls, random: Random, part: str, rate: float) -> Fault:
-        depth = random.uniform(0, 0.3) if part == "outer" else random.uniform(0.4, 1)
-        slip, jitter = random.normal(0, 0.003), log_uniform(random, 0.002, 0.01)
-        return cls(part, Path.draw(random, 0.12, 0.42), slip, jitter, depth)
+    def draw(cls, random: Random, part: str) -> Fault:
+        # An outer race stands still in the load zone, unless imbalance or play swings the load around.
+        still = part == "outer" and random.random() < 0.5
+        return cls(
+            part,
+            slip=random.normal(0, 0.006),
+            jitter=log_uniform(random, 0.005, 0.12) if part == "ball" else log_uniform(random, 0.001, 0.015),
+            load_zone=random.uniform(0, 0.2) if still else log_uniform(random, 0.3, 6),
+            ovality=random.random() ** 2,
+            roughness=random.uniform(0.05, 0.7),
+        )
+
+    def blows(self, orders: Orders, turns: float, random: Random) -> tuple[Signal, Signal]:
+        """The shaft's angle at each blow, from before zero to beyond `turns`, and the blow's height."""
+        order = orders.of(self.part) * (1 + self.slip)
+        count = int(turns * order * 1.1) + 4
+        steps = np.maximum(random.normal(1, self.jitter, count), 0.1)
+        angles = (np.cumsum(steps) - 1.5 - random.random()) / order
+        # A ball passes through the load zone with the cage.
+        passes = angles * (orders.cage if self.part == "ball" else 1)
+        once, twice = cosine(passes + random.random()), cosine(2 * passes + random.random())
+        load = np.maximum(0, 1 + self.load_zone * ((1 - self.ovality) * once + self.ovality * twice))
+        load **= random.uniform(1, 2.5)
+        heights = load * random.lognormal(0, self.roughness, count)
+        if self.part == "ball":
+            heights[::2] *= random.uniform(0.4, 1)  # the two races lie at different distances from the sensor
+            # The ball's axis wanders, so its spall comes in and out of the track.
+            contact = random.lognormal(0, random.uniform(0, 1), int(turns / 3) + 2)
+            heights *= np.interp(angles / 3, np.arange(len(contact)), contact)
+        else:
+            heights *= 1 + random.random() ** 3 * cosine(
+                angles * orders.cage + random.random()
+            )  # uneven balls
+        return angles, heights
 
     def vibration(
         self,
         orders: Orders,
         turns: Signal,
+        path: Path,
         noise_density: Callable[[Signal], Signal],
         severity_db: float,
         random: Random,
     ) -> Signal:
-        order = orders.of(self.part) * (1 + self.slip)
-        steps = 1 + self.jitter * random.standard_normal(int(turns[-1] * order * 1.02) + 2)
-        angles = (np.cumsum(steps) - random.random()) / order
-        zone = cosine(angles * (orders.cage if self.part == "ball" else 1) + random.random())
-        heights = (1 + self.depth * zone) * random.lognormal(0, 0.2, len(angles))
+        angles, heights = self.blows(orders, turns[-1], random)
         blows = impulses(np.interp(angles, turns, np.arange(len(turns)), -1, -1), heights, len(turns))
         frequencies = fft.rfftfreq(256)
-        clearest = (np.abs(self.path.response(frequencies)) / noise_density(frequencies)).max()
+        clearest = (np.abs(path.response(frequencies)) / noise_density(frequencies)).max()
         power = max(float(np.mean(blows**2)), 1e-12)
-        return self.path.ring(blows) * np.float32(10 ** (severity_db / 20) / (clearest * power**0.5))
+        return path.ring(blows) * np.float32(10 ** (severity_db / 20) / (clearest * power**0.5))

@@ -1,0 +1,130 @@
+"""The detector that needs no fault recordings: it learns from the bearing's geometry and simulated faults."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph import run_in_batches
+from ballpass.codegen.labels import is_healthy
+from ballpass.codegen.model import Model
+from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
+from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
+from ballpass.trainer.families.physics.cautions import cautions
+from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_stretches
+from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.families.physics.layout import choose_layout
+from ballpass.trainer.families.physics.network import Network
+from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.labels import TYPE_1_LABELS
+from ballpass.trainer.simulator import LABELS
+
+log = logging.getLogger(__name__)
+
+_HIDDEN = (32, 16)
+_EPOCHS = 40
+_OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the user's recordings
+
+
+def prepare(task: Task) -> Family:
+    return PhysicsFamily(task, Tuning())
+
+
+class PhysicsFamily(Family):
+    uses_speed = True
+    quietest_counts = 32
+
+    def __init__(self, task: Task, tuning: Tuning) -> None:
+        settings = task.settings
+        if settings.orders is None:
+            raise InputError("--model physics needs the bearing. Give --bearing, --geometry or --orders.")
+        if task.rpm_range is None:
+            raise InputError("Fault frequencies follow shaft speed. Give its range, such as --rpm 1700:1800.")
+        layout = choose_layout(settings.orders, task.rpm_range, task.sample_rate_hz, settings.window)
+        self.settings, self.tuning = settings, tuning
+        self.front_end = FrontEnd(layout, tuning.loading_bits)
+        self.window = layout.window
+        self.labels = TYPE_1_LABELS if settings.type == 1 else LABELS
+        self.gain_invariant = not any(map(is_healthy, task.labels))
+        self.cautions = cautions(layout)
+        for caution in self.cautions:
+            log.warning(caution)
+        self._general: tuple[Examples, Network] | None = None
+
+    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
+        """Recordings of faults are not used."""
+        examples, network = self._fit_general(lambda share: progress(0.85 * share))
+        healthy = [stretch for stretch in stretches if is_healthy(stretch.label)]
+        baseline = learn_baseline(self.front_end, healthy) if healthy else None
+        if baseline:
+            count = round(_OVERLAID_SHARE * self.tuning.machines)
+            network = network.adapted(examples + self._simulate(count, lambda _: None, baseline))
+        model = self._model(network, baseline)
+
+        def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
+            return network.scores(run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"])
+
+        trial = [] if stretches else trial_stretches(self.front_end.layout, self.labels, self.settings.seed)
+        progress(1)
+        return Fitted(model, float_scores, network.parameters, self._summary(baseline), trial)
+
+    def _fit_general(self, progress: Progress) -> tuple[Examples, Network]:
+        """The network for any machine with this bearing. Every fold starts from it."""
+        if self._general is None:
+            settings = self.settings
+            examples = self._simulate(self.tuning.machines, progress)
+            hidden, epochs = settings.hidden or _HIDDEN, settings.epochs or _EPOCHS
+            self._general = examples, Network.fit(examples, hidden, epochs, self.tuning, settings.seed)
+        return self._general
+
+    def _simulate(self, count: int, progress: Progress, baseline: Baseline | None = None) -> Examples:
+        random = np.random.default_rng([self.settings.seed, baseline is not None])
+        backgrounds = baseline.backgrounds if baseline else None
+        examples = simulate_examples(
+            self.front_end, count, self.tuning.blemish_db, random, progress, backgrounds
+        )
+        return Examples(examples.features, np.minimum(examples.classes, len(self.labels) - 1))
+
+    def _model(self, network: Network, baseline: Baseline | None) -> Model:
+        layout, builder = self.front_end.layout, self.front_end.start()
+        guards = {"sensor_fault": "sensor", "speed_out_of_range": "speed"}
+        if baseline:
+            # Before the spectrum, which may then overwrite the envelope.
+            baseline.add_measures(builder)
+        self.front_end.add_lines(builder)
+        network.add_stages(builder, "features", "scores")
+        if baseline:
+            baseline.add_judgement(builder, "scores", "abnormal")
+            guards["abnormal"] = "abnormal"
+        return Model(
+            builder.build("scores", "evidence", **guards),
+            self.labels,
+            layout.rate,
+            network.onnx(),
+            gain_invariant=self.gain_invariant,
+            rpm_range=layout.accepted_rpm,
+            line_names=self.front_end.line_names,
+            facts={
+                "cautions": self.cautions,
+                "tuning": asdict(self.tuning),
+                "baseline": baseline is not None,
+            },
+        )
+
+    def _summary(self, baseline: Baseline | None) -> tuple[str, ...]:
+        layout = self.front_end.layout
+        slowest, fastest = layout.accepted_rpm
+        return (
+            f"Orders: {layout.orders}.",
+            f"Window: {layout.window} samples, {layout.seconds:.2f} s. Stated speeds from {slowest:.0f} to "
+            f"{fastest:.0f} rpm are accepted, and may be 3% off.",
+            "It answers `abnormal` where no part is named, but the machine is twice as loud as its healthy "
+            "recordings or far less steady."
+            if baseline
+            else "It has no healthy recordings, so it never answers `abnormal`, and misses most ball faults.",
+        )

@@ -1,0 +1,76 @@
+"""What a rate, speed and geometry make hard or impossible to tell apart, each with its remedy."""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations
+
+from ballpass.trainer.bearings import PARTS
+from ballpass.trainer.families.physics.layout import LONGEST_FFT, Layout, rate_for
+from ballpass.trainer.simulator.envelopes import HUMS_HZ
+
+_NARROW_RATE = 5000
+
+
+def cautions(layout: Layout) -> list[str]:
+    return [*_band_cautions(layout), *_collisions(layout), *_hum_cautions(layout)]
+
+
+def _band_cautions(layout: Layout) -> list[str]:
+    notes = []
+    fastest = layout.rpm_range[1]
+    if layout.rate < _NARROW_RATE:
+        notes.append(
+            f"At {layout.rate:g} Hz the model sees nothing above {layout.rate / 2:g} Hz. Early faults ring "
+            "mostly higher, so expect it to miss many. The remedy is a sensor that reaches 5 kHz or more."
+        )
+    for part in PARTS:
+        hertz = layout.orders.hertz(part, fastest)
+        if 2 * hertz >= layout.rate / layout.decimation / 2:
+            remedy = "Narrow --rpm" if layout.decimation > 1 else f"Sample at {rate_for(hertz)} Hz or more"
+            notes.append(
+                f"At {fastest:g} rpm only the first harmonic of `{part}` can be seen, and one line is easily "
+                f"mistaken for another source. {remedy}."
+            )
+    return notes
+
+
+def _collisions(layout: Layout) -> list[str]:
+    orders, slowest = layout.orders, layout.rpm_range[0]
+    pairs = [(f"`{a}`", orders.of(a), f"`{b}`", orders.of(b)) for a, b in combinations(PARTS, 2)]
+    for part in PARTS:
+        harmonic = max(1, round(orders.of(part)))
+        pairs.append((f"`{part}`", orders.of(part), f"{harmonic} times shaft speed", harmonic))
+    notes = []
+    for first, first_order, second, second_order in pairs:
+        gap = abs(first_order - second_order)
+        # A Hann window separates lines that are two bins apart.
+        if gap * layout.seconds * slowest / 60 < 2:
+            needed = 2 * 60 / slowest * layout.rate / max(gap, 1e-9)
+            reachable = gap > 0.005 * first_order and needed <= LONGEST_FFT * layout.decimation
+            remedy = (
+                f"--window {math.ceil(needed)} would separate them."
+                if reachable
+                else "No window separates them: train on healthy recordings too, and trust `abnormal`."
+            )
+            notes.append(
+                f"At {slowest:g} rpm, {first} (order {first_order:.4g}) cannot be told from {second} by "
+                f"frequency, only by its pattern of harmonics and sidebands. {remedy}"
+            )
+    return notes
+
+
+def _hum_cautions(layout: Layout) -> list[str]:
+    slowest, fastest = layout.rpm_range
+    clashes = [
+        f"`{part}` at {rpm:.0f} rpm ({hum // 2} Hz mains)"
+        for part in PARTS
+        for hum in HUMS_HZ
+        if slowest <= (rpm := hum * 60 / layout.orders.of(part)) <= fastest
+    ]
+    if not clashes:
+        return []
+    return [
+        f"Mains hum falls on the line of {', '.join(clashes)}. There a faint fault is taken for hum: "
+        "confirm at another speed."
+    ]
