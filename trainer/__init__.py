@@ -7,6 +7,7 @@ from ballpass.codegen.lazy import lazy_exports
 if TYPE_CHECKING:
     from ballpass.trainer.bearings import Orders, find_bearing
     from ballpass.trainer.evaluation import Evaluation, evaluate
+    from ballpass.trainer.importing import import_network
     from ballpass.trainer.prediction import Prediction, predict
     from ballpass.trainer.recordings import (
         Inspection,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "bearings": ("Orders", "find_bearing"),
     "evaluation": ("Evaluation", "evaluate"),
+    "importing": ("import_network",),
     "prediction": ("Prediction", "predict"),
     "recordings": (
         "Inspection",
@@ -53,6 +55,7 @@ __all__ = [
     "fetch_cwru",
     "find_bearing",
     "inspect_data",
+    "import_network",
     "predict",
     "read_dataset",
     "read_recording",

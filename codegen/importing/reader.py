@@ -20,12 +20,13 @@ from ballpass.codegen.importing.signal import Signal
 from ballpass.codegen.model_file import read_onnx
 from ballpass.codegen.operators.base import Floats, GraphError, require
 
-SHORTEST_WINDOW, LONGEST_WINDOW = 16, 1 << 16
+LONGEST_WINDOW = 1 << 16
 MOST_PARAMETERS = 4_000_000
 _LARGEST_BATCH = 4096
 _SUPPORTED = (
-    "ballpass imports convolution, batch normalisation, ReLU, tanh, sigmoid, max, average and global pooling, "
-    "reshaping, dense layers and a last softmax, in one chain. Change the network, and export it again."
+    "ballpass imports convolution, batch normalisation, ReLU, tanh, sigmoid, max, average and global "
+    "pooling, reshaping, dense layers and a last softmax, in one chain. Change the network, and export it "
+    "again."
 )
 _VALUES_READ = {"Shape": 0, "CastLike": 1}  # of their other inputs, these see only the shape or type
 _MALFORMED = (ValueError, TypeError, KeyError, IndexError, RuntimeError, ArithmeticError, MemoryError)
@@ -143,10 +144,7 @@ def _input_shape(value: onnx.ValueInfoProto, window: int | None) -> tuple[int, t
         lengths[lengths.index(0)] = int(window or 0) // math.prod(filter(None, lengths))
     length = math.prod(lengths)
     require(window in (None, length), f"it takes {length} samples, and --window is {window}")
-    require(
-        SHORTEST_WINDOW <= length <= LONGEST_WINDOW,
-        f"it takes {length} samples, and a window has {SHORTEST_WINDOW} to {LONGEST_WINDOW}",
-    )
+    require(length <= LONGEST_WINDOW, f"it takes {length:,} samples, and the limit is {LONGEST_WINDOW:,}")
     return math.prod(batch), (*batch, *lengths)
 
 
@@ -209,5 +207,8 @@ class _Walk:
         from onnx.reference import ReferenceEvaluator
 
         inputs = {name: self.constants[name] for name in node.input if name}
-        results = ReferenceEvaluator(node, opsets=self.versions).run(None, inputs)
+        # A bare node would be read as the latest version of its operator.
+        ends = ([onnx.ValueInfoProto(name=name) for name in names] for names in (inputs, node.output))
+        alone = onnx.helper.make_graph([node], "constant", next(ends), next(ends))
+        results = ReferenceEvaluator(alone, opsets=self.versions).run(None, inputs)
         self.constants.update(zip(node.output, results, strict=False))

@@ -1,0 +1,174 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+from torch import nn
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.importing.calibration import run_layers
+from ballpass.codegen.importing.integer_network import quantise_network
+from ballpass.codegen.importing.reader import read_network
+from support.exporting import Apply, export
+from support.firmware import assert_equal_bits
+
+WINDOW = 256
+
+
+def one_dimensional():
+    return (WINDOW,), [
+        Apply(lambda x: (x.unsqueeze(1) - 0.5) / 2),
+        nn.BatchNorm1d(1),
+        nn.Conv1d(1, 4, 8, padding="same"),
+        nn.ReLU(),
+        nn.BatchNorm1d(4),
+        nn.MaxPool1d(3, 2, 1, ceil_mode=True),
+        nn.Conv1d(4, 8, 3, stride=2, padding=1, groups=4, dilation=2, bias=False),
+        nn.Tanh(),
+        nn.AvgPool1d(3, 2, 1),
+        nn.AvgPool1d(4, 3, 1, ceil_mode=True, count_include_pad=False),
+        nn.AdaptiveMaxPool1d(1),
+        Apply(lambda x: x.squeeze(-1)),
+        nn.Linear(8, 6, bias=False),
+        nn.BatchNorm1d(6),
+        nn.Sigmoid(),
+        nn.Dropout(),
+        nn.Linear(6, 3),
+        nn.Softmax(1),
+    ]
+
+
+def two_dimensional():
+    return (1, WINDOW), [
+        Apply(lambda x: x.view(x.size(0), 1, 16, 16)),
+        nn.ZeroPad2d((1, 2, 0, 1)),
+        nn.Conv2d(1, 4, 3, padding=1),
+        nn.BatchNorm2d(4),
+        nn.MaxPool2d(2),
+        nn.ReLU(),
+        nn.Conv2d(4, 6, (3, 2), stride=(2, 1), padding=(1, 0), groups=2),
+        nn.AvgPool2d(2, ceil_mode=True),
+        nn.ReLU(),
+        Apply(lambda x: x.view(x.size(0), -1)),
+        nn.BatchNorm1d(48),
+        nn.Linear(48, 3),
+        nn.LogSoftmax(-1),
+    ]
+
+
+def reshaping():
+    return (1, WINDOW), [
+        nn.Linear(WINDOW, 64),
+        Apply(lambda x: x.reshape(-1, 4, 16)),
+        nn.Conv1d(4, 6, 5),
+        nn.Linear(12, 10),
+        Apply(lambda x: x.reshape(x.size(0), 3, 4, 5)),
+        nn.Conv2d(3, 4, 2),
+        Apply(lambda x: x.mean(1, keepdim=True).amax(3)),
+        nn.Conv1d(1, 3, 2),
+        nn.AdaptiveAvgPool1d(1),
+        Apply(lambda x: x.squeeze(2)),
+        nn.Sigmoid(),
+    ]
+
+
+def unsettled(layers):
+    """Fresh batch normalisation changes nothing, and would hide a mistake."""
+    for layer in layers:
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            nn.init.normal_(layer.weight)
+            nn.init.normal_(layer.bias, std=0.3)
+            nn.init.normal_(layer.running_mean, std=0.3)
+            nn.init.uniform_(layer.running_var, 0.5, 2)
+    return nn.Sequential(*layers).eval()
+
+
+BATCH = {0: "batch"}
+EXPORTS = [
+    *((make, 1, {"opset_version": 11}) for make in (one_dimensional, two_dimensional, reshaping)),
+    *((make, 2, {"open_axes": BATCH}) for make in (one_dimensional, two_dimensional, reshaping)),
+    *(
+        (make, 2, {"exporter": "dynamo", "open_axes": BATCH})
+        for make in (one_dimensional, two_dimensional, reshaping)
+    ),
+    (one_dimensional, 5, {"exporter": "dynamo", "optimize": False}),
+    (two_dimensional, 5, {"do_constant_folding": False, "keep_initializers_as_inputs": True}),
+]
+
+
+@pytest.mark.parametrize(("make", "batch", "options"), EXPORTS)
+def test_exported_networks_keep_pytorchs_scores(tmp_path, make, batch, options):
+    torch.manual_seed(0)
+    shape, layers = make()
+    module = unsettled(layers)
+    network = read_network(export(module, (batch, *shape), tmp_path / "net.onnx", **options))
+    samples = np.random.default_rng(0).normal(0, 2000, (64, WINDOW)).astype(np.int16)
+    inputs = samples / np.float32(1000)
+    with torch.no_grad():
+        windows = torch.from_numpy(inputs).view(-1, *shape)
+        outputs, logits = module(windows).numpy(), module[:-1](windows).numpy()
+    np.testing.assert_allclose(network.run(inputs), outputs, atol=1e-5)
+    np.testing.assert_allclose(run_layers(network.layers, inputs).reshape(logits.shape), logits, atol=1e-5)
+
+    graph, _ = quantise_network(network.layers, samples, 1000, weight_bits=12)
+    scores = graph.run(samples, np.zeros(64, np.uint32))[graph.scores].reshape(logits.shape)
+    assert np.corrcoef((scores - scores.mean(0)).ravel(), (logits - logits.mean(0)).ravel())[0, 1] > 0.999
+    if batch == 1:
+        assert_equal_bits(graph, samples[:2], tmp_path)
+
+
+class Residual(nn.Conv1d):
+    def forward(self, values):
+        return values + super().forward(values)
+
+
+@pytest.mark.parametrize(
+    ("layers", "shape", "words"),
+    [
+        ([nn.LeakyReLU(), nn.ELU()], (1, 32), "operator LeakyRelu, Elu"),
+        ([nn.LSTM(32, 32, batch_first=True), Apply(lambda pair: pair[0])], (1, 32), "LSTM"),
+        ([Residual(1, 1, 1)], (1, 32), "Add .* branches"),
+        ([nn.SiLU()], (1, 32), "Mul .* branches"),
+        ([nn.Conv1d(1, 1, 3, padding=1, padding_mode="reflect")], (1, 32), "Pad .* reflect"),
+        ([nn.Softmax(2)], (1, 32), "follows a softmax"),
+        ([nn.MaxPool1d(2, 1, 1, dilation=2)], (1, 32), "MaxPool .* dilated"),
+        ([nn.Conv1d(3, 1, 1)], (3, 32), "3 channels"),
+    ],
+)
+def test_other_networks_are_refused_by_name(tmp_path, layers, shape, words):
+    path = export(nn.Sequential(*layers, nn.Flatten(), nn.Linear(32, 2)), (1, *shape), tmp_path / "net.onnx")
+    with pytest.raises(InputError, match=f"net.onnx.*{words}"):
+        read_network(path)
+
+
+def test_an_open_length_needs_a_window(tmp_path):
+    module = nn.Sequential(nn.Conv1d(1, 2, 3), nn.AdaptiveAvgPool1d(1), nn.Flatten())
+    path = export(module, (1, 1, 32), tmp_path / "net.onnx", open_axes={0: "batch", 2: "samples"})
+    with pytest.raises(InputError, match="--window"):
+        read_network(path)
+    assert read_network(path, 100).window == 100
+
+
+def test_weights_in_a_side_file(tmp_path):
+    path = export(nn.Linear(WINDOW, 2), (1, WINDOW), tmp_path / "net.onnx")
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="net.data")
+    assert read_network(path).parameters == 514
+    (tmp_path / "net.data").write_bytes(b"short")
+    with pytest.raises(InputError, match=r"net\.data"):
+        read_network(path)
+    (tmp_path / "net.data").unlink()
+    with pytest.raises(InputError, match=r"net\.data"):
+        read_network(path)
+
+
+def test_a_damaged_file_is_read_or_refused_in_words(tmp_path):
+    path = export(unsettled(one_dimensional()[1]), (1, WINDOW), tmp_path / "net.onnx")
+    whole, random, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(300):
+        damaged = bytearray(whole)
+        damaged[random.integers(len(whole))] = random.choice([0, 1, 2, 7, 100, 255])
+        path.write_bytes(damaged)
+        try:
+            read_network(path)
+        except InputError:
+            refused += 1
+    assert refused > 50
