@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ballpass.cli.console import print_table
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.candidate_table import candidate_table
 
 if TYPE_CHECKING:
     from ballpass.trainer import Evaluation, Training
@@ -56,25 +57,7 @@ def print_training(training: Training, out: Path) -> None:
 
 
 def _print_choice(choice: dict[str, Any]) -> None:
-    columns = {
-        "parameters": ("parameters", ","),
-        "window": ("window", ""),
-        "mean_recall": ("mean recall", ".1%"),
-        "accuracy": ("accuracy", ".1%"),
-        "unknown": ("unknown", ".1%"),
-        "flash_bytes": ("flash B", ","),
-        "ram_bytes": ("RAM B", ","),
-        "cycles": ("cycles", ","),
-    }
-    tried = [row for row in choice["candidates"] if row["parameters"] is not None]
-    shown = {key: column for key, column in columns.items() if any(row[key] is not None for row in tried)}
-
-    def cells(row: dict[str, Any]) -> list[str]:
-        return ["-" if row[key] is None else format(row[key], form) for key, (_, form) in shown.items()]
-
-    print_table(
-        ["model", *(title for title, _ in shown.values())], [[row["model"], *cells(row)] for row in tried]
-    )
+    print_table(*candidate_table(choice))
     for line in choice["dropped"]:
         print(f"Left out {line}")
     print(f"{choice['reason']}\n")

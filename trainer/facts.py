@@ -16,8 +16,8 @@ _MOST_EXAMPLE_SAMPLES = 1 << 20
 _MOST_LISTED = 500
 
 
-def choose_examples(stretches: Sequence[Stretch], window: int) -> tuple[Examples, list[str]]:
-    """A window from the first and from the last stretch of each class, and their labels."""
+def choose_examples(stretches: Sequence[Stretch], window: int) -> tuple[Examples, list[Stretch]]:
+    """A window from the first and from the last stretch of each class, and where each came from."""
     labels = sorted({stretch.label for stretch in stretches})
     ends = (0, -1) if 2 * len(labels) * window <= _EXAMPLE_SAMPLES else (0,)
     chosen = []
@@ -27,7 +27,7 @@ def choose_examples(stretches: Sequence[Stretch], window: int) -> tuple[Examples
             windows = own[end].windows(window)
             chosen.append((own[end], windows[len(windows) * (2 if end else 1) // 3]))
     speeds = np.array([stretch.centi_rpm for stretch, _ in chosen], np.uint32)
-    return Examples(np.stack([samples for _, samples in chosen]), speeds), [item.label for item, _ in chosen]
+    return Examples(np.stack([samples for _, samples in chosen]), speeds), [item for item, _ in chosen]
 
 
 def describe_data(

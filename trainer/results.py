@@ -79,7 +79,7 @@ def finish(
 ) -> Training:
     """Pools the folds' scores, and stores in the model what `verify` and the report need."""
     settings, form = prepared.task.settings, prepared.form
-    examples, example_labels = choose_examples(prepared.stretches or fitted.trial, form.window)
+    examples, origins = choose_examples(prepared.stretches or fitted.trial, form.window)
     model = replace(
         fitted.model,
         counts_per_unit=form.counts_per_unit,
@@ -101,7 +101,10 @@ def finish(
         "label_column": settings.label,
         "seed": settings.seed,
         "data": describe_data(prepared.recordings, prepared.stretches, form.window),
-        "example_labels": example_labels,
+        "example_labels": [origin.label for origin in origins],
+        "example_rpm": [
+            prepared.recordings[origin.recording].rpm if split else origin.centi_rpm / 100 for origin in origins
+        ],
         "folds": [
             {"windows": fold.windows, "accuracy": fold.accuracy, "unknown": fold.share("unknown")}
             for _, fold in scores

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -89,6 +90,7 @@ def run(
     max_flash: Annotated[int | None, _option("The flash budget.", "BYTES")] = None,
     max_ram: Annotated[int | None, _option("The RAM budget, workspace and stack.", "BYTES")] = None,
     max_cycles: Annotated[int | None, _option("The time budget of one diagnosis.", "CYCLES")] = None,
+    report: Annotated[Path | None, _option("Also write the HTML report.", "FILE.html")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a detector, quantise it, and score it on data that it has not seen."""
@@ -133,8 +135,12 @@ def run(
         max_cycles=max_cycles,
     )
     check_destination(out)
+    if report:
+        from ballpass.trainer.report import check_report_path
+
+        check_report_path(report)
+    options = ReadOptions(rate, channel, unit, sensitivity, label=label)
     with progress_bar("Training") as progress:
-        options = ReadOptions(rate, channel, unit, sensitivity)
         training = train(data, settings, options, progress, measure=bench_model)
         progress(1)
     save_model(training.model, out)
@@ -142,6 +148,12 @@ def run(
         print_json(training.as_dict())
     else:
         print_training(training, out)
+    if report:
+        from ballpass.cli.reporting import report_on_training
+
+        middle = sum(settings.rpm) / 2 if settings.rpm else None
+        report_on_training(training.model, report, data, replace(options, rpm=middle), target)
+        typer.echo(f"Wrote {report}", err=as_json)
 
 
 def _numbers(
