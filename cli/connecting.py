@@ -20,7 +20,7 @@ BoardOption = Annotated[
 BaudOption = Annotated[int, typer.Option("--baud", min=1, metavar="N", help="The port's speed.")]
 TimeoutOption = Annotated[
     float | None,
-    typer.Option("--timeout", metavar="SECONDS", help="How long a board may take to answer. [default: 6]"),
+    typer.Option("--timeout", metavar="SECONDS", help="How long a board may take to answer. [default: 5]"),
 ]
 ProfileOption = Annotated[
     bool, typer.Option("--profile", help="Use firmware that times each stage, for `bench --port`.")

@@ -31,6 +31,12 @@ class Outcome:
     cost: Cost
 
 
+def _overwrite(path: Path, content: bytes) -> None:
+    """Without truncating, which some file systems answer with a slow flush."""
+    with path.open("r+b" if path.exists() else "wb") as file:
+        file.write(content)
+
+
 class Harness:
     def __init__(self, link: Link, model: Model, shared_folder: Path | None = None) -> None:
         """`shared_folder` is where an emulator's semihosting finds files."""
@@ -70,7 +76,7 @@ class Harness:
         run = struct.pack("<3I", window.centi_rpm, zlib.crc32(raw), options)
         for _ in range(_MOST_RESTARTS):
             if shared:
-                (shared / "window.bin").write_bytes(raw)
+                _overwrite(shared / "window.bin", raw)
             elif not self._load(raw):
                 continue
             # A repeated request would read the file and diagnose it again; and an emulator loses nothing.

@@ -12,6 +12,7 @@ from ballpass.codegen.targets import TARGETS, FloatAbi, Target
 
 FIRMWARE = Path(__file__).resolve().parents[2] / "firmware"
 FORMAT_VERSION = 1
+_RESERVED = ("common", "library", "profile", "trace")
 _QEMU_BOARDS = {
     "cortex-m0": "microbit",
     "cortex-m0plus": "microbit",
@@ -76,8 +77,10 @@ def read_board(folder: Path) -> Board:
         if facts["core"] not in TARGETS:
             raise ValueError(f"its core is none of {', '.join(TARGETS)}")
         files = {file.name: file.read_bytes() for file in sorted(folder.glob("[!.]*")) if file.is_file()}
-        if name == "common" or not all(re.fullmatch(r"\w[\w.-]*", word, re.ASCII) for word in (name, *files)):
-            raise ValueError("make needs names of letters, digits, dots and dashes, other than `common`")
+        if name in _RESERVED:
+            raise ValueError(f"the build keeps the name {name} for itself")
+        if not all(re.fullmatch(r"\w[\w.-]*", word, re.ASCII) for word in (name, *files)):
+            raise ValueError("make needs names of only letters, digits, dots and dashes")
         return Board(
             name=name,
             core=facts["core"],

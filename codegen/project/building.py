@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from filelock import FileLock
 
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.files import write_atomically
@@ -104,9 +106,9 @@ def make(project: Project, goal: str, board: Board, variant: str | None = None) 
         f"BUILD={relative}",
     ]
     if variant:
-        command.append(f"EXTRA_CFLAGS=-D{project.record.name.upper()}_{variant.upper()}")
+        command.append(f"PROBES=-D{project.record.name.upper()}_{variant.upper()}")
     environment = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS")}
-    with _rebuilding_changed_sources(project, folder):
+    with _alone_in(folder), _rebuilding_changed_sources(project, folder):
         done = subprocess.run(
             [*command, f"{relative}/{goal}"],
             cwd=project.folder,
@@ -119,6 +121,17 @@ def make(project: Project, goal: str, board: Board, variant: str | None = None) 
     if done.returncode:
         raise _explain(project, board, done.stderr)
     return folder / goal
+
+
+def _alone_in(folder: Path) -> AbstractContextManager[object]:
+    """Parallel tests may all ask for the same image."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / "lock").acquire()
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot build there ({error.strerror}). Copy the project elsewhere."
+        ) from error
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Both real boards, through the plugin that users get. `make test-renode` runs these in Renode."""
 
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +30,11 @@ def spectral_mlp():
 
 @pytest.fixture(
     scope="module",
-    params=list(product(["STM32F407VG", "nRF52840"], [vector_cfnn, spectral_mlp])),
-    ids=lambda pair: f"{pair[0]}-{pair[1].__name__}",
+    params=[  # grouped, so that parallel runs boot each once
+        pytest.param((device, model), id=f"{device}-{model.__name__}", marks=pytest.mark.xdist_group(device))
+        for device in ("STM32F407VG", "nRF52840")
+        for model in (vector_cfnn, spectral_mlp)
+    ],
 )
 def ballpass_project(request, tmp_path_factory):
     device, model = request.param
