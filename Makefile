@@ -4,14 +4,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := make gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 TEST_PACKAGES := clang cmake g++ git libstdc++-arm-none-eabi-dev
+# On Ubuntu these are only stubs for a snap, so there the browser tests skip unless you install one.
+TEST_PACKAGES += $(shell grep -qsx ID=debian /etc/os-release && echo chromium chromium-driver)
+RENODE ?= .renode
+export BALLPASS_RENODE = $(abspath $(RENODE))/bin/renode
 
-.PHONY: demo test lint tools test-tools
+.PHONY: demo test test-renode lint tools test-tools
 
 demo: $(VENV)/installed tools
 	$(BIN)/ballpass demo --out ballpass-demo
 
-test: lint tools test-tools
-	$(BIN)/pytest -n auto
+test: lint tools test-tools test-renode
+	$(BIN)/pytest -n auto --dist loadgroup
+
+test-renode: $(RENODE)/bin/renode tools
+	$(BIN)/pytest -n auto --dist loadgroup hil_tests/suite --ballpass-link renode
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -23,6 +30,9 @@ tools:
 
 test-tools:
 	@.ci/install-packages $(TEST_PACKAGES)
+
+$(RENODE)/bin/renode: | $(VENV)/installed-dev
+	$(BIN)/python .ci/install-renode $(RENODE)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install-packages python3-venv

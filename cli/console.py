@@ -39,4 +39,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     console = Console(stderr=True)
     with Progress(console=console, redirect_stdout=False, transient=console.is_terminal) as progress:
         task = progress.add_task(escape(title), total=1.0)
-        yield lambda share: progress.update(task, completed=share)
+        try:
+            yield lambda share: progress.update(task, completed=share)
+        except BaseException:
+            progress.live.transient = True  # so that an error is the only message
+            raise

@@ -46,8 +46,6 @@ class LibraryOptions:
 class Library:
     files: Mapping[str, bytes]  # by path within the generated folder
     sources: tuple[str, ...]
-    include_directories: tuple[str, ...]
-    defines: tuple[str, ...]
     plan: Plan
     workspace_bytes: int
 
@@ -72,8 +70,6 @@ def emit_library(model: Model, options: LibraryOptions) -> Library:
     return Library(
         files={**files, **{path: text for need in needs for path, text in need.files.items()}},
         sources=(f"{options.name}.c", *dict.fromkeys(path for need in needs for path in need.sources)),
-        include_directories=tuple(dict.fromkeys(path for need in needs for path in need.include_directories)),
-        defines=tuple(dict.fromkeys(define for need in needs for define in need.defines)),
         plan=plan,
         workspace_bytes=plan.workspace_bytes + (8 if plan.streams else 0),
     )

@@ -77,8 +77,6 @@ class Dependency:
 
     files: Mapping[str, bytes]  # by path within the folder
     sources: tuple[str, ...] = ()  # those of the files to compile into the library
-    include_directories: tuple[str, ...] = ()
-    defines: tuple[str, ...] = ()  # as NAME or NAME=value
 
 
 @dataclass(frozen=True)

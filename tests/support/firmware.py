@@ -79,13 +79,10 @@ def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize=
     (folder / "input.bin").write_bytes(
         b"".join(s.tobytes() + w.tobytes() for s, w in zip(speeds, samples, strict=True))
     )
-    search = [f"-I{path}" for path in (".", *library.include_directories)] + [
-        f"-D{d}" for d in library.defines
-    ]
     sources = [*library.sources, HERE / "runner.c"]
     if host:
         sanitizers = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-        _run(["gcc", *WARNINGS, *sanitizers, *flags, *search, *sources, "-o", "probe.elf"], folder)
+        _run(["gcc", *WARNINGS, *sanitizers, *flags, "-I.", *sources, "-o", "probe.elf"], folder)
         return folder / "probe.elf"
     cpu = core.compiler_flags(float_abi)
     command = ["arm-none-eabi-gcc"]
@@ -94,7 +91,7 @@ def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize=
         command = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", newlib.parent / "include"]
     level = "-Os" if optimize == "size" else "-O2"
     sections = ["-ffunction-sections", "-fdata-sections"]
-    _run([*command, *cpu, *WARNINGS, level, *sections, *flags, *search, "-c", *sources], folder)
+    _run([*command, *cpu, *WARNINGS, level, *sections, *flags, "-I.", "-c", *sources], folder)
     objects = [f"{Path(source).stem}.o" for source in sources]
     _run(["arm-none-eabi-gcc", *cpu, *link_flags(target), *objects, "-o", "probe.elf"], folder)
     return folder / "probe.elf"
