@@ -58,7 +58,21 @@ def test_matlab_variables(tmp_path, variables):
     assert_reads(tmp_path / "run.mat")
 
 
+def test_matlab_4_and_named_members_of_a_struct_array(tmp_path):
+    savemat(tmp_path / "old.mat", {"A": Y, "Tinterval": 0.0005}, format="4")
+    assert_reads(tmp_path / "old.mat")
+    members = np.array([("force", X), ("vibration", Y)], dtype=[("Name", "O"), ("Data", "O")])
+    savemat(tmp_path / "run.mat", {"Y": members})
+    assert_reads(tmp_path / "run.mat", "vibration", rate=2000)
+
+
 def test_numpy_fields_and_facts(tmp_path):
+    np.savez(
+        tmp_path / "dated.npz",
+        x=Y,
+        time=np.datetime64("2024-03-01") + np.arange(300) * np.timedelta64(500, "us"),
+    )
+    assert_reads(tmp_path / "dated.npz")
     np.save(tmp_path / "run.npy", np.rec.fromarrays([TIMES, Y], names="time,x"))
     assert_reads(tmp_path / "run.npy")
     np.savez(tmp_path / "run.npz", x=Y, sample_rate_hz=2000, unit="g", rpm=1500)
@@ -102,6 +116,12 @@ def lvm_text(starts, step="0.000500"):
 
 def test_lvm_segments_join_and_a_pause_between_them_is_a_gap(tmp_path):
     assert assert_reads(write(tmp_path, "run.lvm", lvm_text([1, 1.05, 3]))).gaps == (200,)
+
+
+def test_lvm_with_empty_rows_or_an_unnamed_decimal_comma(tmp_path):
+    text = lvm_text([1])
+    assert_reads(write(tmp_path, "rows.lvm", text.replace("\n\t-", "\n\n\t-") + "\n\t\n"))
+    assert_reads(write(tmp_path, "comma.lvm", text.replace(".", ",")))
 
 
 def test_a_step_rounded_by_labview_gives_way_to_the_exact_rate(tmp_path):
@@ -163,10 +183,11 @@ def test_a_wrong_name_is_refused_and_no_name_is_needed(tmp_path):
 def test_cut_off_containers_are_refused(tmp_path):
     np.save(tmp_path / "run.npy", X)
     np.savez(tmp_path / "run.npz", x=X)
+    soundfile.write(tmp_path / "run.wav", X / 9, 2000, format="RF64")
     write_workbook(tmp_path / "run.xlsx", Data=zip(TIMES, X.tolist(), strict=True))
     for path in list(tmp_path.iterdir()):
         path.write_bytes(path.read_bytes()[:-200])
-        with pytest.raises(InputError, match=rf"{path.name}: .*cut off.* byte \d"):
+        with pytest.raises(InputError, match=rf"{path.name}: .*cut off.* \d"):
             inspect_data(path)
 
 

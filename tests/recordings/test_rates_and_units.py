@@ -33,6 +33,7 @@ def read(tmp_path, header, *columns, **options):
         ("timestamp", STEPS * 2 + 1_700_000_000_000),
         ("time", STEPS * 2_000_000 + 1_700_000_000_000_000_000),
         ("timestamp", MOMENTS),
+        ("", [f"0 days 00:00:{step / 500:09.6f}" for step in STEPS]),
         ("when", [f"{moment.isoformat()}Z" for moment in MOMENTS]),
         ("when", [f"{moment.isoformat()}+01:00" for moment in MOMENTS]),
         ("Zeit", [f"{moment:%d.%m.%Y %H:%M:%S.%f}" for moment in MOMENTS]),
@@ -51,6 +52,15 @@ def test_a_time_column_without_a_unit_only_confirms_a_rate(tmp_path):
     assert read(tmp_path, "timestamp,x", STEPS * 2, X, rate=500).rate == 500
     with pytest.raises(InputError, match="disagree"):
         read(tmp_path, "timestamp,x", STEPS * 2, X, rate=800)
+
+
+@pytest.mark.parametrize(
+    ("header", "times"), [("time", STEPS), ("ticks", STEPS * 41), ("Time (h)", STEPS / 1e6)]
+)
+def test_a_time_column_in_some_other_unit_leaves_the_rate_to_the_user(tmp_path, header, times):
+    with pytest.raises(InputError, match="unknown unit"):
+        read(tmp_path, f"{header},x", times, X)
+    assert read(tmp_path, f"{header},x", times, X, rate=800).rate == 800
 
 
 def test_rates_that_disagree_stop_the_reading(tmp_path):

@@ -66,6 +66,11 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
         table_text(",0", range(200), X),
         table_text("x,label", X, [1] * 200),
         table_text("id,x", [7] * 200, X),
+        table_text("", [f"10:00:01.250 -> {value}" for value in X]),
+        table_text("X,CH1,Start,\nSequence,,-0.012", range(200), X),
+        table_text("Title\tpump\nLegend\tx\nVolts/Unit\t1\nData", range(200), X, separator="\t"),
+        ",".join(map(str, X)),
+        ";".join(map(str, X)).replace(".", ","),
     ],
 )
 def test_the_only_channel_needs_no_name_and_an_index_gives_no_rate(tmp_path, content):
@@ -128,7 +133,8 @@ def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, p
         (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),
         ("x\ty\n" + "999\t1,004\n" * 20, "decimals or thousands"),
         (table_text("Frequency (Hz),Amplitude", TIMES * 500, X), "spectrum"),
-        (",".join(map(str, vibration(3000))), "one column for each channel"),
+        ((",".join(map(str, vibration(3000))) + "\n") * 2, "one column for each channel"),
+        (table_text("x,y", [*X[:60], *["err"] * 140], Y), "line 62, column 1"),
     ],
 )
 def test_a_broken_table_is_refused(tmp_path, content, said):

@@ -28,6 +28,7 @@ class Channel:
     samples: Samples  # in the file's own unit
     rates: list[RateClaim]
     gaps: tuple[int, ...]
+    has_time: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,7 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
     names = {offer.place: offer.name for offer in offers}
     counts: Counter[int] = Counter()
     for place, block in table.scan([*stores, *clocks]):
-        values = np.ascontiguousarray(block, dtype=np.float64 if place in clocks else np.float32)
+        values: Block = np.ascontiguousarray(block, dtype=np.float64 if place in clocks else np.float32)
         _check_finite(values, block, names.get(place, table.columns[place].name), counts[place])
         counts[place] += len(values)
         if place in clocks:
@@ -138,7 +139,8 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
             if clock_place in roles.times and (rate := rate_from_clock(table.columns[clock_place], clock)):
                 rates.append(rate)
             gaps.update(clock.gaps)
-        yield Channel(offer.name, column, samples, rates, tuple(sorted(g for g in gaps if g < len(samples))))
+        within = tuple(sorted(gap for gap in gaps if gap < len(samples)))
+        yield Channel(offer.name, column, samples, rates, within, bool(roles.times))
 
 
 def _check_finite(values: Block, original: Block, name: str, offset: int) -> None:

@@ -13,7 +13,15 @@ from ballpass.trainer.recordings.recording import RATE_TOLERANCE
 _RATE_NAMES = {"fs", "sr", "fsample", "fsamp", "srate", "odr"} | {
     first + second for first in ("sample", "sampling", "samp") for second in ("rate", "freq", "frequency")
 }
-_STEP_NAMES = {"dt", "deltat", "sampleinterval", "samplinginterval", "sampleperiod", "samplingperiod"}
+_STEP_NAMES = {
+    "dt",
+    "deltat",
+    "sampleinterval",
+    "samplinginterval",
+    "sampleperiod",
+    "samplingperiod",
+    "tinterval",
+}
 _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
 
 

@@ -103,8 +103,8 @@ def settle_rate(channel: Channel, entry: Entry) -> RateClaim | None:
 def why_no_rate(channel: Channel) -> str:
     if channel.rates:
         return f"{channel.rates[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
-    if channel.gaps:
-        return "its time column is too uneven to give the sample rate."
+    if channel.has_time:
+        return "its time column is too uneven, or in an unknown unit, to give the sample rate."
     return "it does not state its sample rate."
 
 

@@ -1,5 +1,6 @@
 """Telling channels from the time, index and other columns beside them."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,23 +46,31 @@ def assign_roles(columns: list[Column]) -> Roles:
             roles.channels.append(place)
         elif not _place_by_name(roles, place, column, column.head):
             roles.channels.append(place)
-            if _is_ramp(column.head) and (column.unit is None or column.unit.base == "Hz"):
+            if _is_ramp(column.head) and _could_be_an_axis(column):
                 ramps[place] = column.head
     # A column that only climbs is no vibration, unless there is nothing else.
     if len(ramps) == len(roles.channels):
         ramps = {0: ramps[0]} if 0 in ramps and len(ramps) > 1 and not columns[0].name else {}
     for place, head in ramps.items():
-        if columns[place].unit or words(columns[place].name)[0] in ("frequency", "freq", "f"):
+        if _is_frequency(columns[place]):
             raise not_a_time_signal(f"a spectrum (column {columns[place].name!r} is its frequency)")
         roles.channels.remove(place)
         if _counts_up(head):
             roles.counters.append(place)
         elif roles.times:
-            roles.ignored[place] = "a second time column"
+            roles.ignored[place] = "it only rises"
         else:
             roles.times.append(place)
     roles.ignored |= dict.fromkeys(roles.times, "time") | dict.fromkeys(roles.counters, "index")
     return roles
+
+
+def _is_frequency(column: Column) -> bool:
+    return column.unit.base == "Hz" if column.unit else words(column.name)[0] in ("frequency", "freq", "f")
+
+
+def _could_be_an_axis(column: Column) -> bool:
+    return column.unit is None or known_unit(column.unit.name) is None or _is_frequency(column)
 
 
 def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> bool:
@@ -119,6 +128,9 @@ def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
     seconds = unit.factor if unit else _epoch_unit(clock.first or 0, step)
     if seconds:
         return RateClaim(origin, check_rate(from_step(step * seconds), origin))
+    # It may count samples, or the ticks of any timer, and then no rate can contradict it.
+    if step == 1 or column.unit or re.search(r"[(\[]|tick", column.name.casefold()):
+        return None
     readings = tuple(from_step(step * scale) for scale in _TIME_SCALES)
     if step <= _LONGEST_STEP_IN_SECONDS:
         return RateClaim(f"{origin} in seconds", check_rate(readings[0], origin), readings[:2])

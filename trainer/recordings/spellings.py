@@ -19,7 +19,7 @@ def merge_spellings(values: Iterable[str]) -> dict[str, str]:
     for form, count in forms.values():
         is_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", form)
         groups[Decimal(form) if is_number else form.casefold().replace(" ", "")][form] += count
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, counts in groups.items():
         commonest = max(counts, key=lambda form: (counts[form], form))
         chosen |= dict.fromkeys(counts, str(key) if key in _PHYSICAL_LABELS else commonest)

@@ -39,7 +39,7 @@ _KNOWN = _table(
     (Unit("ms", "s", 1e-3), "ms msec millis millisec millisecond milliseconds"),
     (Unit("µs", "s", 1e-6), "us usec micros microsec microsecond microseconds"),
     (Unit("ns", "s", 1e-9), "ns nsec nanos nanosec nanosecond nanoseconds"),
-    (Unit("min", "s", 60), "minute minutes"),
+    (Unit("min", "s", 60), "min minute minutes"),
     (Unit("Hz", "Hz"), "hz sps s/s"),
     (Unit("kHz", "Hz", 1e3), "khz ksps ks/s"),
     (Unit("MHz", "Hz", 1e6), "mhz msps"),
@@ -81,8 +81,8 @@ def split_heading(heading: str) -> tuple[str, Unit | None]:
     if match := re.fullmatch(r"(.+?)[ _](m[/_]s\^?_?2)", heading, re.IGNORECASE):
         return heading, _KNOWN["m/s2"]
     parts = words(heading)
-    # A last "v", "a" or "n" is as likely to mean vertical, axial or a number as a unit.
-    if parts[-1] in ("v", "a", "n") and "volt" not in heading.casefold():
+    # These endings are as likely to mean vertical, axial, a number or a minimum as a unit.
+    if parts[-1] in ("v", "a", "n", "min") and "volt" not in heading.casefold():
         return heading, None
     return heading, known_unit(parts[-1]) if len(parts) > 1 else None
 

@@ -41,6 +41,7 @@ FORMATS = (
     Format("FLAC", "wav.open_wav", ".flac", rb"fLaC"),
     Format("MATLAB 7.3", "hdf5.open_hdf5", ".mat", rb"MATLAB 7\.3"),
     Format("MATLAB", "matlab.open_matlab", ".mat", rb"MATLAB |.{124}(?:\x00\x01IM|\x01\x00MI)"),
+    Format("MATLAB 4", "matlab.open_matlab_4", ".mat", rb".\x00{3}.{8}[\x00\x01]\x00{3}.\x00{3}[A-Za-z]"),
     Format("HDF5", "hdf5.open_hdf5", ".h5 .hdf5 .mat", rb"\x89HDF\r\n"),
     Format("NumPy", "numpy_files.open_npy", ".npy", rb"\x93NUMPY"),
     Format("NumPy archive", "numpy_files.open_npz", ".npz", _ZIP + rb".{26}[^\x00]*?\.npy|PK\x05\x06"),

@@ -92,7 +92,7 @@ def open_lvm(path: Path, files: ExitStack) -> Contents:
     import lvm_read
 
     # Not lvm_read.read, which unpickles any file that lies beside this one.
-    lvm = lvm_read.read_str(files.enter_context(open_decoded(path)).read().rstrip() + "\n")
+    lvm = lvm_read.read_str(_as_lvm_read_expects(files.enter_context(open_decoded(path)).read()))
     segments = [lvm[number] for number in range(lvm["Segments"]) if len(lvm[number].get("data", ()))]
     if not segments:
         raise cut_off("it has a header, but no rows of data")
@@ -124,6 +124,19 @@ def open_lvm(path: Path, files: ExitStack) -> Contents:
     return contents
 
 
+def _as_lvm_read_expects(text: str) -> str:
+    """It takes any empty line for the end of a segment, and would drop the rows after it without a word."""
+    if "\nX_Value" not in text:
+        raise cut_off(f"it ends on line {len(text.splitlines())}, before the names of its columns")
+    text = re.sub(r"(?s)\*\*\*Start_Special.*?End_Special[^\n]*\n", "", text.rstrip("\t, \n")) + "\n"
+    text = re.sub(r"\n(?:[\t, ]*\n)+(?=[\t,]*[-+\d]|X_Value)", "\n", text)
+    text = re.sub(r"\n(?:[\t, ]*\n)+", "\n\n", text)
+    # Early versions do not name their decimal mark.
+    if "\nDecimal_Separator" not in text and re.search(r"\nDelta_X\t\d+,", text):
+        text = text.replace("\n", "\nDecimal_Separator\t,\n", 1)
+    return text
+
+
 def _field(segment: dict[str, Any], name: str, place: int) -> Any:
     values = segment.get(name, ())
     return values[place] if place < len(values) else None
@@ -131,7 +144,9 @@ def _field(segment: dict[str, Any], name: str, place: int) -> Any:
 
 def _lvm_column(data: Block, place: int, name: str) -> Block:
     """Empty cells and text arrive as NaN. Those at the end are dropped; the others are refused later."""
-    filled = np.flatnonzero(~np.isnan(data[:, place])) if place < data.shape[1] and name != "Comment" else []
+    if place >= data.shape[1] or name == "Comment":
+        return np.empty(0)
+    filled = np.flatnonzero(~np.isnan(data[:, place]))
     if not len(filled):
         return np.empty(0)
     if filled[-1] == len(data) - 2:

@@ -16,7 +16,7 @@ SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+")
 TIMESTAMP = re.compile(
-    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}[ T_]+)?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}[ T_]+|0 days )?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
     r" ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?"
 )
 # These stand where a number should be, so they mark a data row, and are refused later with their place.
@@ -45,7 +45,8 @@ class Layout:
 def find_layout(lines: list[str]) -> Layout:
     separator = _find_separator(lines)
     rows = [split(line, separator) for line in lines]
-    judged = [row for row in rows if any(map(_is_value, row))][-_JUDGED_ROWS:]
+    judged = [row for row in rows if any(map(_is_value, row))]
+    judged = judged[:: -1 - len(judged) // _JUDGED_ROWS]
     if not judged:
         shown = next((line for line in lines if line.strip()), "")
         raise InputError(
@@ -97,7 +98,7 @@ def _is_value(cell: str) -> bool:
 def _holds_values(cells: Row) -> bool:
     """A column with many bad cells still counts, so that they are reported and it does not just vanish."""
     filled = [cell for cell in cells if cell]
-    return 2 * len(filled) >= len(cells) and 4 * sum(map(_is_value, filled)) > len(filled)
+    return 2 * len(filled) >= len(cells) and 8 * sum(map(_is_value, filled)) > len(filled)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -148,6 +149,8 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
             start = above.pop()
         return start, []
     below = [at for at in above if at > headers[-1] and values[at] and not rows[at][0].startswith("#")]
+    if below and not values[above[-1]]:
+        return start, []  # they were notes, which a line such as "Data" ends
     upper = [at for at in headers[-2:-1] if above.index(at) + 1 == above.index(headers[-1])]
     return min([start, *below]), [*upper, headers[-1]]
 
@@ -155,7 +158,7 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
 def _is_header(row: Row, values: int, value_columns: list[int]) -> bool:
     named = sum(bool(_cell(row, place)) for place in value_columns)
     spans = len(row) > value_columns[-1] and 2 * named >= len(value_columns)
-    numbered = row[0].casefold() in ("", "t", "time") and _count_up(row[1:])
+    numbered = row[0].casefold() in ("", "t", "time", "x-axis") and _count_up(row[1:])
     is_note = named == 1 and re.search(r"[:=]( |$|\d|[,;])", row[value_columns[0]])
     return spans and not is_note and (numbered or not values)
 
@@ -175,11 +178,10 @@ def _names_and_units(headers: list[Row], value_columns: list[int]) -> tuple[Row,
         return (headers[0] if headers else []), []
     upper, lower = headers
     known = sum(looks_like_unit(lower[place]) for place in value_columns)
-    under_time = any("time" in words(upper[place]) for place in value_columns) and not any(
-        {"time", "timestamp", "t"} & set(words(cell)) for cell in lower
-    )
+    names_time = any({"time", "timestamp", "t"} & set(words(cell)) for cell in lower)
+    under_time = any("time" in words(upper[place]) for place in value_columns)
     spans = all(upper[place] for place in value_columns[1:])
-    if spans and (2 * known > len(value_columns) or (known and under_time)):
+    if spans and known and not names_time and (under_time or 2 * known >= len(value_columns)):
         return upper, lower
     return lower, []
 

@@ -28,6 +28,11 @@ _LONG_SAMPLES = 1 << 25
 
 def open_matlab(path: Path, files: ExitStack) -> Contents:
     check_size(_unpacked_size(path), FILE_BYTES, "unpacked, it")
+    return open_matlab_4(path, files)
+
+
+def open_matlab_4(path: Path, files: ExitStack) -> Contents:
+    """Version 4 has no compression, so its size needs no closer look."""
     loaded = loadmat(files.enter_context(path.open("rb")), simplify_cells=True)
     variables = list(flatten({name: value for name, value in loaded.items() if not name.startswith("__")}))
     if "__function_workspace__" in loaded:

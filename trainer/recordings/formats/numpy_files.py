@@ -76,7 +76,7 @@ def _variables(place: Place, opener: Opener, size: int) -> Iterator[tuple[Place,
     for name in dtype.names or (None,):
         kind = dtype[name] if name else dtype
         blocks = partial(_blocks, opener, start, stored, dtype, name)
-        variable = Matrix(stored, blocks) if kind.kind in "iuf" else from_array(np.empty(0, kind.str))
+        variable = Matrix(stored, blocks) if kind.kind in "iufM" else from_array(np.empty(0, kind.str))
         yield (*place, name) if name else place, variable
 
 
@@ -98,4 +98,5 @@ def _blocks(
         for done in range(0, length, size):
             count = min(size, length - done) * stride
             values = np.frombuffer(file.read(count * dtype.itemsize), dtype, count)
-            yield (values[name] if name else values)[channel % stride :: stride]
+            values = (values[name] if name else values)[channel % stride :: stride]
+            yield values.astype("datetime64[ns]").astype(np.int64) if values.dtype.kind == "M" else values

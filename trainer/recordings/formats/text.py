@@ -1,5 +1,6 @@
 """CSV, TSV and other tables in text."""
 
+import io
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -26,8 +27,22 @@ _BLOCK_CHARACTERS = 1 << 22
 _STATEMENT = re.compile(
     r"([A-Za-z][A-Za-z_ ()\[\]]{1,30}?)[\"\s:=,;]+(\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?) ?([kM]?Hz|[mu]?s\b)?"
 )
-_DATES = ("%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%d.%m.%Y ", "%d/%m/%Y ", "%m/%d/%Y ", "%d-%m-%Y ")
-_DATES += ("%d %b %Y ", "%d-%b-%Y ", "%Y-%m-%d_", "%Y.%m.%d ")
+# Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
+_SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
+_ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
+_DATES = (
+    "%Y-%m-%d ",
+    "%Y-%m-%dT",
+    "%Y/%m/%d ",
+    "%d.%m.%Y ",
+    "%d/%m/%Y ",
+    "%m/%d/%Y ",
+    "%d-%m-%Y ",
+    "%d %b %Y ",
+    "%d-%b-%Y ",
+    "%Y-%m-%d_",
+    "%Y.%m.%d ",
+)
 _TIMES = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%H:%M:%S%.f %#z", "%H:%M:%S%.f UTC", "%I:%M:%S%.f %p", "%H:%M")
 
 
@@ -37,6 +52,11 @@ def open_text(path: Path, files: ExitStack) -> Contents:
 
 def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Contents:
     head = text.read(_HEAD_CHARACTERS)
+    if len(_SERIAL_MONITOR.findall(head)) > head.count("\n") / 2:
+        return read_table(io.StringIO(_SERIAL_MONITOR.sub("", head + text.read())))
+    if "\n" not in head.strip() and _ONE_ROW.match(head):
+        separator = "[;\t ]+" if re.search(r"\d[;\t ]", head) else ", ?"
+        return read_table(io.StringIO(re.sub(separator, "\n", head + text.read())), line_word="value")
     lines = head.split("\n")
     layout = find_layout(lines[:-1] if len(head) == _HEAD_CHARACTERS and len(lines) > 1 else lines)
     scanner = _Scanner(text, layout, line_word)
@@ -191,12 +211,18 @@ def _single_spaces(content: bytes) -> bytes:
 def _timestamp_parser(cells: pl.Series, title: str) -> Callable[[pl.Series], pl.Series]:
     """Taking days for months could only add a gap at midnight, so the first form that fits will do."""
     first = next(cell for cell in cells if TIMESTAMP.fullmatch(cell))
+    is_duration = first.startswith("0 days ")
     # A time of day gets a date, and minutes with seconds also get an hour.
     start = (
-        "" if re.match(r"\d+[-/. ]", first) else "2000-01-01 " if first.count(":") > 1 else "2000-01-01 00:"
+        ""
+        if re.match(r"\d+[-/. ]", first) and not is_duration
+        else "2000-01-01 "
+        if first.count(":") > 1
+        else "2000-01-01 00:"
     )
 
     def nanoseconds(texts: pl.Series, form: str) -> pl.Series:
+        texts = texts.str.strip_prefix("0 days ") if is_duration else texts
         texts = texts.str.replace(",", ".", literal=True) if "," in first else texts
         moments = (start + texts if start else texts).str.to_datetime(
             form, time_unit="ns", strict=False, cache=False

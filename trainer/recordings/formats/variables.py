@@ -134,6 +134,10 @@ def _series(
 ) -> list[Series]:
     name, unit = split_heading(place[-1]) if place else ("", None)
     prefix = "".join(f"{tidy(part)}." for part in place[:-1])
+    # The members of a struct array have only numbers, so those that carry a name go by it.
+    given = [value for fact, value in scopes[1][1] if squashed(fact) == "name"] if place else []
+    if given and len(place) > 1 and place[-2].isdigit():
+        prefix = f"{tidy(str(given[0]))}."
     rates: list[RateClaim] = []
     stated = None
     for scope, facts in scopes:

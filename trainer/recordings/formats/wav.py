@@ -24,6 +24,8 @@ def open_wav(path: Path, files: ExitStack) -> Contents:
         promised, present = int(lengths[1]), int(lengths[2])
         if promised > present and promised not in _UNKNOWN_LENGTHS:
             raise cut_off(f"its header promises {promised:,} bytes of samples, and it ends after {present:,}")
+    if "does not match value from 'ds64' chunk" in sound.extra_info:
+        raise cut_off(f"it ends after {sound.frames:,} samples, and its header promises another number")
     bits = _BITS.get(sound.subtype)
     check_size(sound.frames * sound.channels * (bits or 32) // 8, FILE_BYTES, "unpacked, it")
 
