@@ -22,6 +22,9 @@ TimeoutOption = Annotated[
     float | None,
     typer.Option("--timeout", metavar="SECONDS", help="How long a board may take to answer. [default: 5]"),
 ]
+HarnessOption = Annotated[
+    bool, typer.Option("--harness", help="Use the test firmware, in a project that has an application.")
+]
 ProfileOption = Annotated[
     bool, typer.Option("--profile", help="Use firmware that times each stage, for `bench --port`.")
 ]

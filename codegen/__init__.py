@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from ballpass.codegen.errors import BallpassError, CheckError, InputError, ToolError
     from ballpass.codegen.model import Diagnoses, Model
     from ballpass.codegen.model_file import load_model, save_model
+    from ballpass.codegen.monitor.message import decode_message
+    from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions
+    from ballpass.codegen.monitor.planning import plan_monitor
+    from ballpass.codegen.monitor.reference import Monitor
     from ballpass.codegen.project.building import Build, build
     from ballpass.codegen.project.devices import Device, find_device
     from ballpass.codegen.project.folder import Project, open_project
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from ballpass.codegen.project.options import GenerateOptions
 
 __all__ = [
+    "AlarmOptions",
     "BallpassError",
     "Build",
     "CheckError",
@@ -24,13 +29,17 @@ __all__ = [
     "Generated",
     "InputError",
     "Model",
+    "Monitor",
+    "MonitorOptions",
     "Project",
     "ToolError",
     "build",
+    "decode_message",
     "find_device",
     "generate",
     "load_model",
     "open_project",
+    "plan_monitor",
     "save_model",
 ]
 
@@ -40,6 +49,10 @@ __getattr__ = lazy_exports(
         "errors": ("BallpassError", "CheckError", "InputError", "ToolError"),
         "model": ("Diagnoses", "Model"),
         "model_file": ("load_model", "save_model"),
+        "monitor.message": ("decode_message",),
+        "monitor.options": ("AlarmOptions", "MonitorOptions"),
+        "monitor.planning": ("plan_monitor",),
+        "monitor.reference": ("Monitor",),
         "project.building": ("Build", "build"),
         "project.devices": ("Device", "find_device"),
         "project.folder": ("Project", "open_project"),

@@ -88,7 +88,7 @@ def _sizes(project: Project, windows_tried: int, stack_bytes: int | None) -> Ben
         cycles=None,
         cycles_source=None,
         flash_bytes=total.flash_bytes,
-        ram_bytes=project.record.workspace_bytes + total.ram_bytes,
+        ram_bytes=total.ram_bytes,
         stack_bytes=stack_bytes,
         stages=(*steps, rest),
     )

@@ -24,6 +24,7 @@ def flash(
     probe: str | None = None,
     pack: Path | None = None,
     *,
+    harness: bool = False,
     profile: bool = False,
     port: str | None = None,
 ) -> Flashed:
@@ -34,13 +35,15 @@ def flash(
     project = open_project(project)
     last = last_built_board(project)
     chosen = last if not board and last and last.pyocd_target else project.board(board)
+    if port and chosen.name == project.record.application_board and not (harness or profile):
+        raise InputError("--port checks the test firmware. Add --harness, or watch with `ballpass monitor`.")
     found = _find_probe(probe)
     if not chosen.pyocd_target:
         raise InputError(
             f"The board {chosen.name} {'exists only in QEMU' if chosen.qemu else 'names no pyocd_target'}. "
             "Name a real one with --board, or generate with --device."
         )
-    firmware = build(project, chosen.name, profile=profile).firmware
+    firmware = build(project, chosen.name, harness=harness, profile=profile).firmware
     _program(found, chosen.pyocd_target, pack, firmware)
     if port:
         with connect(project, Connection(port)):
@@ -78,7 +81,10 @@ def _program(probe: Any, target: str, pack: Path | None, firmware: Path) -> None
     options = {"target_override": target, **({"pack": str(pack)} if pack else {})}
     try:
         with Session(probe, options=options) as session:
-            FileProgrammer(session, progress=lambda share: None).program(str(firmware), file_format="elf")
+            # Erasing by sector keeps what lies outside the image, such as a monitor's baseline.
+            FileProgrammer(session, progress=lambda share: None, chip_erase="sector").program(
+                str(firmware), file_format="elf"
+            )
             session.target.reset()
     except TargetSupportError as error:
         raise ToolError(

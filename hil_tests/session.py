@@ -8,7 +8,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.project.boards import Board, qemu_board
 from ballpass.codegen.project.building import (
     Variant,
-    build_folder,
+    flashed_harness,
     harness_firmware,
     last_built_board,
     refuse_foreign_firmware,
@@ -62,7 +62,7 @@ def connect(project: Project, connection: Connection, variant: Variant | None = 
     model = project.model
     with ExitStack() as stack:
         url, shared, patience = connection.port, None, DEFAULT_PATIENCE
-        image = build_folder(project) / "firmware.elf"
+        image = flashed_harness(project)
         if connection.port == QEMU:
             find_tool("qemu-system-arm")
         if connection.emulated:
@@ -77,4 +77,5 @@ def connect(project: Project, connection: Connection, variant: Variant | None = 
         port = stack.enter_context(FramePort(url, connection.baud))
         harness = Harness(Link(port, connection.timeout or patience, image), model, shared)
         harness.greet()
+        harness.link.retries = 0  # greetings that met a board still booting are no fault of the line
         yield harness

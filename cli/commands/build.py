@@ -1,19 +1,20 @@
 from dataclasses import asdict
 
-from ballpass.cli.connecting import BoardOption, ProfileOption, ProjectArgument
+from ballpass.cli.connecting import BoardOption, HarnessOption, ProfileOption, ProjectArgument
 from ballpass.cli.console import JsonOption, print_json
 
 
 def run(
     folder: ProjectArgument,
     board: BoardOption = None,
+    harness: HarnessOption = False,
     profile: ProfileOption = False,
     json: JsonOption = False,
 ) -> None:
     """Compile the library and its firmware, and report their sizes."""
     from ballpass.codegen import build
 
-    built = build(folder, board, profile=profile)
+    built = build(folder, board, harness=harness, profile=profile)
     if json:
         print_json({**asdict(built), "library": str(built.library), "firmware": str(built.firmware)})
         return

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.connecting import BoardOption, PackOption, ProfileOption, ProjectArgument
+from ballpass.cli.connecting import BoardOption, HarnessOption, PackOption, ProfileOption, ProjectArgument
 from ballpass.cli.console import JsonOption, print_json
 
 
@@ -13,6 +13,7 @@ def run(
         str | None, typer.Option(metavar="ID", help="Part of a probe's ID, where several are connected.")
     ] = None,
     pack: PackOption = None,
+    harness: HarnessOption = False,
     profile: ProfileOption = False,
     port: Annotated[
         str | None,
@@ -23,7 +24,7 @@ def run(
     """Build the firmware, and program it through a debug probe."""
     from ballpass.hil_tests import flash
 
-    flashed = flash(folder, board, probe, pack, profile=profile, port=port)
+    flashed = flash(folder, board, probe, pack, harness=harness, profile=profile, port=port)
     if json:
         print_json({"board": flashed.board, "probe": flashed.probe, "firmware": str(flashed.firmware)})
     else:

@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+from ballpass.cli import monitoring
 from ballpass.cli.connecting import PackOption
 from ballpass.cli.console import JsonOption, print_json
+from ballpass.codegen.monitor.options import AlarmOptions
 from ballpass.codegen.project.options import Format, GenerateOptions
 from ballpass.codegen.targets import TARGETS, FloatAbi, Optimize
 
@@ -34,11 +36,27 @@ def run(
     cmsis_dsp: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Take CMSIS-DSP from this copy, with no download.")
     ] = None,
+    sensor: monitoring.SensorOption = None,
+    sensitivity: monitoring.SensorSensitivityOption = None,
+    bandwidth: monitoring.BandwidthOption = None,
+    axis: monitoring.AxisOption = "z",
+    speed: monitoring.SpeedOption = None,
+    pulses: monitoring.PulsesOption = 1,
+    machine_class: monitoring.MachineClassOption = None,
+    alarm_zone: monitoring.AlarmZoneOption = "D",
+    persistence: monitoring.PersistenceOption = None,
+    level_factor: monitoring.LevelFactorOption = AlarmOptions.level_factor,
+    stopped_below: monitoring.StoppedBelowOption = None,
+    settle: monitoring.SettleOption = AlarmOptions.settle,
+    healthy: monitoring.HealthyOption = None,
     json: JsonOption = False,
 ) -> None:
     """Write a model's C library, with its test firmware and build files."""
     from ballpass.codegen import generate
 
+    alarms = AlarmOptions(
+        machine_class, alarm_zone, persistence, level_factor, stopped_below, settle, healthy
+    )
     options = GenerateOptions(
         name=name,
         target=target,
@@ -50,6 +68,7 @@ def run(
         format=format_,
         portable=portable,
         cmsis_dsp=cmsis_dsp,
+        monitor=monitoring.monitor_options(sensor, sensitivity, bandwidth, axis, speed, pulses, alarms),
     )
     generated = generate(model, out, options)
     record, chip = generated.project.record, generated.device
@@ -62,6 +81,7 @@ def run(
                 "float_abi": record.float_abi,
                 "board": record.board,
                 "device": chip and asdict(chip),
+                "monitor": generated.monitor and asdict(generated.monitor.description),
                 "flash_bytes": None,
                 "ram_bytes": generated.ram_bytes,
             }
@@ -74,4 +94,6 @@ def run(
     print(
         f"Wrote {out}: {record.name} for {record.target}, {record.float_abi} float ABI, board {record.board}"
     )
+    if generated.monitor:
+        print(generated.monitor.summary)
     print(f"Workspace {generated.ram_bytes:,} B. `ballpass build` gives the flash size.")

@@ -64,7 +64,7 @@ def run(
             f"{len(result.mismatches)} mismatches in {result.windows:,} windows "
             f"({result.real_windows:,} real, {result.hard_windows} hard) on {port}; "
             f"{result.serial_windows:,} crossed the serial link"
-            + (f", with {result.retries} requests repeated" if result.retries else "")
+            + (f"; requests repeated: {result.retries}" if result.retries else "")
         )
     if not result.passed:
         raise CheckError(f"{folder}: the firmware is not equal to the reference. {result.explain()}")

@@ -16,7 +16,7 @@ from ballpass.codegen.files import write_atomically
 from ballpass.codegen.model_file import model_id
 from ballpass.codegen.project.boards import Board
 from ballpass.codegen.project.folder import MODEL, Project, ProjectLike, digest, open_project
-from ballpass.codegen.project.images import Sizes, read_constant, read_sizes, read_symbols
+from ballpass.codegen.project.images import Sizes, read_constant, read_sizes
 from ballpass.codegen.project.tools import find_tool, install_command
 
 Variant = Literal["trace", "profile"]
@@ -29,25 +29,29 @@ class Build:
     library: Path
     firmware: Path
     flash_bytes: int  # what the library adds to an image, with the routines that it calls
-    ram_bytes: int  # its workspace and static data, without the stack or the samples
+    ram_bytes: int  # its workspace, or the monitor that holds it; without the stack or the samples
     firmware_sizes: Sizes
 
 
-def build(project: ProjectLike, board: str | None = None, *, profile: bool = False) -> Build:
-    """With `profile`, the firmware times each stage, and all is built in `build/profile`."""
+def build(
+    project: ProjectLike, board: str | None = None, *, harness: bool = False, profile: bool = False
+) -> Build:
+    """`harness` gives the test firmware in place of an application. `profile` makes it time each stage."""
     project = open_project(project)
-    chosen, variant = project.board(board), "profile" if profile else None
-    folder = build_folder(project, variant)
-    (folder / "firmware.elf").unlink(missing_ok=True)  # it may have been replaced by hand
-    footprint = library_footprint(project)
-    firmware = make(project, "firmware.elf", chosen, variant)
-    workspace = next(symbol.size for symbol in read_symbols(firmware) if symbol.name == "workspace")
+    chosen = project.board(board)
+    variant: Variant | None = "profile" if profile else None
+    folder, sizes = build_folder(project, variant), read_sizes(library_footprint(project))
+    if harness or profile:
+        firmware = harness_firmware(project, chosen, variant)
+    else:
+        (folder / "firmware.elf").unlink(missing_ok=True)  # it may have been replaced by hand
+        firmware = make(project, "firmware.elf", chosen)
     return Build(
         board=chosen.name,
         library=folder / f"lib{project.record.name}.a",
         firmware=firmware,
-        flash_bytes=read_sizes(footprint).flash_bytes,
-        ram_bytes=workspace + read_sizes(footprint).ram_bytes,
+        flash_bytes=sizes.flash_bytes,
+        ram_bytes=sizes.ram_bytes,
         firmware_sizes=read_sizes(firmware),
     )
 
@@ -73,8 +77,16 @@ def last_built_board(project: Project, variant: str | None = None) -> Board | No
 def harness_firmware(project: Project, board: Board, variant: Variant | None = None) -> Path:
     """The board's image, rebuilt if any source has changed. Another board's `firmware.elf` is left alone."""
     current = last_built_board(project, variant) or project.board()
-    goal = "firmware.elf" if current.name == board.name else f"{board.name}/harness.elf"
+    is_current = board.name == current.name and board.name != project.record.application_board
+    goal = "firmware.elf" if is_current else f"{board.name}/harness.elf"
     return make(project, goal, board, variant)
+
+
+def flashed_harness(project: Project) -> Path:
+    """The image that a board on a port most likely runs."""
+    last = last_built_board(project) or project.board()
+    is_application = last.name == project.record.application_board
+    return build_folder(project) / (f"{last.name}/harness.elf" if is_application else "firmware.elf")
 
 
 def refuse_foreign_firmware(project: Project) -> None:

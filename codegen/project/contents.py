@@ -11,6 +11,7 @@ from ballpass.codegen.graph import LINE_FIELDS, Status
 from ballpass.codegen.library import Library, answer_identifiers
 from ballpass.codegen.model import Model
 from ballpass.codegen.model_file import model_bytes, model_id
+from ballpass.codegen.monitor.emit import MonitorFiles
 from ballpass.codegen.project.boards import FIRMWARE, Board
 from ballpass.codegen.project.exports import export_files, library_folder
 from ballpass.codegen.project.folder import MODEL
@@ -36,16 +37,19 @@ class Contents:
     library: Library
     options: GenerateOptions
     hardware: Hardware
+    monitor: MonitorFiles
 
     def files(self) -> dict[str, bytes]:
         name = self.options.name
         library = {
             **self.library.files,
+            **self.monitor.library,
             f"{name}_self_test.h": self._render("self_test.h"),
             f"{name}_self_test.c": self._render("self_test.c", golden=self._self_test_vector()),
         }
         files = {
             **export_files(self.options.format, library, self._context),
+            **self.monitor.application,
             MODEL: model_bytes(self.model),
             "Makefile": self._render("Makefile"),
             "README.md": self._render("README.md"),
@@ -87,9 +91,11 @@ class Contents:
             "cpu_flags": hardware.target.compiler_flags(hardware.float_abi),
             "optimize_flag": "-Os" if self.options.optimize == "size" else "-O2",
             "root": library_folder(self.options.format),
-            "own_sources": [f"{name}.c", f"{name}_self_test.c"],
+            "own_sources": [f"{name}.c", f"{name}_self_test.c", *self.monitor.sources],
             "dsp_sources": [source for source in library.sources if source != f"{name}.c"],
-            "public_functions": [f"{name}_{function}" for function in functions],
+            "public_functions": [f"{name}_{function}" for function in functions]
+            + [*self.monitor.public_functions],
+            "application_board": self.options.monitor and self.options.monitor.board,
         }
 
     def _self_test_vector(self) -> dict[str, Any]:

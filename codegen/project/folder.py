@@ -25,6 +25,7 @@ class Record:
     target: str
     float_abi: FloatAbi
     board: str
+    application_board: str | None  # the board whose firmware.elf is the monitor, and not the harness
     device: str | None
     format: str
     workspace_bytes: int

@@ -9,6 +9,8 @@ from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.library import Library, LibraryOptions, emit_library
 from ballpass.codegen.model import Model
 from ballpass.codegen.model_file import load_model
+from ballpass.codegen.monitor.emit import MonitorFiles, emit_monitor
+from ballpass.codegen.monitor.planning import MonitorPlan, plan_monitor
 from ballpass.codegen.plan import Plan
 from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.contents import Contents
@@ -25,6 +27,7 @@ _log = logging.getLogger(__name__)
 class Generated:
     project: Project
     device: Device | None
+    monitor: MonitorPlan | None
     ram_bytes: int  # the workspace; flash is known only after a build
 
 
@@ -37,13 +40,16 @@ def generate(
         options.name, hardware.target, options.optimize, options.portable, options.cmsis_dsp
     )
     model = model if isinstance(model, Model) else load_model(model)
+    plan = plan_monitor(model, options.monitor) if options.monitor else None
+    monitor = emit_monitor(plan, options.name) if plan else MonitorFiles({}, (), (), {})
     library = emit_library(model, library_options)
-    files = Contents(model, library, options, hardware).files()
+    files = Contents(model, library, options, hardware, monitor).files()
     record = Record(
         name=options.name,
         target=hardware.target.name,
         float_abi=hardware.float_abi,
         board=hardware.board.name,
+        application_board=options.monitor.board if options.monitor else None,
         device=hardware.device.name if hardware.device else None,
         format=options.format,
         workspace_bytes=library.workspace_bytes,
@@ -56,8 +62,10 @@ def generate(
     )
     if hardware.device:
         _check_ram(model, library, hardware.device)
-        _check_flash(library, hardware.device, options, record, files)
-    return Generated(write_project(Path(folder), record, files), hardware.device, library.workspace_bytes)
+        _check_by_building(library, hardware.device, options, record, files)
+    return Generated(
+        write_project(Path(folder), record, files), hardware.device, plan, library.workspace_bytes
+    )
 
 
 def _workspace_of_steps(model: Model, plan: Plan) -> dict[str, int]:
@@ -86,19 +94,25 @@ def _check_ram(model: Model, library: Library, device: Device) -> None:
         )
 
 
-def _check_flash(
+def _check_by_building(
     library: Library, device: Device, options: GenerateOptions, record: Record, files: dict[str, bytes]
 ) -> None:
-    """Only the compiler knows the size, so it runs when the sources are large enough to leave a doubt."""
-    if 2 * sum(len(library.files[source]) for source in library.sources) <= device.flash.size:
+    """Only the compiler knows flash, and a monitor's RAM, so it runs where there is any doubt."""
+    source_bytes = sum(len(library.files[source]) for source in library.sources)
+    if 2 * source_bytes <= device.flash.size and (not options.monitor or options.monitor.board):
         return
     with tempfile.TemporaryDirectory() as trial:
         try:
-            needed = read_sizes(library_footprint(write_project(Path(trial), record, files))).flash_bytes
+            sizes = read_sizes(library_footprint(write_project(Path(trial), record, files)))
         except ToolError as error:
-            _log.warning("Whether the model fits the flash is left for `build` to check, because: %s", error)
+            _log.warning("Whether the model fits is left for `build` to check, because: %s", error)
             return
-    if needed > device.flash.size:
+    if sizes.ram_bytes > device.ram.size:
+        raise InputError(
+            f"The monitor does not fit {device.name}: it needs {sizes.ram_bytes:,} bytes of RAM, and the "
+            f"chip has {device.ram.size:,}. A chip with {_next_size(sizes.ram_bytes)} of RAM would fit it."
+        )
+    if (needed := sizes.flash_bytes) > device.flash.size:
         smaller = "--optimize size, or a smaller model" if options.optimize == "speed" else "a smaller model"
         raise InputError(
             f"The model does not fit {device.name}: it needs {needed:,} bytes of flash, and the chip has "

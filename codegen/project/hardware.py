@@ -45,7 +45,16 @@ def choose_hardware(options: GenerateOptions) -> Hardware:
     target.compiler_flags(float_abi)
     if device and float_abi == "hard" and not device.fpu:
         raise InputError(f"{device.source} gives {device.name} no FPU. Use --float-abi soft.")
-    board = board or (_board_of(device, target, built_in) if device else qemu_board(target))
+    board = board or (_board_of(device, target, built_in) if device else None)
+    if options.monitor and options.monitor.board:
+        application = find_board(options.monitor.board, built_in)
+        board = board or application
+        if board.name != application.name or not board.runs(target, float_abi):
+            raise InputError(
+                f"The application for --sensor {options.monitor.sensor} runs only on the {application.name}, "
+                f"a {application.core}. For other hardware use --sensor custom, and pass it your samples."
+            )
+    board = board or qemu_board(target)
     if not board.runs(target, float_abi):
         raise InputError(
             f"The board {board.name} has a {board.core}, which cannot run {target.name} code with the "

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.monitor.options import MonitorOptions
 from ballpass.codegen.targets import FloatAbi, Optimize
 
 Format = Literal["make", "cmake", "cmsis-pack", "zephyr", "arduino"]
@@ -24,6 +25,7 @@ class GenerateOptions:
     format: Format = "make"
     portable: bool = False
     cmsis_dsp: Path | None = None
+    monitor: MonitorOptions | None = None  # --sensor, and the options that go with it
 
     def __post_init__(self) -> None:
         for option, kind in (("optimize", Optimize), ("float_abi", FloatAbi), ("format", Format)):

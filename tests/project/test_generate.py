@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ballpass.codegen import InputError, build, save_model
+from ballpass.codegen import AlarmOptions, InputError, MonitorOptions, build, save_model
 from ballpass.codegen.project.images import read_sizes, read_symbols
 from support.firmware import WARNINGS
 from support.projects import edit, make_project, run, small_model, streaming_model
@@ -150,6 +150,17 @@ def test_a_missing_tool_gives_its_install_command(ballpass, tmp_path, monkeypatc
     outcome = ballpass(command, tmp_path / "out")
     assert outcome.status == 3
     assert re.search(f"Install it with: .*{remedy}", outcome.err)
+
+
+def test_an_application_is_the_firmware_and_the_harness_stays_at_hand(tmp_path):
+    monitor = MonitorOptions("adc", volts_per_g=0.1, bandwidth=6000, alarms=AlarmOptions(healthy="class 0"))
+    with pytest.raises(InputError, match="--sensor custom"):
+        make_project(tmp_path, streaming_model(), monitor=monitor, device="STM32F407VG")
+    project = make_project(tmp_path, streaming_model(), monitor=monitor)
+    application, harness = build(project), build(project, harness=True)
+    assert application.ram_bytes > project.record.workspace_bytes
+    for image, has_monitor in ((application.firmware, True), (harness.firmware, False)):
+        assert ("pump_monitor_poll" in {symbol.name for symbol in read_symbols(image)}) == has_monitor
 
 
 def test_a_folder_that_is_no_project_is_refused(ballpass, tmp_path):
