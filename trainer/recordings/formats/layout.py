@@ -24,7 +24,7 @@ _FAILED_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?]?)|n/a"
 _VALUE = re.compile(f"{NUMBER.pattern}|{TIMESTAMP.pattern}|(?i:{_FAILED_NUMBER.pattern})")
 _JUDGED_ROWS = 64
 _NOTE_ROWS = 32
-_LONGEST_PREAMBLE = 1000
+_JUDGED_LINES = 500
 
 Row = list[str]
 
@@ -43,6 +43,7 @@ class Layout:
 
 
 def find_layout(lines: list[str]) -> Layout:
+    lines = lines[:_JUDGED_LINES]
     separator = _find_separator(lines)
     rows = [split(line, separator) for line in lines]
     judged = [row for row in rows if any(map(_is_value, row))]
@@ -50,7 +51,7 @@ def find_layout(lines: list[str]) -> Layout:
     if not judged:
         shown = next((line for line in lines if line.strip()), "")
         raise InputError(
-            f"it has no rows of numbers; it starts with {quoted(shown)}. Save one sample on each line."
+            f"it has no rows of numbers near its top; it starts with {quoted(shown)}. Save one sample on each line."
         )
     width = max(map(len, judged))
     if width > CHANNELS:
@@ -128,7 +129,7 @@ def _is_one_column_with_decimal_comma(lines: list[str]) -> bool:
 
 def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[int]]:
     """The first data row, and up to two header rows above it. Data with a bad cell is never passed over."""
-    filled = [at for at, row in enumerate(rows[:_LONGEST_PREAMBLE]) if any(row)]
+    filled = [at for at, row in enumerate(rows) if any(row)]
     values = {at: sum(_is_value(_cell(rows[at], c)) for c in value_columns) for at in filled}
     most = max(values.values(), default=0)
     headers = [at for at in filled if _is_header(rows[at], values[at], value_columns)]
@@ -187,7 +188,7 @@ def _names_and_units(headers: list[Row], value_columns: list[int]) -> tuple[Row,
 
 
 def _has_decimal_comma(rows: list[Row], value_columns: list[int], separator: str) -> bool | None:
-    numbers = [row[place] for row in rows[:512] for place in value_columns if NUMBER.fullmatch(row[place])]
+    numbers = [row[place] for row in rows for place in value_columns if NUMBER.fullmatch(row[place])]
     commas, points = ([cell for cell in numbers if mark in cell] for mark in ",.")
     marked = max(points, commas, key=len)
     if not marked:

@@ -185,7 +185,8 @@ class _Scanner:
 
     def _numbers(self, cells: pl.Series) -> pl.Series:
         comma = self._layout.decimal_comma
-        if comma:
+        # Beside decimal commas a point marks thousands, so such a cell must fail.
+        if comma and cells.str.contains(".", literal=True).any():
             cells = cells.str.replace(".", "?", literal=True)
         if comma or (comma is None and self._layout.separator == ";"):
             cells = cells.str.replace(",", ".", literal=True)
