@@ -88,8 +88,11 @@ def load_sources(own_copy: Path | None = None) -> Sources:
     return _unpack(archive)
 
 
-def fft_files(points: int, request: DependencyRequest) -> Dependency:
-    """Defines `<name>_cfft_<points>(int32_t *values)`: forward, in place, in natural order."""
+def fft_files(points: int, request: DependencyRequest, helium: bool = False) -> Dependency:
+    """Defines `<name>_cfft_<points>(int32_t *values)`: forward, in place, in natural order.
+
+    With `helium`, vector butterflies that round as the library's scalar ones do run on its tables.
+    """
     sources = load_sources(request.cmsis_dsp)
     table = sources.table(f"twiddleCoef_{points}_q31")
     words = [int(word, 16) for word in re.findall(r"0x[0-9A-Fa-f]{1,8}", table)]
@@ -99,6 +102,8 @@ def fft_files(points: int, request: DependencyRequest) -> Dependency:
         "name": request.name,
         "origin": sources.origin,
         "points": points,
+        "helium": helium,
+        "spans": [4**power for power in range((points.bit_length() - 3) // 2, 0, -1)],
         "copyright": sources.excerpt(_CFFT, "its licence", r"^/\*\s+\* Copyright.*?\*/"),
         "macros": [sources.macro(f"{kind}_32x32_keep32_R") for kind in ("mult", "multAcc", "multSub")],
         "functions": {name: sources.function(name) for name in _FUNCTIONS},

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.operators.base import FLAG, Integers, Operator, Tensor, require
+from ballpass.codegen.operators.base import FLAG, INT32_MAX, Integers, Operator, Tensor, require
 from ballpass.codegen.operators.lines import FEATURE_BITS, FEATURE_LIMIT
 from ballpass.codegen.operators.polar import centi_db
 
 LAGS = 4
-_FRAMES = 256
+_FRAMES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +45,46 @@ class Colour(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class Either(Operator):
-    def output(self, first: Tensor, second: Tensor) -> Tensor:
-        require(first == second == FLAG, "it reads two flags")
+class Unfamiliar(Operator):
+    """1 if the inputs or the colour are far from every centre, if the colour is nearly that of white noise,
+    or if the signal swells once within the window, which lifts bin 1 far above the floor."""
+
+    input_limit: int  # this and the next two are squared distances
+    colour_limit: int
+    white_limit: int
+    swell_limit: int  # in centi-decibels
+
+    def output(
+        self, input_distances: Tensor, colour_distances: Tensor, colour: Tensor, levels: Tensor, floor: Tensor
+    ) -> Tensor:
+        limits = (self.input_limit, self.colour_limit, self.white_limit, self.swell_limit)
+        require(min(limits) >= 0 and max(limits) <= INT32_MAX, "a limit is out of range")
+        require(max(input_distances.high, colour_distances.high) <= INT32_MAX, "a distance exceeds int32")
+        require(colour.size * colour.peak**2 <= INT32_MAX, "the colour's square could overflow")
+        require(
+            levels.size > 1 and max(levels.peak, floor.peak) <= 2**15, "it reads a spectrum and its floor"
+        )
         return FLAG
 
-    def evaluate(self, first: Integers, second: Integers) -> Integers:
-        return first | second
+    def evaluate(
+        self,
+        input_distances: Integers,
+        colour_distances: Integers,
+        colour: Integers,
+        levels: Integers,
+        floor: Integers,
+    ) -> Integers:
+        reasons = [
+            input_distances.min(axis=1) > self.input_limit,
+            colour_distances.min(axis=1) > self.colour_limit,
+            (colour.astype(np.int32) ** 2).sum(axis=1) < self.white_limit,
+            swell(levels, floor) > self.swell_limit,
+        ]
+        return np.any(reasons, axis=0)[:, None].astype(np.uint8)
+
+
+def swell(levels: Integers, floor: Integers) -> Integers:
+    return levels[:, 1].astype(np.int32) - floor[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

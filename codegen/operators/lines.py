@@ -17,7 +17,7 @@ from ballpass.codegen.operators.base import (
 )
 
 FEATURE_BITS = 3  # one count of a feature is 2**3 centi-decibels
-FEATURE_LIMIT = 1023
+FEATURE_LIMIT = 3071
 SPEED_BITS = 30
 
 
@@ -94,13 +94,18 @@ class LineFeatures(Operator):
     """Each line's height above the floor, then the floor, then shaft speed, each less its usual value."""
 
     centres: Integers  # in centi-decibels, for each line and for the floor
+    floor_weight: int
     middle_speed: int
     speed_gain: int  # counts for each centi-rpm, with SPEED_BITS fraction bits
+
+    @property
+    def weights(self) -> Integers:
+        return np.r_[np.ones(len(self.centres) - 1, np.int64), self.floor_weight]
 
     def output(self, lines: Tensor, floor: Tensor, speed: Tensor) -> Tensor:
         require(lines.shape == (len(self.centres) - 1, 3), "each line and the floor need a centre")
         require(floor.size == speed.size == 1 and floor.peak <= 2**15, "it reads one floor and one speed")
-        require(np.abs(self.centres).max() <= 2**16, "a centre is out of range")
+        require(np.abs(self.centres).max() <= 2**16 and 0 < self.floor_weight < 256, "its scale is wrong")
         require(
             0 <= self.speed_gain <= INT32_MAX and 0 <= self.middle_speed <= INT32_MAX, "its speed is wrong"
         )
@@ -109,5 +114,5 @@ class LineFeatures(Operator):
     def evaluate(self, lines: Integers, floor: Integers, speed: Integers) -> Integers:
         levels = np.hstack([lines[:, :, 2], floor]).astype(np.int64)
         pace = (speed.astype(np.int64) - self.middle_speed) * self.speed_gain >> SPEED_BITS
-        features = np.hstack([round_shift(levels - self.centres, FEATURE_BITS), pace])
+        features = np.hstack([round_shift((levels - self.centres) * self.weights, FEATURE_BITS), pace])
         return features.clip(-FEATURE_LIMIT, FEATURE_LIMIT)

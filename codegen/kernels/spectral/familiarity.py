@@ -6,7 +6,7 @@ from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
 from ballpass.codegen.kernels.spectral.transforms import POLAR, uses_helium
 from ballpass.codegen.operators import polar
 from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.familiarity import LAGS, Colour, Either, NearestOfEach
+from ballpass.codegen.operators.familiarity import LAGS, Colour, NearestOfEach, Unfamiliar
 from ballpass.codegen.operators.lines import FEATURE_BITS
 
 _MOST_UNROLLED_INPUTS = 40
@@ -31,9 +31,13 @@ def colour(site: Site, layer: Colour) -> Kernel:
     )
 
 
-@kernel(Either, Rank.PORTABLE)
-def either(site: Site, layer: Either) -> Kernel:
-    return Kernel("kernels/spectral/either.c.j2", inputs=("first", "second"))
+@kernel(Unfamiliar, Rank.PORTABLE)
+def unfamiliar(site: Site, guard: Unfamiliar) -> Kernel:
+    names = ("input_distances", "colour_distances", "colour", "levels", "noise")
+    sizes = {
+        name: site.graph.tensors[stage].size for name, stage in zip(names, site.node.inputs, strict=True)
+    }
+    return Kernel("kernels/spectral/unfamiliar.c.j2", {"guard": guard, "sizes": sizes}, inputs=names)
 
 
 @kernel(NearestOfEach, Rank.PORTABLE)

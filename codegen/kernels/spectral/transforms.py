@@ -14,9 +14,9 @@ from ballpass.codegen.operators.spectrum import LogSpectrum
 POLAR = "helpers/polar.c.j2"
 
 
-def fft_dependency(points: int) -> Callable[[DependencyRequest], Dependency]:
+def fft_dependency(points: int, helium: bool = False) -> Callable[[DependencyRequest], Dependency]:
     """Goes with the macro `declare_fft` of kernels/spectral/fft.j2."""
-    return partial(fft_files, points)
+    return partial(fft_files, points, helium=helium)
 
 
 def uses_helium(site: Site) -> bool:
@@ -39,7 +39,7 @@ def log_spectrum(site: Site, spectrum: LogSpectrum) -> Kernel:
         scratch_bytes=0 if in_place else 4 * spectrum.length,
         overlap=gap if in_place else None,
         helpers=(POLAR,),
-        dependency=fft_dependency(spectrum.length // 2),
+        dependency=fft_dependency(spectrum.length // 2, uses_helium(site)),
     )
 
 
@@ -50,5 +50,5 @@ def hilbert_envelope(site: Site, envelope: HilbertEnvelope) -> Kernel:
         {"envelope": envelope, "fraction_bits": HILBERT_FRACTION_BITS, "vectors": uses_helium(site)},
         {"cosines": envelope.turns[:, 0], "sines": envelope.turns[:, 1], "roots": polar.ROOTS},
         helpers=(POLAR,),
-        dependency=fft_dependency(envelope.window // 2),
+        dependency=fft_dependency(envelope.window // 2, uses_helium(site)),
     )

@@ -15,7 +15,7 @@ from ballpass.codegen.operators.speed import SpeedOutside
 from ballpass.trainer.families.spectral.layout import FIRST_BIN, Layout
 from ballpass.trainer.families.spectral.lines import Line
 
-_FOUND_CENTI_DB = 1200  # noise reaches this in about one bin of 7,000
+FOUND_CENTI_DB = 1200  # noise reaches this in about one bin of 7,000
 _WIDEST_BAND = 1 / 4  # cycles a sample; a wider one would fold over at zero or the Nyquist frequency
 _MOST_BANDS = 12
 _FLOAT_BATCH_SAMPLES = 2**18
@@ -47,10 +47,10 @@ class FrontEnd:
     def peaks(self, lines: Sequence[Line]) -> LinePeaks:
         limits = SpeedOutside.for_range(self.layout.rpm_range)
         spans = np.array([line.span for line in lines])
-        return LinePeaks.design(spans, (limits.low, limits.high), self.layout.bin_hz, _FOUND_CENTI_DB)
+        return LinePeaks.design(spans, (limits.low, limits.high), self.layout.bin_hz, FOUND_CENTI_DB)
 
     def add_to(self, builder: GraphBuilder, lines: Sequence[Line]) -> None:
-        """Adds the stages `spectrum`, `floor` and `lines`. Levels are decibels over one count of amplitude."""
+        """Adds the stages `spectrum`, `floor` and `lines`. Level 0 is an amplitude of one count."""
         layout, source, gain = self.layout, SAMPLES, 1
         if envelope := self.envelope():
             source, gain = "envelope", envelope.gain

@@ -12,8 +12,9 @@ import numpy as np
 from ballpass.codegen.operators.base import Floats
 from ballpass.trainer.families.spectral.examples import Examples
 
+_ALWAYS = (-2, -1)  # the columns of the floor and the speed
 _MOST_RECORDINGS = 256
-_SOFTNESS = 1.5  # of the votes, in units of the scatter within a recording
+_SOFTNESS = 1  # of the votes, in units of the scatter within a recording
 _NEGLIGIBLE_ERROR = 0.01
 _UNSEEN_WEIGHT = 2
 
@@ -55,17 +56,18 @@ class Judge:
         )
 
 
-def choose_lines(features: Floats, examples: Examples, count: int) -> tuple[list[int], float]:
-    """Adds the best line `count` times. The last two columns, floor and speed, are always inputs.
-
-    Returns the lines' columns, the most telling first, and the cost of that choice.
-    """
+def cost_of_lines(features: Floats, examples: Examples, columns: Sequence[int]) -> float:
     judge = Judge(features, examples)
-    lines = features.shape[1] - 2
-    chosen: list[int] = []
-    so_far = judge.distances([lines, lines + 1])
-    for _ in range(count):
-        remaining = (column for column in range(lines) if column not in chosen)
+    return judge.cost(judge.distances([*columns, *_ALWAYS]))
+
+
+def choose_lines(features: Floats, examples: Examples, count: int, given: Sequence[int] = ()) -> list[int]:
+    """Adds the best line to those given until there are `count`, and returns their columns in that order."""
+    judge = Judge(features, examples)
+    chosen = list(given[:count])
+    so_far = judge.distances([*chosen, *_ALWAYS])
+    while len(chosen) < count:
+        remaining = (column for column in range(features.shape[1] - len(_ALWAYS)) if column not in chosen)
         chosen.append(min(remaining, key=lambda column: judge.cost(so_far + judge.distances([column]))))
         so_far = so_far + judge.distances(chosen[-1:])
-    return chosen, judge.cost(so_far)
+    return chosen

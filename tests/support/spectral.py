@@ -1,0 +1,45 @@
+"""Spectral detectors of real size with seeded random weights, so that nothing needs training."""
+
+import numpy as np
+
+from ballpass.trainer.bearings import CATALOGUE
+from ballpass.trainer.families.base import Task
+from ballpass.trainer.families.spectral.family import SpectralFamily
+from ballpass.trainer.families.spectral.front_end import candidate_front_ends
+from ballpass.trainer.families.spectral.inputs import Inputs
+from ballpass.trainer.families.spectral.mlp import Perceptron
+from ballpass.trainer.families.spectral.rbf import RadialNetwork
+from ballpass.trainer.families.spectral.som import KohonenMap
+from ballpass.trainer.settings import TrainSettings
+
+LABELS = ("ball", "inner", "normal", "outer")
+CENTI_RPM = 175_000
+
+
+def make_task(rate=12000.0, rpm_range=(1700.0, 1800.0), labels=LABELS, **settings):
+    return Task(
+        TrainSettings(**{"model": "mlp", "orders": CATALOGUE["6205"], **settings}), labels, rate, rpm_range
+    )
+
+
+def random_detector(model="mlp", features="envelope", window=4096, seed=0, **task):
+    """MLP 7-9-6-4, RBF 7-100-4 or a map of 16 x 16, for 1700 to 1800 rpm at 12 kHz unless told."""
+    random = np.random.default_rng(seed)
+    family = SpectralFamily(make_task(model=model, features=features, window=window, **task))
+    candidates, lines = candidate_front_ends(family.layout), family.layout.lines[: family.line_count]
+    front_end, width = candidates[len(candidates) // 2], len(lines) + 2
+    noise = random.normal(size=(24, window + 1)) * np.geomspace(100, 5000, 24)[:, None]
+    samples = np.rint(noise[:, 1:] - 0.8 * noise[:, :-1]).clip(-32768, 32767).astype(np.int16)
+    speeds = np.full(24, round(50 * sum(family.layout.rpm_range)))
+    levels = front_end.levels(samples, speeds, lines)
+    inputs = Inputs.centred_on(front_end, lines, levels)
+    if model == "mlp":
+        network = Perceptron((width, 9, 6, 4), "tansig", random.normal(0, 0.5, 9 * (width + 1) + 88))
+    elif model == "rbf":
+        network = RadialNetwork(
+            random.normal(size=(100, width)), 1.5, random.normal(size=(4, 100)), np.zeros(4)
+        )
+    else:
+        hits = np.ones((256, 4), int)
+        network = KohonenMap((16, 16), random.normal(size=(256, width)), np.arange(256) % 4, hits, "")
+    return family.assemble(inputs, network, inputs.from_levels(levels, speeds), samples, np.arange(24) % 4)

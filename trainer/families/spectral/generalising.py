@@ -1,0 +1,50 @@
+"""`--generalise`: keeping a network from learning the few bearings that happen to be recorded.
+
+Two things tell those bearings apart and say nothing of the next one: how loud each is, and a race fault
+that shows no line of its own. The first is drawn afresh, and the second is left out.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ballpass.codegen.operators.base import Integers
+from ballpass.trainer.families.spectral.examples import Examples
+from ballpass.trainer.families.spectral.front_end import FOUND_CENTI_DB
+from ballpass.trainer.families.spectral.lines import Line
+from ballpass.trainer.labels import is_healthy
+
+_RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
+_LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and cannot judge
+_SIMILAR_SPEED = 0.1
+_LOUDER_CENTI_DB = 1000
+
+
+def shows_its_line(
+    levels: Integers, lines: Sequence[Line], examples: Examples, labels: Sequence[str]
+) -> NDArray[np.bool_]:
+    """False for the windows of each race-fault recording in which that race's line is usually not found."""
+    kept = np.ones(len(levels), bool)
+    for column, line in enumerate(lines):
+        if line.name in _RACES and line.name in labels:
+            own = examples.classes == labels.index(line.name)
+            for recording in np.unique(examples.recordings[own]):
+                rows = examples.recordings == recording
+                kept[rows] = np.median(levels[rows, column]) >= FOUND_CENTI_DB
+            if kept[own].mean() < _LEAST_KEPT:
+                kept[own] = True
+    return kept
+
+
+def with_any_loudness(
+    levels: Integers, centi_rpm: Integers, examples: Examples, labels: Sequence[str], seed: int
+) -> Integers:
+    """Gives each faulty window a floor from the whole range that faults have near its speed."""
+    faulty = ~np.array([is_healthy(label) for label in labels])[examples.classes]
+    random, changed = np.random.default_rng(seed), levels.copy()
+    for speed in np.unique(centi_rpm[faulty]):
+        floors = levels[faulty & (np.abs(centi_rpm - speed) <= _SIMILAR_SPEED * speed), -1]
+        rows = faulty & (centi_rpm == speed)
+        changed[rows, -1] = random.integers(floors.min(), floors.max() + _LOUDER_CENTI_DB, rows.sum())
+    return changed
