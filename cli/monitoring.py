@@ -68,6 +68,13 @@ HealthyOption = Annotated[
     str | None,
     typer.Option("--healthy", metavar="LABEL", help="The class that is healthy. [default: normal]"),
 ]
+SerialPortOption = Annotated[
+    str, typer.Option("--port", metavar="URL", help="The board's serial port, or any pyserial URL.")
+]
+BoardSpeedOption = Annotated[
+    float | None,
+    typer.Option("--rpm", metavar="RPM", help="Tell the board the shaft speed, until it restarts."),
+]
 
 
 def monitor_options(
@@ -105,3 +112,7 @@ def _speed(text: str | None) -> float | SpeedSource | None:
         return None if text is None else float(text)
     except ValueError:
         return cast(SpeedSource, text)
+
+
+def shown(value: object, form: str = "", unit: str = "") -> str:
+    return "-" if value is None else f"{value:{form}} {unit}".rstrip()

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from ballpass.hil_tests.benchmark import Bench, bench
     from ballpass.hil_tests.flashing import flash
     from ballpass.hil_tests.metering import Call, meter
+    from ballpass.hil_tests.monitoring import MonitorLink
+    from ballpass.hil_tests.port import FramePort
     from ballpass.hil_tests.session import Connection
     from ballpass.hil_tests.sizing import bench_model
     from ballpass.hil_tests.verification import Verification, verify
@@ -17,6 +19,8 @@ __all__ = [
     "Bench",
     "Call",
     "Connection",
+    "FramePort",
+    "MonitorLink",
     "Verification",
     "Window",
     "bench",
@@ -32,6 +36,8 @@ __getattr__ = lazy_exports(
         "benchmark": ("Bench", "bench"),
         "flashing": ("flash",),
         "metering": ("Call", "meter"),
+        "monitoring": ("MonitorLink",),
+        "port": ("FramePort",),
         "session": ("Connection",),
         "sizing": ("bench_model",),
         "verification": ("Verification", "Window", "verify"),

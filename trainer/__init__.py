@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ballpass.trainer.evaluation import Evaluation, evaluate
     from ballpass.trainer.importing import import_network
     from ballpass.trainer.prediction import Prediction, predict
+    from ballpass.trainer.recorded import RecordedSet, record
     from ballpass.trainer.recordings import (
         Inspection,
         ReadOptions,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         read_recording,
     )
     from ballpass.trainer.recordings.fetching import fetch_cwru
+    from ballpass.trainer.replaying import Replay, replay
     from ballpass.trainer.results import Training
     from ballpass.trainer.settings import TrainSettings
     from ballpass.trainer.training import train
@@ -37,6 +39,8 @@ _MODULES = {
         "read_recording",
     ),
     "recordings.fetching": ("fetch_cwru",),
+    "recorded": ("RecordedSet", "record"),
+    "replaying": ("Replay", "replay"),
     "settings": ("TrainSettings",),
     "results": ("Training",),
     "training": ("train",),
@@ -48,18 +52,22 @@ __all__ = [
     "Orders",
     "Prediction",
     "ReadOptions",
+    "RecordedSet",
     "Recording",
+    "Replay",
     "TrainSettings",
     "Training",
     "evaluate",
     "fetch_cwru",
     "find_bearing",
-    "inspect_data",
     "import_network",
+    "inspect_data",
     "predict",
     "read_dataset",
     "read_recording",
     "read_windows",
+    "record",
+    "replay",
     "train",
 ]
 

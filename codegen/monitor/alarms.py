@@ -61,7 +61,7 @@ class Judge:
             report.baseline_rms_micro_g, report.baseline_velocity_um_s = ready.rms, ready.velocity
         if window:
             report.state = self._settle(self._state(report, window, ready))
-            report.zone = self._zone(report.velocity_um_s)
+            report.zone = self.settings.zone_of(report.velocity_um_s)
             steady = self._is_steady(report)
             if report.state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
                 self._watch_zone(report.velocity_um_s, steady)
@@ -103,15 +103,6 @@ class Judge:
                 return State.STARTING
         return state
 
-    def _zone(self, velocity: int) -> int:
-        if velocity == NONE or not self.settings.zone_d:
-            return NONE
-        return sum(velocity >= start for start in self._zone_starts)
-
-    @property
-    def _zone_starts(self) -> tuple[int, int, int]:
-        return self.settings.zone_b, self.settings.zone_c, self.settings.zone_d
-
     def _is_steady(self, report: Report) -> bool:
         """A machine that sweeps through a resonance shakes for a while, and is none the worse."""
         now = report.centi_rpm, report.velocity_um_s
@@ -127,7 +118,7 @@ class Judge:
         if velocity != NONE:
             zoned = self.settings.zone_d != 0 and 1 <= self.settings.alarm_zone <= 3
             high = zoned and self._exceeds(
-                Alarm.ZONE, velocity, self._zone_starts[self.settings.alarm_zone - 1]
+                Alarm.ZONE, velocity, self.settings.zone_starts[self.settings.alarm_zone - 1]
             )
             if steady or not high:
                 self._count(Alarm.ZONE, high)

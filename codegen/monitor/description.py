@@ -37,6 +37,20 @@ class Description:
         return cls(**{**facts, **lists})
 
     @property
+    def summary(self) -> str:
+        speed = f"from the {self.speed}" if isinstance(self.speed, str) else f"{self.speed or 0:g} rpm"
+        zones = f"ISO zones of class {self.machine_class}" if self.machine_class else None
+        low, high = self.velocity_band_hz
+        return ", ".join(
+            [
+                f"{self.sensor} at {self.sample_rate_hz:g} Hz",
+                f"speed {speed}" if self.speed else "no shaft speed",
+                f"velocity from {low:g} to {high:g} Hz" if self.counts_per_g else "sensitivity unknown",
+                zones or "no ISO zones without --machine-class",
+            ]
+        )
+
+    @property
     def report_words(self) -> int:
         return 2 + len(WORDS) + self.classes + len(LINE_FIELDS) * len(self.line_names)
 

@@ -9,9 +9,10 @@ from functools import cached_property
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.labels import is_healthy
 from ballpass.codegen.model import Model
-from ballpass.codegen.monitor.integers import NONE
+from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES, AlarmOptions
 from ballpass.codegen.monitor.velocity import VelocityMeter
+from ballpass.codegen.operators.speed import SpeedOutside
 
 BANDS = 16
 UNIT_GAIN = 4096
@@ -42,6 +43,15 @@ class Settings:
     zone_c: int
     zone_d: int
     alarm_zone: int
+
+    @property
+    def zone_starts(self) -> tuple[int, int, int]:
+        return self.zone_b, self.zone_c, self.zone_d
+
+    def zone_of(self, velocity: int) -> int:
+        if velocity == NONE or not self.zone_d:
+            return NONE
+        return sum(velocity >= start for start in self.zone_starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +116,20 @@ class Design:
 
     @cached_property
     def centi_rpm_range(self) -> tuple[int, int]:
-        lowest, highest = self.model.rpm_range or (0, NONE / 100)
-        return round(lowest * 100), round(highest * 100)
+        """The speeds that the model's guard lets through."""
+        for node in self.model.graph.nodes:
+            if isinstance(node.operator, SpeedOutside):
+                return node.operator.low, node.operator.high
+        return 0, NONE
+
+    def model_speed(self, centi_rpm: int, milli_hz: int) -> int:
+        """To the model, a sensor whose clock runs fast is a shaft that turns slowly.
+
+        The correction never pushes a speed out of the model's range, where nothing would be diagnosed.
+        """
+        slowest, fastest = self.centi_rpm_range
+        corrected = saturate((centi_rpm * self.meter.milli_hz + milli_hz // 2) // milli_hz)
+        return min(max(corrected, slowest), fastest) if slowest <= centi_rpm <= fastest else corrected
 
     @cached_property
     def band_edges(self) -> tuple[int, ...]:

@@ -36,6 +36,10 @@ class MonitorPlan:
     def queue_length(self) -> int:
         return max(_SHORTEST_QUEUE, math.ceil(self.sensor.rate_hz * _QUEUE_SECONDS / 256) * 256)
 
+    @property
+    def summary(self) -> str:
+        return f"Monitor: {self.description.summary}"
+
     @cached_property
     def description(self) -> Description:
         model = self.design.model

@@ -161,12 +161,7 @@ class Monitor:
     def _diagnose(self, windows: NDArray[np.int16], reports: list[Report]) -> None:
         nominal, statuses = self.design.meter.milli_hz, [int(Status.OK)] * len(reports)
         chosen = [index for index, report in enumerate(reports) if report.state == State.RUNNING]
-        # To the model, a sensor whose clock runs fast is a shaft that turns slowly.
-        speeds = [
-            saturate((reports[index].centi_rpm * nominal + rate // 2) // rate)
-            for index in chosen
-            for rate in [self._rate_of(reports[index])]
-        ]
+        speeds = [self.design.model_speed(reports[i].centi_rpm, self._rate_of(reports[i])) for i in chosen]
         diagnoses = self.design.model.diagnose(self._amplified(windows[chosen]), np.array(speeds, np.uint32))
         for row, index in enumerate(chosen):
             report, lines = reports[index], diagnoses.lines[row].astype(np.int64)

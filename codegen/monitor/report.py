@@ -3,6 +3,9 @@
 from dataclasses import dataclass, fields
 from enum import IntEnum, IntFlag
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ballpass.codegen.monitor.integers import NONE
 
 
@@ -58,6 +61,16 @@ class Report:
         signed = tuple(word - (word >> 31 << 32) for word in rest[len(WORDS) :])
         named = dict(zip(WORDS, rest, strict=False))
         return cls(low | high << 32, **named, scores=signed[:classes], lines=signed[classes:])
+
+
+@dataclass(frozen=True, eq=False)
+class Waveform:
+    """The sensor's own counts, with no gap."""
+
+    samples: NDArray[np.int16]
+    slowest: int  # in hundredths of an rpm, or NONE
+    fastest: int
+    milli_hz: int  # the measured rate, or NONE
 
 
 WORDS = tuple(field.name for field in fields(Report))[1:-2]

@@ -60,7 +60,8 @@ static void detector_monitor_report_acceleration(const detector_monitor_moments 
     const uint64_t second = (uint64_t)(moments->second - mean * (total + excess));
 
     /* The sum of (sample - mean)^4, by Horner's rule. */
-    detector_monitor_wide sum = {0, 0};
+    detector_monitor_wide sum;
+    sum.high = sum.low = 0;
     detector_monitor_add(&sum, (count * mean - 4 * total) * mean + 6 * moments->second);
     detector_monitor_multiply(&sum, mean);
     sum.high -= 4 * moments->third.high;

@@ -2,6 +2,11 @@
 
 enum { DETECTOR_MONITOR_BEARING_COUNT, DETECTOR_MONITOR_LEVEL_COUNT, DETECTOR_MONITOR_ZONE_COUNT, DETECTOR_MONITOR_SENSOR_COUNT };
 
+static uint32_t detector_monitor_into_range(uint32_t centi_rpm)
+{
+    return detector_monitor_least(detector_monitor_most(centi_rpm, DETECTOR_MONITOR_SLOWEST), DETECTOR_MONITOR_FASTEST);
+}
+
 /* DETECTOR_MONITOR_BANDS for a speed outside them all. */
 static uint32_t detector_monitor_band_of(uint32_t centi_rpm)
 {
@@ -43,8 +48,7 @@ static uint32_t detector_monitor_state(const detector_monitor *monitor, const de
     const bool faint = report->baseline_rms_micro_g != DETECTOR_MONITOR_NONE
         && (uint64_t)report->rms_micro_g * DETECTOR_MONITOR_QUIET_PARTS < report->baseline_rms_micro_g;
     const bool quiet = report->rms_micro_g < monitor->settings.stopped_below_micro_g;
-    const uint32_t nearest = detector_monitor_least(
-        detector_monitor_most(report->centi_rpm, DETECTOR_MONITOR_SLOWEST), DETECTOR_MONITOR_FASTEST);
+    const uint32_t nearest = detector_monitor_into_range(report->centi_rpm);
     if (report->state != DETECTOR_MONITOR_RUNNING) {
         return report->state;
     }

@@ -10,12 +10,23 @@
 #define DETECTOR_MONITOR_CONDITIONS 0x8000u
 
 #if defined(__GNUC__)
-#define DETECTOR_MONITOR_ACQUIRE(index) __atomic_load_n(&(index), __ATOMIC_ACQUIRE)
-#define DETECTOR_MONITOR_RELEASE(index, value) __atomic_store_n(&(index), (value), __ATOMIC_RELEASE)
+#define DETECTOR_MONITOR_FENCE() __atomic_thread_fence(__ATOMIC_ACQ_REL)
 #else
-#define DETECTOR_MONITOR_ACQUIRE(index) (index)
-#define DETECTOR_MONITOR_RELEASE(index, value) ((index) = (value))
+#define DETECTOR_MONITOR_FENCE() ((void)0) /* the indices and the writes of samples are volatile */
 #endif
+
+DETECTOR_MONITOR_INLINE uint32_t detector_monitor_acquire(const volatile uint32_t *index)
+{
+    const uint32_t value = *index;
+    DETECTOR_MONITOR_FENCE();
+    return value;
+}
+
+DETECTOR_MONITOR_INLINE void detector_monitor_release(volatile uint32_t *index, uint32_t value)
+{
+    DETECTOR_MONITOR_FENCE();
+    *index = value;
+}
 
 static uint32_t detector_monitor_after(const detector_monitor_queue *queue, uint32_t index, uint32_t count)
 {
@@ -24,7 +35,7 @@ static uint32_t detector_monitor_after(const detector_monitor_queue *queue, uint
 
 static uint32_t detector_monitor_put(detector_monitor_queue *queue, uint32_t index, uint32_t word)
 {
-    ((uint16_t *)queue->words)[index] = (uint16_t)word;
+    ((volatile uint16_t *)queue->words)[index] = (uint16_t)word;
     return detector_monitor_after(queue, index, 1);
 }
 
@@ -48,7 +59,7 @@ DETECTOR_MONITOR_LOOP void detector_monitor_copy(volatile int16_t *to, const int
 /* Writes the waiting marks, and as many of the samples as fit. Gives their number. */
 static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int16_t *samples, uint32_t count, size_t stride)
 {
-    const uint32_t tail = DETECTOR_MONITOR_ACQUIRE(queue->tail), speed = queue->next_centi_rpm;
+    const uint32_t tail = detector_monitor_acquire(&queue->tail), speed = queue->next_centi_rpm;
     const uint32_t rate = queue->writer.next_milli_hz;
     const bool changed = speed != queue->writer.centi_rpm || rate != queue->writer.milli_hz;
     uint32_t head = queue->head;
@@ -71,7 +82,7 @@ static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int1
     queue->writer.marks = 0;
     queue->writer.centi_rpm = speed;
     queue->writer.milli_hz = rate;
-    DETECTOR_MONITOR_RELEASE(queue->head, head);
+    detector_monitor_release(&queue->head, head);
     return count;
 }
 
@@ -79,7 +90,7 @@ static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int1
 static bool detector_monitor_read_heading(detector_monitor_queue *queue)
 {
     uint32_t tail = queue->tail;
-    if (tail == DETECTOR_MONITOR_ACQUIRE(queue->head)) {
+    if (tail == detector_monitor_acquire(&queue->head)) {
         return false;
     }
     const uint32_t word = detector_monitor_take(queue, &tail);
@@ -91,7 +102,7 @@ static bool detector_monitor_read_heading(detector_monitor_queue *queue)
         queue->reader.milli_hz = detector_monitor_take(queue, &tail);
         queue->reader.milli_hz |= detector_monitor_take(queue, &tail) << 16;
     }
-    DETECTOR_MONITOR_RELEASE(queue->tail, tail);
+    detector_monitor_release(&queue->tail, tail);
     return true;
 }
 

@@ -82,12 +82,14 @@ DETECTOR_MONITOR_LOOP uint32_t detector_monitor_integrate(detector_monitor_meter
         for (; phase == 0 && count >= DETECTOR_MONITOR_DECIMATION; count -= DETECTOR_MONITOR_DECIMATION) {
             DETECTOR_MONITOR_UNROLL
             for (uint32_t index = 0; index < DETECTOR_MONITOR_DECIMATION; index++) {
-                a += (detector_monitor_sum)*samples++, b += a, c += b, d += c;
+                const detector_monitor_sum sample = (detector_monitor_sum)*samples++;
+                a += sample, b += a, c += b, d += c;
             }
             *output++ = d;
         }
         if (count > 0) {
-            a += (detector_monitor_sum)*samples++, b += a, c += b, d += c;
+            const detector_monitor_sum sample = (detector_monitor_sum)*samples++;
+            a += sample, b += a, c += b, d += c;
             count--;
             if (++phase == DETECTOR_MONITOR_DECIMATION) {
                 phase = 0;

@@ -21,12 +21,14 @@ static void detector_monitor_restart(detector_monitor *monitor)
 void detector_monitor_init(detector_monitor *monitor, const detector_monitor_settings *settings, int16_t *queue,
     size_t length)
 {
-    const detector_monitor_settings chosen = *settings; /* they may be the monitor's own */
-    detector_monitor_clear(monitor, offsetof(detector_monitor, workspace));
-    monitor->settings = chosen;
+    /* Word by word, since assigning the whole may call memcpy. They may be the monitor's own settings. */
+    for (size_t word = 0; word < sizeof *settings / 4u; word++) {
+        ((volatile uint32_t *)&monitor->settings)[word] = ((const uint32_t *)settings)[word];
+    }
+    detector_monitor_clear((unsigned char *)monitor + sizeof *settings, offsetof(detector_monitor, workspace) - sizeof *settings);
     monitor->queue.words = queue;
     monitor->queue.length = length < INT32_MAX ? (uint32_t)length : INT32_MAX;
-    monitor->queue.next_centi_rpm = chosen.centi_rpm;
+    monitor->queue.next_centi_rpm = settings->centi_rpm;
     monitor->queue.writer.next_milli_hz = DETECTOR_MONITOR_NONE;
     monitor->memory.cause = DETECTOR_MONITOR_NONE;
     detector_monitor_restart(monitor);
@@ -90,9 +92,11 @@ static void detector_monitor_begin_report(detector_monitor *monitor, detector_mo
 
 static detector_status detector_monitor_diagnose(detector_monitor *monitor, detector_monitor_report *report)
 {
-    /* To the model, a sensor whose clock runs fast is a shaft that turns slowly. */
-    const uint32_t rate = detector_monitor_rate(monitor);
-    const uint32_t speed = detector_monitor_saturate(((uint64_t)report->centi_rpm * DETECTOR_MONITOR_MILLI_HZ + rate / 2u) / rate);
+    /* To the model, a sensor whose clock runs fast is a shaft that turns slowly. The correction never pushes
+       a speed out of the model's range, where nothing would be diagnosed. */
+    const uint32_t rate = detector_monitor_rate(monitor), shaft = report->centi_rpm;
+    const uint32_t corrected = detector_monitor_saturate(((uint64_t)shaft * DETECTOR_MONITOR_MILLI_HZ + rate / 2u) / rate);
+    const uint32_t speed = detector_monitor_into_range(shaft) == shaft ? detector_monitor_into_range(corrected) : corrected;
 #if DETECTOR_STREAMS
     const detector_status status = detector_finish(&monitor->workspace, speed, &report->result);
 #else
@@ -159,7 +163,7 @@ bool detector_monitor_poll(detector_monitor *monitor, detector_monitor_report *r
             const uint32_t count = detector_monitor_least(queue->reader.samples, detector_monitor_least(wanted, queue->length - tail));
             detector_monitor_add_samples(monitor, queue->words + tail, count);
             queue->reader.samples -= count;
-            DETECTOR_MONITOR_RELEASE(queue->tail, detector_monitor_after(queue, tail, count));
+            detector_monitor_release(&queue->tail, detector_monitor_after(queue, tail, count));
             if (count == wanted) {
                 detector_monitor_end_window(monitor, report);
                 reported = true;

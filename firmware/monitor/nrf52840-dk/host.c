@@ -74,7 +74,9 @@ static void start_capture(uint32_t tag, uint32_t samples)
         capture.wanted = 0;
         capture.taken = 0;
         capture.tag = tag;
-        capture.wanted = samples < room ? samples : room;
+        /* Equal shares, so that the last is no scrap. */
+        const uint32_t shares = samples ? (samples - 1u) / room + 1u : 1u;
+        capture.wanted = samples / shares + (samples % shares != 0);
     }
     ballpass_frame_add_word(capture.wanted);
     ballpass_frame_add_word(capture.taken);

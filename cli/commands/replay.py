@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ballpass.cli.console import JsonOption, print_json, print_table, progress_bar
+from ballpass.cli.monitoring import (
+    AlarmZoneOption,
+    HealthyOption,
+    LevelFactorOption,
+    MachineClassOption,
+    PersistenceOption,
+    SettleOption,
+    StoppedBelowOption,
+    shown,
+)
+from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.codegen.monitor.options import AlarmOptions
+
+if TYPE_CHECKING:
+    from ballpass.trainer import Replay
+
+_BAR_WIDTH = 24
+
+
+def run(
+    model: Annotated[Path, typer.Argument(metavar="M.onnx", help="A model from `train` or `import`.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="Recordings of one machine, oldest first.")],
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the trend, as .png, .svg or .pdf.")
+    ] = None,
+    channel: ChannelOption = None,
+    rate: RateOption = None,
+    rpm: RpmOption = None,
+    unit: UnitOption = None,
+    sensitivity: SensitivityOption = None,
+    machine_class: MachineClassOption = None,
+    alarm_zone: AlarmZoneOption = "D",
+    persistence: PersistenceOption = None,
+    level_factor: LevelFactorOption = AlarmOptions.level_factor,
+    stopped_below: StoppedBelowOption = None,
+    settle: SettleOption = AlarmOptions.settle,
+    healthy: HealthyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run recordings in order through the monitor's alarm logic, and show the trend."""
+    from ballpass.codegen.model_file import load_model
+    from ballpass.trainer import ReadOptions, replay
+
+    if plot:
+        from ballpass.trainer.trend import check_plot_path, plot_trend
+
+        check_plot_path(plot)
+    alarms = AlarmOptions(
+        machine_class, alarm_zone, persistence, level_factor, stopped_below, settle, healthy
+    )
+    loaded = load_model(model)
+    with progress_bar("Replaying") as progress:
+        result = replay(loaded, data, ReadOptions(rate, channel, unit, sensitivity, rpm), alarms, progress)
+    if plot:
+        plot_trend(result, plot)
+    if as_json:
+        print_json(result.as_dict())
+    else:
+        _print(result)
+
+
+def _print(result: "Replay") -> None:
+    loudest = max(recording.level for recording in result.recordings) or 1
+    columns = {
+        "file": [recording.file for recording in result.recordings],
+        "hours": [shown(recording.hours, ".1f") for recording in result.recordings],
+        "answer": [r.answer if r.fault_share is not None else r.state for r in result.recordings],
+        "alarm": ["+".join(recording.alarms) or "off" for recording in result.recordings],
+        "mm/s": [shown(recording.velocity_rms_mm_s, ".2f") for recording in result.recordings],
+        "zone": [shown(recording.zone) for recording in result.recordings],
+        "kurtosis": [shown(recording.kurtosis, ".1f") for recording in result.recordings],
+        "acceleration": [
+            ("#" * round(_BAR_WIDTH * recording.level / loudest)).ljust(_BAR_WIDTH, ".")
+            for recording in result.recordings
+        ],
+    }
+    columns = {title: cells for title, cells in columns.items() if set(cells) != {shown(None)}}
+    print_table(list(columns), list(zip(*columns.values(), strict=True)))
+    if "mm/s" in columns:
+        print("\nVelocity is RMS from {:g} to {:g} Hz.".format(*result.velocity_band_hz), end="")
+    if first := result.first_alarm:
+        when = "" if first.hours is None else f", at hour {first.hours:g}"
+        print(f"\nFirst alarm: {first.cause or ' and '.join(first.alarms)}, in {first.file}{when}.")
+    else:
+        print("\nNo alarm.")
