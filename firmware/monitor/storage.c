@@ -56,7 +56,7 @@ void detector_monitor_export(const detector_monitor *monitor, uint8_t block[DETE
 
 bool detector_monitor_import(detector_monitor *monitor, const uint8_t *block, size_t length)
 {
-    uint32_t *const words = (uint32_t *)&monitor->memory;
+    volatile uint32_t *const words = (volatile uint32_t *)&monitor->memory; /* or this may call memcpy */
     if (length != DETECTOR_MONITOR_BLOCK_BYTES || !detector_monitor_is_sound(block)) {
         return false;
     }

@@ -28,7 +28,8 @@ DETECTOR_MONITOR_LOOP void detector_monitor_prepare_frame(detector_monitor_meter
     const int32_t slope = (rise * 256) >> DETECTOR_MONITOR_HALF_BITS;
     int32_t trend = early * 256 - slope * (int32_t)(DETECTOR_MONITOR_HALF / 2u);
     const int32_t *rising = detector_monitor_taper, *falling = rising + DETECTOR_MONITOR_HALF;
-    int32_t *earlier = meter->earlier, *first = meter->frame, *second = first + DETECTOR_MONITOR_HALF;
+    volatile int32_t *earlier = meter->earlier; /* or this may call memcpy */
+    int32_t *first = meter->frame, *second = first + DETECTOR_MONITOR_HALF;
     do {
         const int32_t older = *earlier - (trend >> 8), newer = *second;
         *earlier++ = newer;
