@@ -14,6 +14,7 @@ from ballpass.trainer.evaluation import Evaluation
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
 from ballpass.trainer.jobs import run_jobs, without_notices
+from ballpass.trainer.labels import match_label
 from ballpass.trainer.preparation import Prepared, prepare, split_for
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.results import Scores, Training, finish, score_fold, train_prepared
@@ -81,7 +82,7 @@ def _prepare_all(task: Task, recordings: Sequence[Recording], rows: dict[str, Ro
         try:
             with without_notices():
                 family = prepare_family(own_task)
-                if not set(task.labels) <= set(family.labels):
+                if any(match_label(label, family.labels) not in family.labels for label in task.labels):
                     raise InputError(f"it answers only {', '.join(family.labels)}")
                 candidates[name] = prepare(own_task, family, recordings)
         except InputError as error:

@@ -12,8 +12,10 @@ from ballpass.trainer.settings import ModelName, TrainSettings, option_name
 
 # Of models that score alike the earliest wins, since it leans least on the bearings that were recorded.
 _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
+    ("physics", {}),
+    ("hybrid", {}),
+    ("rbf", {"generalise": True}),
     ("mlp", {"generalise": True}),
-    ("som", {"generalise": True}),
     ("mlp", {}),
     ("rbf", {}),
     ("som", {}),

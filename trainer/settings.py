@@ -11,7 +11,9 @@ from ballpass.codegen.errors import InputError
 if TYPE_CHECKING:
     from ballpass.trainer.bearings import Orders
 
-ModelName = Literal["auto", "physics", "vector-cfnn", "cfnn", "cnn", "fnn", "ann", "mlp", "rbf", "som"]
+ModelName = Literal[
+    "auto", "physics", "hybrid", "vector-cfnn", "cfnn", "cnn", "fnn", "ann", "mlp", "rbf", "som"
+]
 Fusion = Literal["none", "gap", "gmp", "cap", "cmp", "mapping"]
 Padding = Literal["paper", "valid", "same"]
 Features = Literal["fft", "envelope", "hilbert"]

@@ -20,6 +20,7 @@ class Entry:
 _SPECTRAL = ("features", "inputs", "generalise", "epochs")
 FAMILIES = {
     "physics": Entry("physics", ("hidden", "epochs")),
+    "hybrid": Entry("hybrid", ("hidden", "epochs")),
     "vector-cfnn": Entry("waveform", ("fusion", "padding", "epochs")),
     "cfnn": Entry("waveform", ("fusion", "padding", "epochs")),
     "cnn": Entry("waveform", ("padding", "hidden", "epochs")),

@@ -1,0 +1,73 @@
+"""The physics model, with the user's fault recordings to name what it can only call `abnormal`.
+
+Race faults show their lines on any bearing, so simulation teaches them best. Ball faults often show
+none. Labelled recordings say which fault, in this machine, is the one that is loud without lines.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph import Node, run_in_batches
+from ballpass.codegen.labels import is_healthy
+from ballpass.codegen.model import Model
+from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.codegen.operators.promote import Promote
+from ballpass.trainer.families import physics
+from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task, cut_windows
+from ballpass.trainer.labels import ABNORMAL, match_label
+
+_LEAST_SHARE = 0.25  # of a fault's windows that must be abnormal, for abnormal to mean that fault
+_MOST_WINDOWS = 200  # judged for each fault
+
+
+class HybridFamily(Family):
+    uses_speed = True
+
+    def __init__(self, task: Task) -> None:
+        self.physics = physics.prepare(task)
+        self.window, self.labels = self.physics.window, self.physics.labels
+        self.gain_invariant, self.quietest_counts = self.physics.gain_invariant, self.physics.quietest_counts
+        known = all(match_label(label, self.labels) in self.labels for label in task.labels)
+        if task.settings.type == 1 or not known or not any(map(is_healthy, task.labels)):
+            raise InputError(
+                "--model hybrid needs --type 2, healthy recordings, and faults named inner, outer or ball."
+            )
+
+    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
+        fitted = self.physics.fit(stretches, progress)
+        faults = sorted({stretch.label for stretch in stretches if not is_healthy(stretch.label)})
+        shares = {label: _abnormal_share(fitted.model, stretches, label) for label in faults}
+        label = max(shares, key=shares.__getitem__)
+        if shares[label] < _LEAST_SHARE:
+            return fitted
+        graph, index = fitted.model.graph, self.labels.index(label)
+        guards = dict(graph.guards)
+        flag = guards.pop(ABNORMAL)
+        named = Node("named_scores", Promote(index), (graph.scores, flag))
+
+        def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
+            scores = fitted.float_scores(samples.astype(np.int16), centi_rpm.astype(np.int64))
+            scores[run_in_batches(graph, samples, centi_rpm, (flag,))[flag][:, 0] != 0, index] = np.inf
+            return scores
+
+        note = (
+            f"But `abnormal` is then answered as {label}, since {shares[label]:.0%} of the recorded {label} "
+            "windows are abnormal and show no lines. Any other such change also gets that name."
+        )
+        hybrid = replace(graph, nodes=(*graph.nodes, named), scores=named.name, guards=guards)
+        model = replace(fitted.model, graph=hybrid)
+        return Fitted(model, float_scores, fitted.parameters, (*fitted.summary, note))
+
+
+def _abnormal_share(model: Model, stretches: Sequence[Stretch], label: str) -> float:
+    windows = cut_windows((stretch for stretch in stretches if stretch.label == label), model.window)
+    some = slice(None, None, -(-len(windows.samples) // _MOST_WINDOWS))
+    answers = model.diagnose(windows.samples[some], windows.centi_rpm[some]).answers
+    return float(np.mean(answers == model.answers.index(ABNORMAL)))
+
+
+def prepare(task: Task) -> Family:
+    return HybridFamily(task)
