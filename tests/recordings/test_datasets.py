@@ -64,8 +64,8 @@ def test_a_folder_may_hold_its_manifest_as_a_workbook(folder):
 
 def test_labels_keep_their_accents_in_any_encoding(folder):
     for encoding in ("utf-8", "cp1252"):
-        write(folder, "manifest.csv", PLAIN.replace("inner race", "Außenring é"), encoding)
-        assert read_dataset(folder)[1].label == "Außenring é"
+        write(folder, "manifest.csv", PLAIN.replace("inner race", "Außenring é 5 µm²"), encoding)
+        assert read_dataset(folder)[1].label == "Außenring é 5 µm²"
 
 
 def test_options_fill_only_what_a_row_leaves_out(folder):

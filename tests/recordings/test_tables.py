@@ -128,6 +128,8 @@ def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, p
         ("", "empty"),
         ("\n \n", "no rows of numbers"),
         ("time,x\n", "no rows of numbers"),
+        (table_text(",time,x", range(200), TIMES, [""] * 200), "no usable recording"),
+        (table_text(",x", range(200), [f"{value} g" for value in X]), "line 2, column 2"),
         (PLAIN + "0.2,0.5", "line 202, column 3 .* cut off"),
         (PLAIN.replace("\n0.05,", "\n0.05,1,"), "line 52 has more than"),
         (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
 
-def tidy(text: str) -> str:
+def tidy(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
     """One spelling for accents and full-width letters, with single spaces and no control characters."""
-    text = unicodedata.normalize("NFKC", text)
+    text = unicodedata.normalize(form, text)
     return " ".join(re.sub(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", text).split())
 
 

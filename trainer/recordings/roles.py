@@ -48,9 +48,15 @@ def assign_roles(columns: list[Column]) -> Roles:
             roles.channels.append(place)
             if _is_ramp(column.head) and _could_be_an_axis(column):
                 ramps[place] = column.head
-    # A column that only climbs is no vibration, unless there is nothing else.
+    # A column that only climbs is no vibration, unless there is nothing else and it is no unnamed index.
     if len(ramps) == len(roles.channels):
-        ramps = {0: ramps[0]} if 0 in ramps and len(ramps) > 1 and not columns[0].name else {}
+        ramps = {
+            place: head
+            for place, head in ramps.items()
+            if len(columns) > 1
+            and not columns[place].name
+            and (place == 0 or (roles.times and _counts_up(head)))
+        }
     for place, head in ramps.items():
         if _is_frequency(columns[place]):
             raise not_a_time_signal(f"a spectrum (column {columns[place].name!r} is its frequency)")

@@ -15,10 +15,10 @@ _PHYSICAL_LABELS = ("normal", "inner", "outer", "ball")
 def merge_spellings(values: Iterable[str]) -> dict[str, str]:
     """Maps values that differ only in case, spacing or how a number is written to their commonest form."""
     groups: dict[str | Decimal, Counter[str]] = defaultdict(Counter)
-    forms = {value: (_plain(tidy(value)), count) for value, count in Counter(values).items()}
+    forms = {value: (_plain(tidy(value, "NFC")), count) for value, count in Counter(values).items()}
     for form, count in forms.values():
         is_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", form)
-        groups[Decimal(form) if is_number else form.casefold().replace(" ", "")][form] += count
+        groups[Decimal(form) if is_number else tidy(form).casefold().replace(" ", "")][form] += count
     chosen: dict[str, str] = {}
     for key, counts in groups.items():
         commonest = max(counts, key=lambda form: (counts[form], form))

@@ -20,7 +20,9 @@ TIMESTAMP = re.compile(
     r" ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?"
 )
 # These stand where a number should be, so they mark a data row, and are refused later with their place.
-_FAILED_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?]?)|n/a", re.IGNORECASE)
+_FAILED_NUMBER = re.compile(
+    r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?]?)|n/a|-?\d+[.,]\d+ (?:[mu]?[gsv]|m/s\S*)", re.IGNORECASE
+)
 _VALUE = re.compile(f"{NUMBER.pattern}|{TIMESTAMP.pattern}|(?i:{_FAILED_NUMBER.pattern})")
 _JUDGED_ROWS = 64
 _NOTE_ROWS = 32
@@ -51,7 +53,8 @@ def find_layout(lines: list[str]) -> Layout:
     if not judged:
         shown = next((line for line in lines if line.strip()), "")
         raise InputError(
-            f"it has no rows of numbers near its top; it starts with {quoted(shown)}. Save one sample on each line."
+            f"it has no rows of numbers near its top; it starts with {quoted(shown)}. "
+            "Save one sample on each line."
         )
     width = max(map(len, judged))
     if width > CHANNELS:
