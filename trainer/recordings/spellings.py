@@ -28,7 +28,7 @@ def merge_spellings(values: Iterable[str]) -> dict[str, str]:
 
 def _plain(text: str) -> str:
     """Writes "0,007" and "7.0E-3" as "0.007"."""
-    if not NUMBER.fullmatch(text) or THOUSANDS.fullmatch(text) or "\u2212" in text:
+    if not NUMBER.fullmatch(tidy(text)) or THOUSANDS.fullmatch(text) or "\u2212" in text:
         return text
-    text = text.replace(",", ".")
+    text = tidy(text).replace(",", ".")
     return f"{Decimal(text).normalize():f}" if re.search(r"[eE][-+]\d\d?$|\..*[eE]\d$", text) else text
