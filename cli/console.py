@@ -37,10 +37,15 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, redirect_stdout=False, transient=console.is_terminal) as progress:
-        task = progress.add_task(escape(title), total=1.0)
-        try:
-            yield lambda share: progress.update(task, completed=share)
-        except BaseException:
-            progress.live.transient = True  # so that an error is the only message
-            raise
+    progress = Progress(console=console, redirect_stdout=False, transient=console.is_terminal)
+    task = progress.add_task(escape(title), total=1.0)
+
+    def advance(share: float) -> None:
+        progress.start()  # not before, so that an error in the input is the only message
+        progress.update(task, completed=share)
+
+    try:
+        yield advance
+    finally:
+        if progress.live.is_started:
+            progress.stop()
