@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ballpass.codegen import operators
+from ballpass.codegen.discovery import import_all
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.model import Examples
-from ballpass.codegen.model_file import load_model, model_bytes, model_id, save_model
+from ballpass.codegen.model_file import load_model, model_bytes, model_id, operator_types, save_model
+from ballpass.codegen.operators.base import Operator
 from support.firmware import model_of, probe_windows
 from support.networks import random_vector_cfnn
 
@@ -28,6 +31,15 @@ def test_a_saved_model_opens_whole(tmp_path):
     assert (model_bytes(loaded), model_id(loaded)) == (STORED, model_id(MODEL))
     assert (loaded.labels, loaded.rpm_range, loaded.facts) == (MODEL.labels, MODEL.rpm_range, MODEL.facts)
     assert np.array_equal(loaded.diagnose(WINDOWS).scores, MODEL.diagnose(WINDOWS).scores)
+
+
+def test_no_two_operators_share_a_name():
+    """The file stores an operator by its class's name alone."""
+    types = operator_types()
+    defined = (item for module in import_all(operators) for item in vars(module).values())
+    assert {item for item in defined if isinstance(item, type) and issubclass(item, Operator)} == set(
+        types.values()
+    )
 
 
 def test_other_weights_give_another_id():
