@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Integers, Operator, Tensor, require
-from ballpass.codegen.operators.fft import INPUT_BITS, REAL_LENGTHS, complex_fft
-from ballpass.codegen.operators.polar import MAGNITUDE_BITS, magnitude, multiply_16, spare_bits
-from ballpass.codegen.operators.spectrum import turns
+from ballpass.codegen.operators.fft import REAL_LENGTHS, complex_fft
+from ballpass.codegen.operators.polar import MAGNITUDE_BITS, magnitude, multiply_16
+from ballpass.codegen.operators.spectrum import filling_shift, turns
 
 _LARGEST_TAP_SUM = 2**16 - 1  # so that no int16 input overflows a 32-bit sum
 
@@ -132,7 +132,7 @@ class HilbertEnvelope(Operator):
     def evaluate(self, samples: Integers) -> Integers:
         values = samples.astype(np.int64)
         lowest, highest = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-        shift = np.minimum(spare_bits(highest - lowest) - (31 - INPUT_BITS), self.largest_shift)
+        shift = filling_shift(highest - lowest, self.largest_shift)
         scaled = values - ((lowest + highest) >> 1) << shift
         # The second transform is the inverse, because it is given and gives its parts swapped.
         odd, even = complex_fft(*self._quarter_turn(*complex_fft(scaled[:, 0::2], scaled[:, 1::2]))[::-1])

@@ -9,7 +9,7 @@ from ballpass.codegen.cmsis_dsp import fft_files
 from ballpass.codegen.kernels.base import Dependency, DependencyRequest, Kernel, Rank, Site, kernel
 from ballpass.codegen.operators import polar
 from ballpass.codegen.operators.envelope import HILBERT_FRACTION_BITS, HilbertEnvelope
-from ballpass.codegen.operators.spectrum import LogSpectrum
+from ballpass.codegen.operators.spectrum import LARGEST_SHIFT, LogSpectrum
 
 POLAR = "helpers/polar.c.j2"
 
@@ -29,7 +29,12 @@ def log_spectrum(site: Site, spectrum: LogSpectrum) -> Kernel:
     gap = -(-site.output.bytes // 4) * 4
     return Kernel(
         "kernels/spectral/log_spectrum.c.j2",
-        {"spectrum": spectrum, "gap": gap if in_place else None, "vectors": uses_helium(site)},
+        {
+            "spectrum": spectrum,
+            "largest_shift": LARGEST_SHIFT,
+            "gap": gap if in_place else None,
+            "vectors": uses_helium(site),
+        },
         {
             "taper": spectrum.taper,
             "cosines": spectrum.turns[:, 0],

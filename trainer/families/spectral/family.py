@@ -30,6 +30,7 @@ FITS = {"mlp": fit_mlp, "rbf": fit_rbf, "som": fit_som}
 _INPUTS = 7
 _GENERAL_INPUTS = 5  # the three fundamentals; further lines mostly tell one bearing from another
 _JUDGED_WINDOWS = 600
+_NAMED_COLLISIONS = 16
 _CHOOSING_SHARE = 0.5  # of the progress bar
 
 
@@ -141,4 +142,5 @@ class SpectralFamily(Family):
         slowest = self.layout.rpm_range[0]
         bin_order = self.layout.rate / self.window / (slowest / 60)
         if found := collisions(lines, self.layout.lines, bin_order):
-            log.info(f"At {slowest:g} rpm, these inputs collide with other lines: {'; '.join(found)}.")
+            more = f"; and {len(found) - _NAMED_COLLISIONS} more" if len(found) > _NAMED_COLLISIONS else ""
+            log.info(f"At {slowest:g} rpm these lines collide: {'; '.join(found[:_NAMED_COLLISIONS])}{more}.")

@@ -45,18 +45,15 @@ def fault_lines(orders: Orders) -> list[Line]:
 
 
 def collisions(chosen: Sequence[Line], known: Sequence[Line], bin_order: float) -> list[str]:
-    """Names each chosen line that another part's line, or a harmonic of the shaft, can pass for.
+    """Names the pairs of different parts' lines that can pass for each other, those with a chosen line first.
 
-    `bin_order` is the width of a bin, in orders, at the lowest speed.
+    A chosen line is also tried against the shaft's harmonics. `bin_order` is a bin's width in orders.
     """
-    found = []
-    for line in chosen:
+    ordered, found = list(dict.fromkeys([*chosen, *known])), []
+    for index, line in enumerate(ordered):
+        rivals = {other.name: other.order for other in ordered[index + 1 :] if other.part != line.part}
+        if line in chosen:
+            rivals[f"{round(line.order)} x shaft"] = round(line.order)
         reach = max(RESOLUTION_BINS * bin_order, line.span[1] - line.order)
-        others = [
-            other.name for other in known if other.part != line.part and abs(other.order - line.order) < reach
-        ]
-        if abs(round(line.order) - line.order) < reach:
-            others.append(f"{round(line.order)} x shaft")
-        if others:
-            found.append(f"{line.name} with {' and '.join(others)}")
+        found += [f"{line.name} and {name}" for name, order in rivals.items() if abs(order - line.order) < reach]
     return found

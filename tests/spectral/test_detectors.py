@@ -1,0 +1,93 @@
+"""Whole detectors, from recordings to verified firmware."""
+
+from functools import cache
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from scipy import signal
+
+from ballpass.codegen.graph import Status
+from ballpass.trainer.bearings import CATALOGUE
+from ballpass.trainer.families.base import Stretch, cut_windows
+from ballpass.trainer.families.spectral import prepare
+from ballpass.trainer.families.spectral.network import INPUT_SCALE
+from ballpass.trainer.simulator import simulate
+from support.spectral import CENTI_RPM, LABELS, make_task
+
+MODELS = ["mlp", "rbf", "som"]
+
+
+@cache
+def stretches(speeds, seconds, seed):
+    found = []
+    for rpm in speeds:
+        for label in LABELS:
+            wave = simulate(label, CATALOGUE["6205"], rpm, 12000, seconds, seed + rpm, severity_db=15)
+            found.append(Stretch(np.rint(wave * 1500).astype(np.int16), label, 100 * rpm, len(found)))
+    return found
+
+
+@cache
+def fitted(model, features="envelope"):
+    task = make_task(model=model, features=features, rpm_range=(1200, 2400), window=4096, epochs=20)
+    return prepare(task).fit(stretches((1200, 1600, 2000, 2400), 1.2, 0), lambda share: None)
+
+
+def answers(model, samples, centi_rpm):
+    return np.array(model.answers)[model.diagnose(samples, centi_rpm).answers]
+
+
+@pytest.mark.parametrize(("name", "features"), [*((name, "envelope") for name in MODELS), ("rbf", "hilbert")])
+def test_it_is_right_at_speeds_that_it_was_not_trained_at(name, features):
+    detector, test = fitted(name, features), cut_windows(stretches((1400, 2200), 2.1, 1), 4096)
+    floating = np.array(LABELS)[detector.float_scores(test.samples, test.centi_rpm).argmax(axis=1)]
+    integer = answers(detector.model, test.samples, test.centi_rpm)
+    assert np.mean(integer == test.labels) > 0.9
+    assert np.mean(integer == floating) > 0.95
+
+
+@pytest.mark.parametrize(("name", "scale"), [("mlp", 2**-12), ("rbf", 2**-12), ("som", INPUT_SCALE**2)])
+def test_the_onnx_network_gives_the_integer_scores(name, scale):
+    model, test = fitted(name).model, cut_windows(stretches((1400, 2200), 2.1, 1), 4096)
+    onnx.checker.check_model(model.network, full_check=True)
+    stages = model.graph.run(test.samples, test.centi_rpm)
+    session = onnxruntime.InferenceSession(model.network.SerializeToString())
+    (scores,) = session.run(None, {"inputs": (stages["inputs"] * INPUT_SCALE).astype(np.float32)})
+    assert stages["scores"] * scale == pytest.approx(scores, rel=0.02, abs=0.02)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_strange_signals_get_no_class(name):
+    random, time = np.random.default_rng(0), np.arange(4096) / 12000
+    shapes = [random.normal(size=4096), np.sin(2 * np.pi * 997 * time), signal.square(2 * np.pi * 61 * time)]
+    shapes.append(signal.chirp(time, 10, time[-1], 5500))
+    samples = np.rint([level * shape for shape in shapes for level in (30, 300, 3000)]).astype(np.int16)
+    assert set(answers(fitted(name).model, samples, CENTI_RPM)) <= {"unknown", "sensor_fault"}
+
+
+def test_outside_the_range_of_speeds_there_is_a_status_and_no_class():
+    model, samples = fitted("mlp").model, stretches((1400, 2200), 2.1, 1)[0].windows(4096)
+    found = model.diagnose(samples, np.array([0, 119_999, 120_000, 240_000, 240_001, 2**32 - 1]))
+    outside = found.statuses == Status.SPEED_OUT_OF_RANGE
+    assert outside.tolist() == [True, True, False, False, True, True]
+    assert {model.answers[answer] for answer in found.answers[outside]} == {"unknown"}
+
+
+def test_the_same_seed_gives_the_same_bits():
+    test = stretches((1400, 2200), 2.1, 1)[0].windows(4096)
+    first, again = fitted("rbf").model, fitted.__wrapped__("rbf").model
+    assert np.array_equal(first.diagnose(test, 140_000).scores, again.diagnose(test, 140_000).scores)
+
+
+@pytest.mark.parametrize(("model", "kind", "least"), [("mlp", 2, 0.99), ("rbf", 1, 0.995), ("som", 2, 0.97)])
+def test_the_commands_on_real_recordings(model, kind, least, ballpass, shared, tmp_path):
+    options = ["--model", model, "--type", kind, "--bearing", "6205", "--split", "time", "--json"]
+    trained = ballpass("train", shared / "data/cwru", *options, "--out", tmp_path / "m.onnx")
+    assert np.mean(list(trained.json["integer"]["recall"].values())) >= least
+    assert any(line.startswith("Inputs:") and line.count(",") == 6 for line in trained.json["summary"])
+    assert "collide" in trained.err
+    if model == "mlp":
+        assert ballpass("generate", tmp_path / "m.onnx", "--out", tmp_path / "pump").status == 0
+        assert ballpass("verify", tmp_path / "pump", "--json").json["mismatches"] == 0
