@@ -45,7 +45,7 @@ class Colour(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class Unfamiliar(Operator):
+class FarFromTraining(Operator):
     """1 if the inputs or the colour are far from every centre, if the colour is nearly that of white noise,
     or if the signal swells once within the window, which lifts bin 1 far above the floor."""
 

@@ -6,7 +6,7 @@ from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
 from ballpass.codegen.kernels.spectral.transforms import POLAR, uses_helium
 from ballpass.codegen.operators import polar
 from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.familiarity import LAGS, Colour, NearestOfEach, Unfamiliar
+from ballpass.codegen.operators.familiarity import LAGS, Colour, FarFromTraining, NearestOfEach
 from ballpass.codegen.operators.lines import FEATURE_BITS
 
 _MOST_UNROLLED_INPUTS = 40
@@ -31,8 +31,8 @@ def colour(site: Site, layer: Colour) -> Kernel:
     )
 
 
-@kernel(Unfamiliar, Rank.PORTABLE)
-def unfamiliar(site: Site, guard: Unfamiliar) -> Kernel:
+@kernel(FarFromTraining, Rank.PORTABLE)
+def unfamiliar(site: Site, guard: FarFromTraining) -> Kernel:
     names = ("input_distances", "colour_distances", "colour", "levels", "noise")
     sizes = {
         name: site.graph.tensors[stage].size for name, stage in zip(names, site.node.inputs, strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 from ballpass.codegen.graph import SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.familiarity import Colour, Unfamiliar, swell
+from ballpass.codegen.operators.familiarity import Colour, FarFromTraining, swell
 from ballpass.trainer.families.spectral.network import (
     INPUT_SCALE,
     class_centres,
@@ -51,7 +51,7 @@ def add_guard(
     builder.add("input_distances", distances, "inputs")
     some = samples[:: -(-len(samples) // _SWELL_WINDOWS)]
     stages = run_in_batches(builder.build(), some, 0, ("spectrum", "floor"))
-    guard = Unfamiliar(
+    guard = FarFromTraining(
         input_limit=round(1 / scale),
         colour_limit=round((colour_reach / INPUT_SCALE) ** 2),
         white_limit=round((white_reach / INPUT_SCALE) ** 2),

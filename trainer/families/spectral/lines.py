@@ -55,5 +55,7 @@ def collisions(chosen: Sequence[Line], known: Sequence[Line], bin_order: float) 
         if line in chosen:
             rivals[f"{round(line.order)} x shaft"] = round(line.order)
         reach = max(RESOLUTION_BINS * bin_order, line.span[1] - line.order)
-        found += [f"{line.name} and {name}" for name, order in rivals.items() if abs(order - line.order) < reach]
+        found += [
+            f"{line.name} and {name}" for name, order in rivals.items() if abs(order - line.order) < reach
+        ]
     return found
