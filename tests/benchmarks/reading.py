@@ -41,13 +41,17 @@ def noise(count):
         yield start, block[: int(count) - start]
 
 
-def write_csv(path, count, channels):
+def write_csv(path, count, channels, clock="seconds"):
     import numpy as np
     import polars as pl
 
     with Path(path).open("wb") as file:
         for start, block in noise(count):
             columns = {"time (s)": (start + np.arange(len(block))) / RATE}
+            if clock == "timestamps":
+                columns = {
+                    "time": (1.7e15 + columns["time (s)"] * 1e6).astype(np.int64).view("datetime64[us]")
+                }
             columns |= {f"{name} (g)": np.roll(block, shift) for shift, name in enumerate(channels)}
             pl.DataFrame(columns).write_csv(file, include_header=not start, float_precision=6)
 
@@ -74,9 +78,9 @@ def write_mat(path):
 
 
 def rows(folder, cwru, model):
-    for channels in ("x", "xyz"):
-        make(write_csv, folder / "long.csv", 10_000_000, channels)
-        measure(f"inspect 10 million rows of time and {channels}", "inspect", folder / "long.csv")
+    for channels, clock in (("x", "seconds"), ("xyz", "seconds"), ("x", "timestamps")):
+        make(write_csv, folder / "long.csv", 10_000_000, channels, clock)
+        measure(f"inspect 10 million rows of {clock} and {channels}", "inspect", folder / "long.csv")
 
 
 def hour(folder, cwru, model):

@@ -33,6 +33,7 @@ def read(tmp_path, header, *columns, **options):
         ("timestamp", STEPS * 2 + 1_700_000_000_000),
         ("time", STEPS * 2_000_000 + 1_700_000_000_000_000_000),
         ("timestamp", MOMENTS),
+        ("when", [f"{moment.isoformat(timespec='milliseconds')}Z" for moment in MOMENTS]),
         ("", [f"0 days 00:00:{step / 500:09.6f}" for step in STEPS]),
         ("when", [f"{moment.isoformat()}Z" for moment in MOMENTS]),
         ("when", [f"{moment.isoformat()}+01:00" for moment in MOMENTS]),

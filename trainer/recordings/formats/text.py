@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import product
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +15,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.decoding import open_decoded
 from ballpass.trainer.recordings.formats.layout import THOUSANDS, TIMESTAMP, Layout, find_layout
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
+from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
 from ballpass.trainer.recordings.rates import RateClaim, named_rate
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
@@ -30,20 +30,6 @@ _STATEMENT = re.compile(
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
 _SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
 _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
-_DATES = (
-    "%Y-%m-%d ",
-    "%Y-%m-%dT",
-    "%Y/%m/%d ",
-    "%d.%m.%Y ",
-    "%d/%m/%Y ",
-    "%m/%d/%Y ",
-    "%d-%m-%Y ",
-    "%d %b %Y ",
-    "%d-%b-%Y ",
-    "%Y-%m-%d_",
-    "%Y.%m.%d ",
-)
-_TIMES = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%H:%M:%S%.f %#z", "%H:%M:%S%.f UTC", "%I:%M:%S%.f %p", "%H:%M")
 
 
 def open_text(path: Path, files: ExitStack) -> Contents:
@@ -99,7 +85,7 @@ class _Scanner:
         unit = stated_unit(layout.units[place]) or unit
         self._parsers[place] = self._numbers
         if sum(bool(TIMESTAMP.fullmatch(cell)) for cell in cells.head(9)) * 2 > min(9, len(cells)):
-            self._parsers[place] = _timestamp_parser(cells, self._title(place))
+            self._parsers[place] = Timestamps(next(filter(TIMESTAMP.fullmatch, cells)), self._title(place))
             name, unit = name or "time", known_unit("s")
         return Column(name, unit, self._parsers[place](cells).drop_nulls().drop_nans().to_numpy(), prefix)
 
@@ -207,32 +193,3 @@ def _single_spaces(content: bytes) -> bytes:
     codes = np.frombuffer(content.replace(b"\t", b" "), dtype=np.uint8)
     surplus = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
     return content[:1] + codes[1:][~surplus].tobytes()
-
-
-def _timestamp_parser(cells: pl.Series, title: str) -> Callable[[pl.Series], pl.Series]:
-    """Taking days for months could only add a gap at midnight, so the first form that fits will do."""
-    first = next(cell for cell in cells if TIMESTAMP.fullmatch(cell))
-    is_duration = first.startswith("0 days ")
-    # A time of day gets a date, and minutes with seconds also get an hour.
-    start = (
-        ""
-        if re.match(r"\d+[-/. ]", first) and not is_duration
-        else "2000-01-01 "
-        if first.count(":") > 1
-        else "2000-01-01 00:"
-    )
-
-    def nanoseconds(texts: pl.Series, form: str) -> pl.Series:
-        texts = texts.str.strip_prefix("0 days ") if is_duration else texts
-        texts = texts.str.replace(",", ".", literal=True) if "," in first else texts
-        moments = (start + texts if start else texts).str.to_datetime(
-            form, time_unit="ns", strict=False, cache=False
-        )
-        return moments.to_physical()
-
-    for date, time in product(_DATES, _TIMES):
-        if (zero := nanoseconds(pl.Series([first]), date + time)[0]) is not None:
-            return lambda texts: (nanoseconds(texts, date + time) - zero) / 1e9
-    raise InputError(
-        f"{title} holds times like {quoted(first)}. Save them as 2024-03-01 10:00:00.125, or in seconds."
-    )
