@@ -12,7 +12,7 @@ from ballpass.codegen.errors import ToolError
 from ballpass.hil_tests.faults import hard_fault
 from ballpass.hil_tests.port import FramePort
 
-# With Python's start and the reading of recordings, a dead board is then reported within 10 s.
+# With Python's start and the closing of the port, a dead board is then reported within 10 s.
 DEFAULT_PATIENCE = 5.0
 _FIRST_WAIT, _LEAST_WAIT = 0.3, 0.05
 _REPLY, _SEQUENCES = 0x80, 1 << 24

@@ -1,6 +1,6 @@
 """`verify`: holding firmware to the reference, bit for bit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -86,7 +86,7 @@ def describe(mismatches: Sequence[Mismatch], windows: int) -> str:
 
 def verify(
     project: ProjectLike,
-    windows: Sequence[Window] | None = None,
+    windows: Iterable[Window] | None = None,
     connection: Connection | None = None,
     progress: Callable[[float], None] = lambda share: None,
     *,
@@ -95,10 +95,11 @@ def verify(
     """Runs `windows`, or else the model's own examples, and the hard ones. A link fault raises ToolError."""
     project, connection = open_project(project), connection or Connection()
     with connect(project, connection) as harness:
-        result = verify_through(harness, project, connection.port, windows, progress)
+        real = None if windows is None else list(windows)  # only now, so that a dead board is reported early
+        result = verify_through(harness, project, connection.port, real, progress)
     if save_golden and result.passed:
         write_atomically(
-            save_golden, golden_bytes(project.model, chain(*choose_windows(project.model, windows)))
+            save_golden, golden_bytes(project.model, chain(*choose_windows(project.model, real)))
         )
     return result
 

@@ -19,14 +19,16 @@ def run(
     json: JsonOption = False,
 ) -> None:
     """Show the instructions, cycles, flash, RAM and stack of each stage."""
-    from ballpass.hil_tests import Connection, bench
+    from ballpass.hil_tests import Connection
+    from ballpass.hil_tests.benchmark import Bench, StageCost, bench
 
     result = bench(folder, connection=Connection(port, board, baud, timeout))
     if json:
         print_json(asdict(result))
         return
     rows = []
-    for name, cost in (*((stage.name, stage) for stage in result.stages), ("in all", result)):
+    costs: list[StageCost | Bench] = [*result.stages, result]
+    for name, cost in zip([*(stage.name for stage in result.stages), "in all"], costs, strict=True):
         figures = (cost.instructions, cost.cycles, cost.flash_bytes, cost.ram_bytes, cost.stack_bytes)
         rows.append([name, *("-" if figure is None else f"{figure:,}" for figure in figures)])
     print_table(["stage", "instructions", "cycles", "flash B", "RAM B", "stack B"], rows)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +18,7 @@ from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, Sensitivi
 from ballpass.codegen.errors import CheckError
 
 if TYPE_CHECKING:
-    from ballpass.hil_tests import Verification
+    from ballpass.hil_tests import Verification, Window
 
 
 def run(
@@ -49,12 +50,15 @@ def run(
     from ballpass.codegen import open_project
     from ballpass.hil_tests import Connection, verify
 
-    project, connection, windows = open_project(folder), Connection(port, board, baud, timeout), None
-    if data:
+    project, connection = open_project(folder), Connection(port, board, baud, timeout)
+
+    def read(path: Path) -> "Iterator[Window]":
         from ballpass.trainer.recordings import ReadOptions
 
         options = ReadOptions(rate=rate, channel=channel, unit=unit, sensitivity=sensitivity, rpm=rpm)
-        windows = windows_of(project.model, data, options, most)
+        yield from windows_of(project.model, path, options, most)
+
+    windows = read(data) if data else None
     with progress_bar("Verifying") as progress:
         result = verify(project, windows, connection, progress, save_golden=save_golden)
     if json:

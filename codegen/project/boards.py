@@ -76,6 +76,8 @@ def read_board(folder: Path) -> Board:
             raise ValueError(f"its version is not {FORMAT_VERSION}")
         if facts["core"] not in TARGETS:
             raise ValueError(f"its core is none of {', '.join(TARGETS)}")
+        if not isinstance(facts["fpu"], bool) or not isinstance(facts.get("qemu", []), list):
+            raise ValueError("fpu must be true or false, and qemu a list")
         files = {file.name: file.read_bytes() for file in sorted(folder.glob("[!.]*")) if file.is_file()}
         if name in _RESERVED:
             raise ValueError(f"the build keeps the name {name} for itself")
@@ -84,7 +86,7 @@ def read_board(folder: Path) -> Board:
         return Board(
             name=name,
             core=facts["core"],
-            fpu=bool(facts["fpu"]),
+            fpu=facts["fpu"],
             flash=_region(facts["flash"]),
             ram=_region(facts["ram"]),
             files=files,

@@ -4,6 +4,7 @@ That library is silent on a `.pack`, on junk and on cores that it does not know.
 extensions, and takes NO_FPU for no statement. So the description is checked, and those facts read, here.
 """
 
+import json
 import logging
 import tempfile
 import zipfile
@@ -37,7 +38,7 @@ def read_pack(path: Path) -> Catalogue:
             raise InputError(
                 f"{path}: cmsis-pack-manager cannot read it ({error}). Fetch it again."
             ) from error
-        index = cache.index
+        index = _entries(cache)
     if not index:
         raise InputError(
             f"{path}: cmsis-pack-manager finds no device in it. Give the chip's device family pack (DFP)."
@@ -49,11 +50,17 @@ def read_index() -> Catalogue:
     """The devices that `pyocd pack update` has already put on this machine."""
     cache = Cache(True, True)
     try:
-        index = cache.index
+        index = _entries(cache)
     except ValueError:
         _log.warning("%s is damaged, and was skipped. `pyocd pack update` renews it.", cache.index_path)
         return {}
     return {name: partial(_indexed_device, entry, Path(cache.data_path)) for name, entry in index.items()}
+
+
+def _entries(cache: Cache) -> dict[str, Any]:
+    """`Cache.index` would read this UTF-8 file in the locale's encoding."""
+    path = Path(cache.index_path)
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _indexed_device(entry: dict[str, Any], folder: Path) -> Device:
