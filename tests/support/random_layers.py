@@ -132,3 +132,16 @@ def random_chains(seed, chains):
             _add_extreme_dense(builder, f"chain{chain}_end", random)
     builder.add("transpose", Transpose(24, 30), SAMPLES)
     return builder.build()
+
+
+def random_depthwise_chains(seed):
+    random = np.random.default_rng(seed)
+    builder = GraphBuilder(WINDOW)
+    for chain, shape in enumerate([(1, 45, 16), (9, 10, 8), (6, 10, 12), (1, 144, 5)]):
+        builder.add(f"map{chain}", Reshape(shape), SAMPLES)
+        for step in range(3):
+            size, stride, padding = _geometry(random, builder.tensors[builder.last].shape, [1, 3, 3, 5])
+            geometry = {"stride": stride, "padding": padding, "groups": shape[2]}
+            arguments = ((shape[2], *size, 1), *_pick(random, _RANGES), _pick(random, [8, 13]))
+            add_random_layer(builder, f"chain{chain}_{step}", random, Conv, *arguments, **geometry)
+    return builder.build()

@@ -11,7 +11,7 @@ from ballpass.codegen.operators.pooling import MaxPool
 from ballpass.codegen.plan import make_plan
 from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.networks import add_random_layer
-from support.random_layers import WINDOW, random_chains
+from support.random_layers import WINDOW, random_chains, random_depthwise_chains
 
 BUILDS = list(product(["gcc", "clang"], ["-O0", "-O1", "-O2", "-O3"]))
 ROUNDS = int(os.environ.get("BALLPASS_KERNEL_ROUNDS", 1))  # more, for a longer search
@@ -26,6 +26,15 @@ def test_random_layers_equal_the_reference(tmp_path, core, number):
     samples = probe_windows(WINDOW, seed)[[0, 3, 4]]
     assert_equal_bits(
         random_chains(seed, 3), samples, tmp_path, core, optimize, compiler=compiler, flags=[level]
+    )
+
+
+@pytest.mark.parametrize(("compiler", "optimize"), [("gcc", "speed"), ("clang", "speed"), ("gcc", "size")])
+@pytest.mark.parametrize("number", range(ROUNDS))
+def test_depthwise_layers_on_helium(tmp_path, compiler, optimize, number):
+    graph = random_depthwise_chains([number, len(compiler), len(optimize)])
+    assert_equal_bits(
+        graph, probe_windows(WINDOW)[[0, 3]], tmp_path, "cortex-m55", optimize, compiler=compiler
     )
 
 

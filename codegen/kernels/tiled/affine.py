@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
+from ballpass.codegen.kernels.tiled.depthwise import depthwise
 from ballpass.codegen.kernels.tiled.pooling import HELPERS, pool_loops
 from ballpass.codegen.kernels.tiled.search import choose
 from ballpass.codegen.kernels.tiled.strips import Geometry, Strips
 from ballpass.codegen.kernels.tiled.tile import Tile
-from ballpass.codegen.operators.affine import Conv, Dense
+from ballpass.codegen.operators.affine import Affine, Conv, Dense
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.pooling import Pool
 
@@ -19,6 +20,8 @@ _UNROLLED_COPIES = {"speed": 8, "size": 1}
 @kernel(Dense, Rank.TUNED)
 def dense(site: Site, layer: Dense) -> Kernel | None:
     """A convolution with one position."""
+    if not _is_narrow(site, layer):
+        return None
     source = replace(site.source, shape=(1, 1, site.source.size))
     as_conv = Conv(layer.weights[:, None, None, :], layer.bias, layer.shifts, layer.low, layer.high)
     return _tiled(site, Geometry(as_conv, source, not site.reads_samples), None)
@@ -26,6 +29,10 @@ def dense(site: Site, layer: Dense) -> Kernel | None:
 
 @kernel(Conv, Rank.TUNED)
 def conv(site: Site, layer: Conv) -> Kernel | None:
+    if not _is_narrow(site, layer):
+        return None
+    if across_lanes := depthwise(site, layer):
+        return across_lanes
     geometry = Geometry(layer, site.source, not site.reads_samples)
     if (following := site.successor(Pool)) and isinstance(pool := following.node.operator, Pool):
         apart = pool.size == pool.stride != (1, 1) and not any(pool.padding)
@@ -35,17 +42,17 @@ def conv(site: Site, layer: Conv) -> Kernel | None:
     return _tiled(site, geometry, None)
 
 
+def _is_narrow(site: Site, layer: Affine) -> bool:
+    return site.source.dtype.itemsize <= 2 and np.array_equal(layer.weights, layer.weights.astype(np.int16))
+
+
 def _tiled(site: Site, geometry: Geometry, pool: Pool | None) -> Kernel | None:
     layer = geometry.layer
-    if geometry.source.dtype.itemsize > 2 or not np.array_equal(
-        layer.weights, layer.weights.astype(np.int16)
-    ):
-        return None
     if not (chosen := choose(geometry, site.instruction_set, site.optimize)):
         return None
     tile, strips = chosen
     result = pool.output(strips.output) if pool else strips.output
-    weights, lead = _weights(tile, layer), strips.lead(result)
+    weights = _weights(tile, layer)
     context = {
         "layer": layer,
         "source": geometry.source,
@@ -63,7 +70,7 @@ def _tiled(site: Site, geometry: Geometry, pool: Pool | None) -> Kernel | None:
         {"weights": weights},
         stages=2 if pool else 1,
         scratch_bytes=strips.scratch_bytes,
-        overlap=lead if site.owns_input and 2 * lead <= result.bytes else None,
+        overlap=geometry.overlap(strips.width, result) if site.owns_input else None,
         helpers=HELPERS,
     )
 

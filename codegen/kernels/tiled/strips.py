@@ -58,6 +58,22 @@ class Geometry:
             and (layer.size[1] * values % machine.lanes == 0 or machine.lanes == machine.alignment)
         )
 
+    def overlap(self, width: int, result: Tensor) -> int | None:
+        """How many bytes before the input the result may start, and never overtake what is still to be read.
+
+        It is written `width` positions at a time. None if too little of the input's place would be used.
+        """
+        layer, (pool_rows, pool_columns) = self.layer, self.pool
+        rows, length = np.arange(result.shape[0])[:, None], result.shape[1] * pool_columns
+        columns = np.minimum(np.arange(0, length, width), length - width)
+        written = (rows * length + columns + width) // pool_columns * result.shape[2] * result.dtype.itemsize
+        top = (rows * pool_rows * layer.stride[0] - layer.padding[0]).clip(min=0)
+        left = (columns * layer.stride[1] - layer.padding[1]).clip(min=0)
+        read = (top * self.source.shape[1] + left) * self.source.shape[2] * self.source.dtype.itemsize
+        still_read = np.minimum.accumulate(read.ravel()[::-1])[::-1]
+        lead = 4 * math.ceil(max(0, (written.ravel() - still_read).max()) / 4)
+        return lead if 2 * lead <= result.bytes else None
+
 
 @dataclass(frozen=True)
 class Strips:
@@ -106,15 +122,3 @@ class Strips:
         )
         calls = self.rows * self.geometry.pool[0] * self.count * layer.groups
         return calls * (_CALL_CYCLES + copying * self.copied + per_position * self.width)
-
-    def lead(self, result: Tensor) -> int:
-        """How many bytes before the input the result must start, never to overtake what is still read."""
-        layer, (pool_rows, pool_columns) = self.geometry.layer, self.geometry.pool
-        rows = np.arange(self.rows)[:, None]
-        columns = np.minimum(np.arange(self.count) * self.width, self.columns - self.width)
-        written = (rows * self.columns + columns + self.width) // pool_columns * result.shape[-1]
-        top = (rows * pool_rows * layer.stride[0] - layer.padding[0]).clip(min=0)
-        left = (columns * layer.stride[1] - layer.padding[1]).clip(min=0)
-        read = (top * self.geometry.source.shape[1] + left) * self.geometry.source.shape[2]
-        still_read = np.minimum.accumulate(read.ravel()[::-1])[::-1] * self.geometry.source.dtype.itemsize
-        return 4 * math.ceil(max(0, (written.ravel() * result.dtype.itemsize - still_read).max()) / 4)
