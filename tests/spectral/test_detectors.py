@@ -1,5 +1,6 @@
 """Whole detectors, from recordings to verified firmware."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -25,6 +26,7 @@ def stretches(speeds, seconds, seed):
     for rpm in speeds:
         for label in LABELS:
             wave = simulate(label, CATALOGUE["6205"], rpm, 12000, seconds, seed + rpm, severity_db=15)
+            wave = signal.lfilter([1], [1, -0.5], wave)  # the simulated noise is white, as no machine's is
             found.append(Stretch(np.rint(wave * 1500).astype(np.int16), label, 100 * rpm, len(found)))
     return found
 
@@ -91,3 +93,19 @@ def test_the_commands_on_real_recordings(model, kind, least, ballpass, shared, t
     if model == "mlp":
         assert ballpass("generate", tmp_path / "m.onnx", "--out", tmp_path / "pump").status == 0
         assert ballpass("verify", tmp_path / "pump", "--json").json["mismatches"] == 0
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("case", ["one window each", "silence", "a class is absent", "every input"])
+def test_scant_or_odd_data_still_gives_a_model(name, case):
+    given = [replace(item, samples=item.samples[:4096]) for item in stretches((1400, 2200), 2.1, 1)[:4]]
+    if case == "silence":
+        given = [replace(item, samples=np.zeros(5000, np.int16)) for item in given]
+    settings = {"bayesian": False, "generalise": True, "inputs": 38 if case == "every input" else 3}
+    task = make_task(model=name, rpm_range=(1400, 1400), window=4096, epochs=8, **settings)
+    taught = given[1:] if case == "a class is absent" else given
+    with np.errstate(divide="raise", invalid="raise"):
+        model = prepare(task).fit(taught, lambda share: None).model
+    test = cut_windows(taught, 4096)
+    found = answers(model, test.samples, test.centi_rpm)
+    assert set(found) == {"sensor_fault"} if case == "silence" else set(found) <= set(test.labels)

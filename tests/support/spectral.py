@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from ballpass.codegen.operators.familiarity import Colour
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.families.base import Task
+from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.family import SpectralFamily
 from ballpass.trainer.families.spectral.front_end import candidate_front_ends
 from ballpass.trainer.families.spectral.inputs import Inputs
+from ballpass.trainer.families.spectral.lessons import Lessons
 from ballpass.trainer.families.spectral.mlp import Perceptron
 from ballpass.trainer.families.spectral.rbf import RadialNetwork
 from ballpass.trainer.families.spectral.som import KohonenMap
@@ -31,7 +34,8 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
     noise = random.normal(size=(24, window + 1)) * np.geomspace(100, 5000, 24)[:, None]
     samples = np.rint(noise[:, 1:] - 0.8 * noise[:, :-1]).clip(-32768, 32767).astype(np.int16)
     speeds = np.full(24, round(50 * sum(family.layout.rpm_range)))
-    levels = front_end.levels(samples, speeds, lines)
+    levels, swells = front_end.measure(samples, speeds)
+    levels = levels[:, [*range(len(lines)), -1]]
     inputs = Inputs.centred_on(front_end, lines, levels)
     if model == "mlp":
         network = Perceptron((width, 9, 6, 4), "tansig", random.normal(0, 0.5, 9 * (width + 1) + 88))
@@ -42,4 +46,8 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
     else:
         hits = np.ones((256, 4), int)
         network = KohonenMap((16, 16), random.normal(size=(256, width)), np.arange(256) % 4, hits, "")
-    return family.assemble(inputs, network, inputs.from_levels(levels, speeds), samples, np.arange(24) % 4)
+    examples, colours = Examples(*[np.arange(24) % 4] * 3), Colour.for_window(window).evaluate(samples)
+    lessons = Lessons(
+        inputs, examples, inputs.from_levels(levels, speeds), colours, swells, np.ones(24, bool)
+    )
+    return family.assemble(lessons, network)

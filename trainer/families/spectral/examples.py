@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.trainer.families.base import Stretch
+from ballpass.trainer.families.spectral.layout import Layout
 
-_MOST_SAMPLES = 2**25
+FEWEST_OF_A_CLASS = 8
+_MOST_SAMPLES = 2**25  # bounds the memory
+_MOST_FFT_POINTS = 3 * 2**22  # and this the time
 _MOST_WINDOWS = 3000
 _FINEST_HOP = 1 / 8  # of a window
 _VALIDATION_SHARE = 0.25
+
+Rows = NDArray[np.bool_] | Integers
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Examples:
     recordings: Integers
     bearings: Integers  # a recording with no bearing_id counts as a bearing of its own
 
-    def take(self, rows: NDArray[np.bool_] | Integers) -> "Examples":
+    def take(self, rows: Rows) -> "Examples":
         return Examples(self.classes[rows], self.recordings[rows], self.bearings[rows])
 
     @property
@@ -38,7 +43,9 @@ class Examples:
     def spread_over_classes(self, most: int) -> Integers:
         """The rows of about `most` windows, as many of each class as there are, evenly spaced."""
         groups = [np.flatnonzero(self.classes == label) for label in np.unique(self.classes)]
-        return np.concatenate([rows[_evenly(len(rows), max(8, most // len(groups)))] for rows in groups])
+        return np.concatenate(
+            [rows[_evenly(len(rows), max(FEWEST_OF_A_CLASS, most // len(groups)))] for rows in groups]
+        )
 
     def validation(self) -> NDArray[np.bool_]:
         """The end of each recording. Where all are too short to have one, the end of each class."""
@@ -57,11 +64,15 @@ def _evenly(total: int, most: int) -> Integers:
 
 
 def cut_examples(
-    stretches: Sequence[Stretch], labels: Sequence[str], window: int
+    stretches: Sequence[Stretch], labels: Sequence[str], layout: Layout
 ) -> tuple[Integers, Integers, Examples]:
     """Samples, speeds and their examples. Each class gets an equal share of a bounded number of windows,
     spread evenly over its recordings, and overlapping where they are short."""
-    share = max(8, min(_MOST_WINDOWS, _MOST_SAMPLES // window) // len(labels))
+    window = layout.window
+    share = max(
+        FEWEST_OF_A_CLASS,
+        min(_MOST_WINDOWS, _MOST_SAMPLES // window, _MOST_FFT_POINTS // layout.length) // len(labels),
+    )
     hop = max(1, int(_FINEST_HOP * window))
     chosen: list[tuple[Stretch, int]] = []
     for label in labels:

@@ -3,25 +3,18 @@
 import logging
 from collections.abc import Sequence
 
-import numpy as np
-
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.model import Model
-from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
 from ballpass.trainer.families.onnx_writer import OnnxWriter
-from ballpass.trainer.families.spectral.examples import Examples, cut_examples
-from ballpass.trainer.families.spectral.front_end import FrontEnd, candidate_front_ends
-from ballpass.trainer.families.spectral.generalising import shows_its_line, with_any_loudness
 from ballpass.trainer.families.spectral.guard import add_guard
-from ballpass.trainer.families.spectral.inputs import ALWAYS, Inputs
+from ballpass.trainer.families.spectral.inputs import ALWAYS
 from ballpass.trainer.families.spectral.layout import choose_layout
+from ballpass.trainer.families.spectral.lessons import Lessons, prepare_lessons
 from ballpass.trainer.families.spectral.lines import Line, collisions
 from ballpass.trainer.families.spectral.mlp import fit_mlp, layer_sizes
 from ballpass.trainer.families.spectral.network import Network
 from ballpass.trainer.families.spectral.rbf import fit_rbf
-from ballpass.trainer.families.spectral.selection import choose_lines, cost_of_lines
 from ballpass.trainer.families.spectral.som import fit_som, map_size
 
 log = logging.getLogger(__name__)
@@ -29,9 +22,7 @@ log = logging.getLogger(__name__)
 FITS = {"mlp": fit_mlp, "rbf": fit_rbf, "som": fit_som}
 _INPUTS = 7
 _GENERAL_INPUTS = 5  # the three fundamentals; further lines mostly tell one bearing from another
-_JUDGED_WINDOWS = 600
 _NAMED_COLLISIONS = 16
-_CHOOSING_SHARE = 0.5  # of the progress bar
 
 
 class SpectralFamily(Family):
@@ -39,7 +30,7 @@ class SpectralFamily(Family):
     uses_speed = True
 
     def __init__(self, task: Task) -> None:
-        self.settings, self.labels = task.settings, task.labels
+        self.task, self.settings, self.labels = task, task.settings, task.labels
         self.layout = choose_layout(task)
         self.window = self.layout.window
         most = len(self.layout.lines) + len(ALWAYS)
@@ -57,66 +48,38 @@ class SpectralFamily(Family):
             map_size(self.settings, len(self.labels))
 
     def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
-        samples, centi_rpm, examples = cut_examples(stretches, self.labels, self.window)
-        front_end, lines = self.choose(samples, centi_rpm, examples, progress)
-        self._name_collisions(lines)
-        levels = front_end.levels(samples, centi_rpm, lines)
-        inputs = Inputs.centred_on(front_end, lines, levels)
-        summary = [
-            f"Orders: {self.layout.orders}",
-            f"Front end: {front_end.describe()}",
-            f"Inputs: {', '.join(inputs.names)}",
-        ]
-        kept = np.ones(len(levels), bool)
-        if self.settings.generalise:
-            kept = shows_its_line(levels, lines, examples, self.labels)
-            levels = with_any_loudness(levels, centi_rpm, examples, self.labels, self.settings.seed)
-            if dropped := len(np.unique(examples.recordings[~kept])):
-                summary.append(f"Left out: {dropped} race-fault recording(s) that show no line")
-        values = inputs.from_levels(levels, centi_rpm)
+        lessons = prepare_lessons(
+            self.task, self.layout, self.line_count, stretches, lambda share: progress(share / 2)
+        )
+        inputs, taught = lessons.inputs, lessons.taught
+        self._name_collisions(inputs.lines)
         network = FITS[str(self.settings.model)](
-            values[kept],
-            examples.take(kept),
+            lessons.values[taught],
+            lessons.examples.take(taught),
             len(self.labels),
             self.settings,
-            lambda share: progress(_CHOOSING_SHARE + (1 - _CHOOSING_SHARE) * share),
+            lambda share: progress((1 + share) / 2),
         )
+        summary = [
+            f"Orders: {self.layout.orders}",
+            f"Front end: {inputs.front_end.describe()}",
+            f"Inputs: {', '.join(inputs.names)}",
+            f"Network: {network.describe()}",
+        ]
+        if dropped := len(set(lessons.examples.recordings[~taught])):
+            summary.append(f"Left out: {dropped} race-fault recording(s) that show no line")
         return Fitted(
-            self.assemble(inputs, network, values, samples, examples.classes),
+            self.assemble(lessons, network),
             lambda windows, speeds: network.scores(inputs.from_samples(windows, speeds)),
             network.parameters,
-            (*summary, f"Network: {network.describe()}"),
+            tuple(summary),
         )
 
-    def choose(
-        self, samples: Integers, centi_rpm: Integers, examples: Examples, progress: Progress
-    ) -> tuple[FrontEnd, list[Line]]:
-        """A band is judged on the fundamentals alone: with a free choice, some line flatters any band."""
-        rows = examples.spread_over_classes(_JUDGED_WINDOWS)
-        samples, centi_rpm, examples = samples[rows], centi_rpm[rows], examples.take(rows)
-        lines, candidates, fundamentals = (
-            self.layout.lines,
-            candidate_front_ends(self.layout),
-            range(len(PARTS)),
-        )
-        values = {}
-        for done, front_end in enumerate(candidates, 1):
-            levels = front_end.levels(samples, centi_rpm, lines)
-            values[front_end] = Inputs.centred_on(front_end, lines, levels).from_levels(levels, centi_rpm)
-            progress(_CHOOSING_SHARE * done / len(candidates))
-        best = min(values, key=lambda front_end: cost_of_lines(values[front_end], examples, fundamentals))
-        given = fundamentals if self.settings.generalise else ()
-        return best, [
-            lines[column] for column in choose_lines(values[best], examples, self.line_count, given)
-        ]
-
-    def assemble(
-        self, inputs: Inputs, network: Network, values: Floats, samples: Integers, classes: Integers
-    ) -> Model:
-        """The guard learns what is familiar from `samples`, and from their inputs' `values`."""
+    def assemble(self, lessons: Lessons, network: Network) -> Model:
+        inputs = lessons.inputs
         builder = inputs.start_graph()
         network.add_to(builder)
-        unknown = add_guard(builder, values, inputs.weights, samples, classes, self.settings.seed)
+        unknown = add_guard(builder, lessons, self.settings.seed)
         writer = OnnxWriter("inputs", len(inputs.names))
         facts = {
             "features": self.layout.features,

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.envelope import BandEnvelope, HilbertEnvelope
+from ballpass.codegen.operators.familiarity import swell
 from ballpass.codegen.operators.lines import LinePeaks, NoiseFloor
 from ballpass.codegen.operators.spectrum import LogSpectrum, hann
 from ballpass.codegen.operators.speed import SpeedOutside
@@ -60,15 +61,16 @@ class FrontEnd:
         builder.add("floor", NoiseFloor(FIRST_BIN))
         builder.add("lines", self.peaks(lines), "spectrum", "floor", CENTI_RPM)
 
-    def levels(self, samples: Integers, centi_rpm: Integers, lines: Sequence[Line]) -> Integers:
-        """In centi-decibels: each line's height above the floor, and then the floor."""
+    def measure(self, samples: Integers, centi_rpm: Integers) -> tuple[Integers, Integers]:
+        """In centi-decibels: the levels, which are each line's height and then the floor, and the swells."""
         builder = GraphBuilder(self.layout.window)
-        self.add_to(builder, lines)
-        values = run_in_batches(builder.build(), samples, centi_rpm, ("lines", "floor"))
-        return np.hstack([values["lines"][:, :, 2], values["floor"]])
+        self.add_to(builder, self.layout.lines)
+        values = run_in_batches(builder.build(), samples, centi_rpm, ("spectrum", "floor", "lines"))
+        floor = values["floor"]
+        return np.hstack([values["lines"][:, :, 2], floor]), swell(values["spectrum"], floor)
 
     def float_levels(self, samples: Integers, centi_rpm: Integers, lines: Sequence[Line]) -> Floats:
-        """What `levels` would be without rounding."""
+        """The levels of these lines and the floor, without rounding."""
         batches = -(-samples.size // _FLOAT_BATCH_SAMPLES)
         spectra = np.vstack(
             [self._float_spectra(part) for part in np.array_split(samples, min(batches, len(samples)))]

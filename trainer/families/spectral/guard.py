@@ -6,10 +6,11 @@ alone would not do: noise of the right loudness has the same envelope spectrum a
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, GraphBuilder, run_in_batches
+from ballpass.codegen.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.familiarity import Colour, FarFromTraining, swell
+from ballpass.codegen.operators.familiarity import Colour, FarFromTraining
+from ballpass.trainer.families.spectral.lessons import Lessons
 from ballpass.trainer.families.spectral.network import (
     INPUT_SCALE,
     class_centres,
@@ -24,38 +25,30 @@ _MARGIN = 1.3
 _LEAST_INPUT_REACH = 2.0
 _LEAST_COLOUR_REACH = 0.5
 _WHITE_REACH = 0.15  # white noise stays within 0.1; the reach shrinks if the training data is nearly as white
-_SWELL_WINDOWS = 600
 _LEAST_SWELL = 3500  # centi-decibels, as is the margin
 _SWELL_MARGIN = 600
 
 
-def add_guard(
-    builder: GraphBuilder, inputs: Floats, weights: Integers, samples: Integers, classes: Integers, seed: int
-) -> str:
-    """Reads the stage `inputs`, whose values for `samples` are given. Returns the name of the flag.
-
-    Its distances are in plain decibels, without the `weights` that the inputs carry for the network.
-    """
-    colour = Colour.for_window(builder.window)
-    builder.add("colour", colour, SAMPLES)
-    colours = colour.evaluate(samples) * INPUT_SCALE
+def add_guard(builder: GraphBuilder, lessons: Lessons, seed: int) -> str:
+    """Returns the name of the flag."""
+    classes, colours = lessons.examples.classes, lessons.colours * INPUT_SCALE
+    builder.add("colour", Colour.for_window(builder.window), SAMPLES)
     centres, colour_reach = _territory(colours, classes, _LEAST_COLOUR_REACH, seed)
     builder.add("colour_distances", integer_distances(centres))
     whitest = np.quantile(np.linalg.norm(colours, axis=1), 1 - _COVERED)
-    white_reach = min(_WHITE_REACH, whitest / _MARGIN)
 
-    centres, reach = _territory(inputs / weights, classes, _LEAST_INPUT_REACH, seed)
+    # In plain decibels, without the weights that the inputs carry for the network.
+    weights = lessons.inputs.weights
+    centres, reach = _territory(lessons.values / weights, classes, _LEAST_INPUT_REACH, seed)
     distances, scale = WeightedDistance.quantise(
         centres * weights, reach * weights, builder.tensors["inputs"], INPUT_SCALE
     )
     builder.add("input_distances", distances, "inputs")
-    some = samples[:: -(-len(samples) // _SWELL_WINDOWS)]
-    stages = run_in_batches(builder.build(), some, 0, ("spectrum", "floor"))
     guard = FarFromTraining(
         input_limit=round(1 / scale),
         colour_limit=round((colour_reach / INPUT_SCALE) ** 2),
-        white_limit=round((white_reach / INPUT_SCALE) ** 2),
-        swell_limit=max(_LEAST_SWELL, int(swell(stages["spectrum"], stages["floor"]).max()) + _SWELL_MARGIN),
+        white_limit=round((min(_WHITE_REACH, whitest / _MARGIN) / INPUT_SCALE) ** 2),
+        swell_limit=max(_LEAST_SWELL, int(lessons.swells.max()) + _SWELL_MARGIN),
     )
     builder.add("unfamiliar", guard, "input_distances", "colour_distances", "colour", "spectrum", "floor")
     return builder.last

@@ -12,12 +12,13 @@ from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.lookup import Lookup
 from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
-from ballpass.trainer.families.spectral.examples import Examples
+from ballpass.trainer.families.spectral.examples import FEWEST_OF_A_CLASS, Examples
 from ballpass.trainer.families.spectral.levenberg import minimise
 from ballpass.trainer.families.spectral.network import INPUT_SCALE, SCORE_SCALE, Network
 from ballpass.trainer.settings import Activation, TrainSettings
 
-MOST_WEIGHTS = 50_000
+_MOST_WEIGHTS = 50_000
+_LARGEST_JACOBIAN = 50_000_000
 _EPOCHS = 60
 _STEP_BUDGET = 1.5e9  # multiplications for one step's curvature; a large network trains on fewer windows
 _FEWEST_RESIDUALS = 800
@@ -101,10 +102,11 @@ class Perceptron(Network):
 
 def layer_sizes(settings: TrainSettings, inputs: int, classes: int) -> tuple[int, ...]:
     sizes = (inputs, *(settings.hidden or ((5, 4) if settings.type == 1 else (9, 6))), classes)
-    if (weights := sum((before + 1) * after for before, after in pairwise(sizes))) > MOST_WEIGHTS:
+    most = min(_MOST_WEIGHTS, _LARGEST_JACOBIAN // (FEWEST_OF_A_CLASS * classes**2))
+    if (weights := sum((before + 1) * after for before, after in pairwise(sizes))) > most:
         raise InputError(
             f"These hidden layers have {weights:,} weights, and Levenberg-Marquardt training takes at most "
-            f"{MOST_WEIGHTS:,}. Choose smaller ones, such as --hidden 64,32."
+            f"{most:,} for {classes} classes. Choose smaller ones, such as --hidden 9,6."
         )
     return sizes
 

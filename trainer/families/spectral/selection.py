@@ -12,11 +12,12 @@ import numpy as np
 from ballpass.codegen.operators.base import Floats
 from ballpass.trainer.families.spectral.examples import Examples
 
-_ALWAYS = (-2, -1)  # the columns of the floor and the speed
+_FLOOR, _SPEED = -2, -1  # the last columns, after the lines
 _MOST_RECORDINGS = 256
 _SOFTNESS = 1  # of the votes, in units of the scatter within a recording
 _NEGLIGIBLE_ERROR = 0.01
 _UNSEEN_WEIGHT = 2
+_HANDICAP = 0.03  # for each place in the list of lines, so that a fundamental wins a tie with a sideband
 
 
 class Judge:
@@ -58,16 +59,25 @@ class Judge:
 
 def cost_of_lines(features: Floats, examples: Examples, columns: Sequence[int]) -> float:
     judge = Judge(features, examples)
-    return judge.cost(judge.distances([*columns, *_ALWAYS]))
+    return judge.cost(judge.distances([*columns, _FLOOR, _SPEED]))
 
 
 def choose_lines(features: Floats, examples: Examples, count: int, given: Sequence[int] = ()) -> list[int]:
-    """Adds the best line to those given until there are `count`, and returns their columns in that order."""
+    """Adds the best line to those given until there are `count`, and returns their columns in that order.
+
+    Lines are judged with the floor and without it: if loudness tells the classes apart, any line would do.
+    """
     judge = Judge(features, examples)
     chosen = list(given[:count])
-    so_far = judge.distances([*chosen, *_ALWAYS])
+    so_far, floor = judge.distances([*chosen, _SPEED]), judge.distances([_FLOOR])
+
+    def cost_with(column: int) -> float:
+        distances = so_far + judge.distances([column])
+        return judge.cost(distances) + judge.cost(distances + floor) + _HANDICAP * column
+
     while len(chosen) < count:
-        remaining = (column for column in range(features.shape[1] - len(_ALWAYS)) if column not in chosen)
-        chosen.append(min(remaining, key=lambda column: judge.cost(so_far + judge.distances([column]))))
-        so_far = so_far + judge.distances(chosen[-1:])
+        chosen.append(
+            min((line for line in range(features.shape[1] + _FLOOR) if line not in chosen), key=cost_with)
+        )
+        so_far += judge.distances(chosen[-1:])
     return chosen
