@@ -47,7 +47,7 @@ PersistenceOption = Annotated[
     typer.Option(
         "--persistence",
         metavar="N",
-        help="Diagnoses that raise an alarm. [default: 5; more for short windows]",
+        help="Diagnoses that raise an alarm. [default: 9 in a row, or 3 wakings]",
     ),
 ]
 LevelFactorOption = Annotated[

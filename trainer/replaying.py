@@ -135,11 +135,8 @@ class _Player:
 
     def _velocity(self, stretches: Sequence[_Stretch], centi_rpm: int) -> Velocity:
         """Over the whole recording, with what follows its last window."""
-        meter, parts = self.monitor.design.meter, []
-        for stretch in stretches:
-            frames = np.ones(meter.frames_in(len(stretch.samples)), np.int64)
-            parts.append(meter.frame_powers(stretch.samples, frames * centi_rpm, frames * meter.milli_hz))
-        powers = np.concatenate(parts)
+        meter = self.monitor.design.meter
+        powers = np.concatenate([meter.stretch_powers(stretch.samples, centi_rpm) for stretch in stretches])
         if not len(powers):
             return Velocity()
         return meter.velocity(powers, centi_rpm, meter.milli_hz, stretches[0].nano_g_per_count)

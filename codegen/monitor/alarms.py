@@ -44,13 +44,13 @@ class Judge:
         self.revision = 0  # rises when the memory is worth saving
         self._unknown = design.model.answers.index("unknown")
         self._sensor_fault = design.model.answers.index("sensor_fault")
-        self._settling = 0
+        self._settling, self._waking = 0, True
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
 
     def interrupt(self, paused: bool) -> None:
         self._last = None
         if paused:
-            self._settling = 0
+            self._settling, self._waking = 0, True
 
     def judge(self, report: Report, window: Window | None = None) -> None:
         """Completes the report. Without a window, its state is already final."""
@@ -72,6 +72,7 @@ class Judge:
         if report.state != State.RUNNING:
             report.answer = self._sensor_fault if report.state == State.SENSOR_FAULT else self._unknown
         report.alarms, report.cause = self.memory.alarms, self.memory.cause
+        self._waking = False
 
     def _band_of(self, centi_rpm: int) -> int | None:
         index = 0 if centi_rpm == NONE else bisect_right(self.design.band_edges, centi_rpm) - 1
@@ -156,9 +157,8 @@ class Judge:
     def _count(self, alarm: Alarm, present: bool) -> None:
         """Up to the persistence raises the alarm. Clearing it takes twice as many the other way."""
         memory, index, persistence = self.memory, alarm.bit_length() - 1, self.settings.persistence
-        count = (
-            min(memory.counts[index] + 1, 2 * persistence) if present else max(memory.counts[index] - 1, 0)
-        )
+        before, weight = memory.counts[index], self.settings.waking_weight if self._waking else 1
+        count = min(before + weight, 2 * persistence) if present else max(before - weight, 0)
         raised = bool(memory.alarms & alarm)
         if (count == 0) if raised else (present and count >= persistence):
             count = 0 if raised else 2 * persistence

@@ -114,7 +114,7 @@ def _constants(design: Design) -> dict[str, int]:
 def _tables(design: Design) -> list[tuple[str, str, list[int]]]:
     meter = design.meter
     return [
-        ("int32_t", "sines", meter.transform.sines.tolist()),
+        ("uint32_t", "twiddles", meter.transform.twiddles.tolist()),
         ("uint16_t", "places", meter.transform.places.tolist()),
         ("int32_t", "taper", meter.taper[: meter.length // 2].tolist()),
         ("uint32_t", "weights", meter.weights.tolist()),
@@ -131,7 +131,7 @@ def _application(plan: MonitorPlan, name: str) -> dict[str, bytes]:
     if sensor.name == "adc":
         own, drivers = [*own, "adc_input.c"], []
         constants["ADC_TICKS"] = f"{round(ADC_TIMER_HZ / sensor.rate_hz)}u"
-        constants["ADC_BLOCK"] = f"{math.ceil(sensor.rate_hz * _SLOWEST_TICK_US / 1e6)}u"
+        constants["ADC_BLOCK"] = f"{16 * round(sensor.rate_hz * tick_us / 16e6)}u"  # for the unrolled loops
     else:
         own += ["fifo_input.c", "buses.h", "i2c.c", "spi.c"]
         drivers = ["ballpass_sensor.h", f"{sensor.name}.c"]

@@ -32,7 +32,7 @@ class AlarmOptions:
 
     machine_class: str | None = None  # without one there are no zones
     alarm_zone: Literal["B", "C", "D"] = "D"
-    persistence: int | None = None  # diagnoses; by default 5, and more where windows are short
+    persistence: int | None = None  # diagnoses; by default 9 in a row, or 3 wakings
     level_factor: float = 2.0  # times the baseline
     stopped_below: float | None = None  # g RMS; by default, twice the sensor's noise
     settle: float = 10.0  # seconds after a stop

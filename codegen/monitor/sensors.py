@@ -11,7 +11,8 @@ from ballpass.codegen.monitor.options import MonitorOptions
 ADC_TIMER_HZ = 16_000_000
 ADC_COUNTS_PER_VOLT = 4096 / 3.6
 FASTEST_ADXL345_ON_I2C_HZ = 800
-_FASTEST_ADC_HZ = 125_000  # with 5 microseconds to acquire and 2 to convert
+# Its timer counts to 2,047, and a sample takes 5 microseconds to acquire and 2 to convert.
+_SLOWEST_ADC_HZ, _FASTEST_ADC_HZ = 7817, 125_000
 _RATE_TOLERANCE = 0.005
 _GAINS = (1 / 64, 256)
 
@@ -85,10 +86,10 @@ def _other(model: Model, options: MonitorOptions) -> Sensor:
     bandwidth = min(options.bandwidth or math.inf, rate / 2)
     if not analogue:
         return Sensor(options.sensor, rate, options.counts_per_g, bandwidth)
-    if rate > _FASTEST_ADC_HZ:
+    if not _SLOWEST_ADC_HZ <= rate <= _FASTEST_ADC_HZ:
         raise InputError(
-            f"The model's sample rate is {rate:g} Hz, and the ADC input ends at {_FASTEST_ADC_HZ} Hz. "
-            "Train with a lower --model-rate, or use --sensor custom."
+            f"The model's sample rate is {rate:g} Hz, and the ADC input samples at {_SLOWEST_ADC_HZ} to "
+            f"{_FASTEST_ADC_HZ} Hz. Train with a --model-rate in that range, or use --sensor custom."
         )
     counts_per_g = options.volts_per_g and options.volts_per_g * ADC_COUNTS_PER_VOLT
     noise = 2 / counts_per_g if counts_per_g else 0  # the converter's own, about two counts

@@ -12,19 +12,22 @@ from numpy.typing import NDArray
 Wide = NDArray[np.int64]
 
 
-def q31(values: NDArray[np.float64]) -> Wide:
-    return np.rint(values * (2**31 - 1)).astype(np.int64)
-
-
 @dataclass(frozen=True)
 class Transform:
-    """Pairs of real samples are one complex point. Each product keeps its high word, and so halves."""
+    """Pairs of real samples are one complex point. Each product drops 16 bits, and so halves."""
 
     length: int
 
     @cached_property
     def sines(self) -> Wide:
-        return q31(np.sin(2 * np.pi * np.arange(self.length) / self.length))
+        """In Q15."""
+        return np.rint(32767 * np.sin(2 * np.pi * np.arange(self.length) / self.length)).astype(np.int64)
+
+    @property
+    def twiddles(self) -> Wide:
+        """As the C holds them: each sine above its cosine, for three quarters of a turn."""
+        quarter = self.length // 4
+        return (self.sines[: 3 * quarter] & 0xFFFF) << 16 | self.sines[quarter:] & 0xFFFF
 
     @cached_property
     def places(self) -> Wide:
@@ -66,7 +69,9 @@ class Transform:
 
     def _rotate(self, real: Wide, imaginary: Wide, steps: Wide) -> tuple[Wide, Wide]:
         sine, cosine = self.sines[steps, None], self.sines[steps + self.length // 4, None]
-        return (real * cosine + imaginary * sine) >> 32, (imaginary * cosine - real * sine) >> 32
+        return (real * cosine >> 16) + (imaginary * sine >> 16), (imaginary * cosine >> 16) - (
+            real * sine >> 16
+        )
 
     def _stage(self, real: Wide, imaginary: Wide, span: int) -> None:
         shape = (-1, 4, span // 4, real.shape[1])

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.integers import NONE, root, saturate
-from ballpass.codegen.monitor.spectrum import Transform, Wide, q31
+from ballpass.codegen.monitor.spectrum import Transform, Wide
 
 LOWEST_HZ, HIGHEST_HZ = 10, 1000
 ORDER = 4  # of the decimating CIC filter, whose nulls lie just where aliases would weigh most
@@ -91,7 +91,7 @@ class VelocityMeter:
     def taper(self) -> Wide:
         """The Vorbis window. Its overlapping squares add up to one, so every sample weighs the same."""
         rising = np.sin(np.pi * (np.arange(self.length // 2) + 0.5) / self.length) ** 2
-        half = q31(np.sin(np.pi / 2 * rising))
+        half = np.rint((2**31 - 1) * np.sin(np.pi / 2 * rising)).astype(np.int64)
         return np.concatenate([half, half[::-1]])
 
     @cached_property
@@ -132,9 +132,18 @@ class VelocityMeter:
                 rows[part, order] = _weigh(line, self.lifts[inside + 1]) * (first > 0)
         return rows
 
+    def stretch_powers(self, samples: NDArray[np.int16], centi_rpm: int) -> Powers:
+        """For a finished recording. Frames are laid from each end, so that no tail goes unmeasured."""
+        ones = np.ones(self.frames_in(len(samples)), np.int64)
+        tail = (len(samples) - self.first_frame_samples) % self.hop_samples
+        parts = (samples, samples[tail:])
+        return np.concatenate(
+            [self.frame_powers(part, ones * centi_rpm, ones * self.milli_hz) for part in parts]
+        )
+
     def velocity(self, powers: Powers, centi_rpm: int, milli_hz: int, nano_g_per_count: int) -> Velocity:
         """Over some rows of `frame_powers`."""
-        totals = powers.sum(axis=0).tolist()
+        totals = [sum(column) for column in powers.T.tolist()]
         overall, *lines = (root(total // len(powers)) * nano_g_per_count for total in totals)
         return Velocity(
             saturate(overall // (self.divisor * milli_hz // self.milli_hz)),

@@ -22,28 +22,73 @@ static void detector_monitor_start_moments(detector_monitor_moments *moments)
     moments->highest = INT16_MIN;
 }
 
-/* For up to 65,535 samples at a time. */
-DETECTOR_MONITOR_LOOP void detector_monitor_add_moments(detector_monitor_moments *moments, const int16_t *samples,
-    uint32_t count)
+/* The extremes, and the first and second powers. These two loops take up to 65,535 samples at a time. */
+DETECTOR_MONITOR_LOOP void detector_monitor_add_low_moments(detector_monitor_moments *moments,
+    const int16_t *samples, uint32_t count)
 {
-    int32_t first = 0;
-    int64_t second = 0, third = 0;
-    const int16_t *const end = samples + count;
-    while (samples != end) {
-        const int16_t *const stop = samples + detector_monitor_least((uint32_t)(end - samples), DETECTOR_MONITOR_GROUP);
-        uint64_t fourth = 0;
-        do {
-            const int32_t sample = *samples++, square = sample * sample;
-            first += sample;
-            second += (int64_t)sample * sample;
-            third += (int64_t)square * sample;
-            fourth += (uint64_t)(uint32_t)square * (uint32_t)square;
-        } while (samples != stop);
-        moments->fourth.high += (int64_t)(fourth >> 32);
-        moments->fourth.low += (int64_t)(uint32_t)fourth;
+    int32_t first = 0, lowest = moments->lowest, highest = moments->highest;
+    int64_t second = moments->second;
+#if DETECTOR_MONITOR_SIMD
+    uint32_t lows = 0x7FFF7FFFu, highs = 0x80008000u, spare;
+    for (; count >= 8u; count -= 8u) {
+        DETECTOR_MONITOR_UNROLL
+        for (int turn = 0; turn < 4; turn++, samples += 2) {
+            __asm__("ssub16 %[spare], %[pair], %[highs]\n"
+                    "sel %[highs], %[pair], %[highs]\n"
+                    "ssub16 %[spare], %[lows], %[pair]\n"
+                    "sel %[lows], %[pair], %[lows]\n"
+                    "smlad %[first], %[pair], %[ones], %[first]\n"
+                    "smlald %Q[second], %R[second], %[pair], %[pair]"
+                    : [spare] "=&r"(spare), [highs] "+&r"(highs), [lows] "+&r"(lows), [first] "+&r"(first),
+                      [second] "+&r"(second)
+                    : [pair] "r"(((const detector_monitor_pair *)samples)->word), [ones] "r"(0x00010001)
+                    : "cc");
+        }
     }
+    for (int half = 0; half < 2; half++, lows >>= 16, highs >>= 16) {
+        lowest = (int16_t)lows < lowest ? (int16_t)lows : lowest;
+        highest = (int16_t)highs > highest ? (int16_t)highs : highest;
+    }
+#endif
+    for (; count > 0; count--) {
+        const int32_t sample = *samples++;
+        lowest = sample < lowest ? sample : lowest;
+        highest = sample > highest ? sample : highest;
+        first += sample;
+        second += sample * sample;
+    }
+    moments->lowest = lowest;
+    moments->highest = highest;
     moments->first += first;
-    moments->second += second;
+    moments->second = second;
+}
+
+DETECTOR_MONITOR_INLINE void detector_monitor_add_group(detector_monitor_moments *moments, int64_t *third,
+    const int16_t *samples, uint32_t count)
+{
+    uint64_t fourth = 0;
+    DETECTOR_MONITOR_UNROLL
+    for (uint32_t index = 0; index < count; index++) {
+        int32_t sample = samples[index];
+        DETECTOR_MONITOR_OPAQUE(sample);
+        const int32_t square = sample * sample;
+        *third += (int64_t)square * sample;
+        fourth += (uint64_t)(uint32_t)square * (uint32_t)square;
+    }
+    moments->fourth.high += (int64_t)(fourth >> 32);
+    moments->fourth.low += (int64_t)(uint32_t)fourth;
+}
+
+DETECTOR_MONITOR_LOOP void detector_monitor_add_high_moments(detector_monitor_moments *moments,
+    const int16_t *samples, uint32_t count)
+{
+    int64_t third = 0;
+    for (; count >= DETECTOR_MONITOR_GROUP; count -= DETECTOR_MONITOR_GROUP, samples += DETECTOR_MONITOR_GROUP) {
+        detector_monitor_add_group(moments, &third, samples, DETECTOR_MONITOR_GROUP);
+    }
+    for (; count > 0; count--, samples++) {
+        detector_monitor_add_group(moments, &third, samples, 1);
+    }
     detector_monitor_add(&moments->third, third);
 }
 
@@ -85,24 +130,4 @@ static void detector_monitor_report_acceleration(const detector_monitor_moments 
     report->peak_micro_g = detector_monitor_saturate(peak * nano_g_per_count / 256000u);
     report->centi_crest = detector_monitor_saturate(peak * 100u / rms);
     report->centi_kurtosis = detector_monitor_saturate(ratio * 100u / (spread ? spread : 1u));
-}
-
-DETECTOR_MONITOR_LOOP void detector_monitor_add_extremes(detector_monitor_moments *moments, const int16_t *samples,
-    uint32_t count)
-{
-    /* A new extreme is rare, and one unsigned comparison tests for both. */
-    int32_t lowest = moments->lowest, highest = moments->highest;
-    if (lowest > highest) {
-        lowest = highest = *samples;
-    }
-    uint32_t span = (uint32_t)(highest - lowest);
-    for (const int16_t *const end = samples + count; samples != end; samples++) {
-        if ((uint32_t)(*samples - lowest) > span) {
-            lowest = *samples < lowest ? *samples : lowest;
-            highest = *samples > highest ? *samples : highest;
-            span = (uint32_t)(highest - lowest);
-        }
-    }
-    moments->lowest = lowest;
-    moments->highest = highest;
 }

@@ -26,7 +26,9 @@ static void detector_monitor_count(detector_monitor *monitor, unsigned alarm, bo
     detector_monitor_memory *const memory = &monitor->memory;
     const uint32_t persistence = monitor->settings.persistence, before = memory->counts[alarm];
     const bool raised = memory->alarms >> alarm & 1u;
-    uint32_t count = present ? detector_monitor_least(before + 1u, 2u * persistence) : detector_monitor_most(before, 1u) - 1u;
+    const uint32_t weight = monitor->waking ? monitor->settings.waking_weight : 1u;
+    uint32_t count = present ? detector_monitor_least(before + weight, 2u * persistence)
+                             : detector_monitor_most(before, weight) - weight;
     if (raised ? count == 0 : present && count >= persistence) {
         count = raised ? 0 : 2u * persistence;
         memory->alarms ^= 1u << alarm;
@@ -212,6 +214,7 @@ static void detector_monitor_finish_report(detector_monitor *monitor, detector_m
     }
     report->alarms = monitor->memory.alarms;
     report->cause = monitor->memory.cause;
+    monitor->waking = 0;
 }
 
 void detector_monitor_forget(detector_monitor *monitor)

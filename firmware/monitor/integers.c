@@ -9,9 +9,23 @@
 #define DETECTOR_MONITOR_INLINE static inline
 #endif
 #if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__OPTIMIZE_SIZE__)
-#define DETECTOR_MONITOR_UNROLL _Pragma("GCC unroll 8")
+#define DETECTOR_MONITOR_UNROLL _Pragma("GCC unroll 16")
+#define DETECTOR_MONITOR_UNROLL_FOUR _Pragma("GCC unroll 4")
 #else
 #define DETECTOR_MONITOR_UNROLL
+#define DETECTOR_MONITOR_UNROLL_FOUR
+#endif
+
+#if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED)
+#define DETECTOR_MONITOR_SIMD 1
+/* Hides a value's history, which would otherwise lead the compiler to wider and slower arithmetic. */
+#define DETECTOR_MONITOR_OPAQUE(value) __asm__("" : "+r"(value))
+typedef struct __attribute__((packed, aligned(2), may_alias)) {
+    uint32_t word;
+} detector_monitor_pair;
+#else
+#define DETECTOR_MONITOR_SIMD 0
+#define DETECTOR_MONITOR_OPAQUE(value) ((void)0)
 #endif
 
 static uint32_t detector_monitor_saturate(uint64_t value)

@@ -5,6 +5,7 @@ typedef struct {
     uint32_t stopped_below_micro_g; /* RMS */
     uint32_t settle_windows;        /* not judged, after a stop */
     uint32_t persistence;           /* diagnoses, from 1 to 10,000 */
+    uint32_t waking_weight;         /* what the first diagnosis after a pause, or the start, counts for */
     uint32_t level_percent;         /* of the baseline, up to 10,000 */
     uint32_t zone_b, zone_c, zone_d; /* where each begins, in micrometres a second; 0 for no zones */
     uint32_t alarm_zone;            /* 1 to 3, for B to D */
@@ -91,7 +92,7 @@ typedef struct {
     detector_monitor_queue queue;
     uint64_t samples, speed_sum;
     uint32_t number, overruns, position, slowest, fastest;
-    uint32_t settling, has_last, last_centi_rpm, last_velocity, revision;
+    uint32_t settling, waking, has_last, last_centi_rpm, last_velocity, revision;
     int32_t first_sample;
     detector_monitor_moments moments;
     detector_monitor_memory memory;

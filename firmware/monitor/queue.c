@@ -49,9 +49,15 @@ static uint32_t detector_monitor_take(const detector_monitor_queue *queue, uint3
 /* Volatile keeps this from becoming a call to the C library's memcpy. */
 DETECTOR_MONITOR_LOOP void detector_monitor_copy(volatile int16_t *to, const int16_t *from, uint32_t count, size_t stride)
 {
-    size_t next = 0;
-    DETECTOR_MONITOR_UNROLL
-    for (uint32_t index = 0; index < count; index++, next += stride) {
+#if DETECTOR_MONITOR_SIMD
+    for (; stride == 1u && count >= 16u; count -= 16u) {
+        DETECTOR_MONITOR_UNROLL
+        for (int turn = 0; turn < 8; turn++, to += 2, from += 2) {
+            ((volatile detector_monitor_pair *)to)->word = ((const detector_monitor_pair *)from)->word;
+        }
+    }
+#endif
+    for (size_t index = 0, next = 0; index < count; index++, next += stride) {
         to[index] = from[next];
     }
 }

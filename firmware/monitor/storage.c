@@ -63,6 +63,7 @@ bool detector_monitor_import(detector_monitor *monitor, const uint8_t *block, si
     for (size_t index = 0; index < DETECTOR_MONITOR_MEMORY_WORDS; index++) {
         words[index] = detector_monitor_word(block, 3u + index);
     }
+    monitor->memory.alarms &= 15u;
     return true;
 }
 

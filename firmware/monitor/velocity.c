@@ -80,7 +80,9 @@ DETECTOR_MONITOR_LOOP uint32_t detector_monitor_integrate(detector_monitor_meter
     detector_monitor_sum *output = outputs;
     uint32_t phase = meter->phase;
     while (count > 0) {
-        for (; phase == 0 && count >= DETECTOR_MONITOR_DECIMATION; count -= DETECTOR_MONITOR_DECIMATION) {
+        const uint32_t whole = phase == 0 ? count / DETECTOR_MONITOR_DECIMATION : 0;
+        count -= whole * DETECTOR_MONITOR_DECIMATION;
+        for (const detector_monitor_sum *const end = output + whole; output != end;) {
             DETECTOR_MONITOR_UNROLL
             for (uint32_t index = 0; index < DETECTOR_MONITOR_DECIMATION; index++) {
                 const detector_monitor_sum sample = (detector_monitor_sum)*samples++;
@@ -109,6 +111,7 @@ DETECTOR_MONITOR_LOOP void detector_monitor_comb(detector_monitor_meter *meter, 
 {
     detector_monitor_sum a = meter->delays[0], b = meter->delays[1], c = meter->delays[2], d = meter->delays[3];
     int32_t *output = meter->frame + DETECTOR_MONITOR_HALF + meter->filled, sum = 0;
+    DETECTOR_MONITOR_UNROLL_FOUR
     for (const detector_monitor_sum *const end = inputs + count; inputs != end; inputs++) {
         const detector_monitor_sum first = *inputs - a, second = first - b, third = second - c;
         const detector_monitor_signed_sum fourth = (detector_monitor_signed_sum)(third - d);
@@ -132,7 +135,7 @@ DETECTOR_MONITOR_LOOP void detector_monitor_comb(detector_monitor_meter *meter, 
 static void detector_monitor_add_velocity(detector_monitor_meter *meter, const int16_t *samples, uint32_t count,
     uint32_t centi_rpm, uint32_t milli_hz)
 {
-    enum { AT_ONCE = 32 };
+    enum { AT_ONCE = 64 };
     detector_monitor_sum integrals[AT_ONCE];
     while (count > 0) {
         const uint32_t wanted = meter->unsettled ? meter->unsettled : DETECTOR_MONITOR_HALF - meter->filled;

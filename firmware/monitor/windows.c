@@ -31,6 +31,7 @@ void detector_monitor_init(detector_monitor *monitor, const detector_monitor_set
     monitor->queue.next_centi_rpm = settings->centi_rpm;
     monitor->queue.writer.next_milli_hz = DETECTOR_MONITOR_NONE;
     monitor->memory.cause = DETECTOR_MONITOR_NONE;
+    monitor->waking = 1;
     detector_monitor_restart(monitor);
 }
 
@@ -41,14 +42,34 @@ static uint32_t detector_monitor_rate(const detector_monitor *monitor)
 }
 
 #if DETECTOR_MONITOR_SCALED
+/* The gain is in Q12. The shifts put the product in the high word. */
+DETECTOR_MONITOR_INLINE int16_t detector_monitor_amplified(int32_t sample, int32_t shifted_origin)
+{
+    int32_t shifted = sample * (1 << 14) - shifted_origin, gain = (int32_t)DETECTOR_MONITOR_GAIN << 6;
+    DETECTOR_MONITOR_OPAQUE(shifted);
+    DETECTOR_MONITOR_OPAQUE(gain);
+    int32_t value = (int32_t)((int64_t)shifted * gain >> 32);
+#if DETECTOR_MONITOR_SIMD
+    __asm__("ssat %0, #16, %0" : "+r"(value) : : "cc");
+#else
+    value = value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value;
+#endif
+    return (int16_t)value;
+}
+
 /* To the model's scale, about the window's first sample, so that a converter's offset does not clip. */
 DETECTOR_MONITOR_LOOP void detector_monitor_amplify(int16_t *samples, uint32_t count, int32_t origin)
 {
-    for (const int16_t *const end = samples + count; samples != end; samples++) {
-        int32_t value = (int32_t)((int64_t)(*samples - origin) * (int32_t)DETECTOR_MONITOR_GAIN >> 12);
-        value = value < INT16_MIN ? INT16_MIN : value;
-        value = value > INT16_MAX ? INT16_MAX : value;
-        *samples = (int16_t)value;
+    origin *= 1 << 14;
+    DETECTOR_MONITOR_OPAQUE(origin);
+    for (; count >= 8u; count -= 8u, samples += 8) {
+        DETECTOR_MONITOR_UNROLL
+        for (int index = 0; index < 8; index++) {
+            samples[index] = detector_monitor_amplified(samples[index], origin);
+        }
+    }
+    for (; count > 0; count--, samples++) {
+        *samples = detector_monitor_amplified(*samples, origin);
     }
 }
 #endif
@@ -59,8 +80,8 @@ static void detector_monitor_add_samples(detector_monitor *monitor, int16_t *sam
     monitor->slowest = detector_monitor_least(monitor->slowest, centi_rpm);
     monitor->fastest = detector_monitor_most(monitor->fastest, centi_rpm);
     monitor->speed_sum += (uint64_t)centi_rpm * count;
-    detector_monitor_add_moments(&monitor->moments, samples, count);
-    detector_monitor_add_extremes(&monitor->moments, samples, count);
+    detector_monitor_add_low_moments(&monitor->moments, samples, count);
+    detector_monitor_add_high_moments(&monitor->moments, samples, count);
     detector_monitor_add_velocity(&monitor->meter, samples, count, centi_rpm, detector_monitor_rate(monitor));
 #if DETECTOR_MONITOR_SCALED
     if (monitor->position == 0) {
@@ -141,6 +162,7 @@ static bool detector_monitor_take_mark(detector_monitor *monitor, detector_monit
     detector_monitor_restart(monitor);
     if (mark == DETECTOR_MONITOR_PAUSED) {
         monitor->settling = 0;
+        monitor->waking = 1;
         return false;
     }
     if (mark == DETECTOR_MONITOR_LOST) {

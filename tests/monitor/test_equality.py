@@ -48,7 +48,7 @@ def test_a_model_that_compares_levels_gets_its_own_scale(tmp_path):
 
 def test_the_block_size_does_not_matter(toy):
     random = np.random.default_rng(0)
-    samples = np.concatenate([toy_window(random, answer) for answer in ["normal"] * 3 + ["outer"] * 6])
+    samples = np.concatenate([toy_window(random, answer) for answer in ["normal"] + ["outer"] * 9])
     whole = toy.agreed_reports(pushes(samples))
     assert whole[-1].alarms
     for size, queue in ((1, 16), (7, 16), (1000, 1010), (4096, 5000)):

@@ -1,5 +1,5 @@
-/* An analogue sensor on AIN1 (P0.03, A0): 12 bits from 0 to 3.6 V. A timer starts each conversion, DMA
- * fills two blocks in turn, and the hardware itself goes on from one to the other. */
+/* An analogue sensor on AIN1 (P0.03, A0): 12 bits from 0 to 3.6 V. Its own timer starts each conversion,
+ * DMA fills two blocks in turn, and the hardware itself goes on from one to the other. */
 #include "application.h"
 
 #define SAADC 0x40007000u
@@ -12,13 +12,10 @@
 #define SAADC_PSELP REGISTER(SAADC + 0x510u)
 #define SAADC_CONFIG REGISTER(SAADC + 0x518u)
 #define SAADC_RESOLUTION REGISTER(SAADC + 0x5F0u)
+#define SAADC_SAMPLERATE REGISTER(SAADC + 0x5F8u)
 #define SAADC_RESULT_PTR REGISTER(SAADC + 0x62Cu)
 #define SAADC_RESULT_MAXCNT REGISTER(SAADC + 0x630u)
-enum { AIN1 = 2, ACQUIRE_5_US = 1 << 16, TWELVE_BITS = 2, STARTED_INTERRUPT = 1 };
-
-#define PPI_CHENSET REGISTER(0x4001F504u)
-#define PPI_EEP(channel) REGISTER(0x4001F510u + 8u * (channel))
-#define PPI_TEP(channel) REGISTER(0x4001F514u + 8u * (channel))
+enum { AIN1 = 2, ACQUIRE_5_US = 1 << 16, TWELVE_BITS = 2, OWN_TIMER = 1 << 12, STARTED_INTERRUPT = 1 };
 
 #define BLOCK_US (ADC_BLOCK * ADC_TICKS / 16u)
 
@@ -27,27 +24,19 @@ static unsigned next; /* the block that the DMA takes when it next starts */
 static bool sound;    /* whether the block that it is filling began when expected */
 static uint32_t began_at;
 
-static void connect(uint32_t channel, volatile uint32_t *event, volatile uint32_t *task)
-{
-    PPI_EEP(channel) = (uint32_t)(uintptr_t)event;
-    PPI_TEP(channel) = (uint32_t)(uintptr_t)task;
-    PPI_CHENSET = 1u << channel;
-}
-
 void input_start(void)
 {
     SAADC_PSELP = AIN1;
     SAADC_CONFIG = ACQUIRE_5_US; /* with a gain of 1/6 and the internal 0.6 V, which are all zeros */
     SAADC_RESOLUTION = TWELVE_BITS;
+    SAADC_SAMPLERATE = OWN_TIMER | ADC_TICKS;
     SAADC_RESULT_PTR = (uint32_t)(uintptr_t)blocks[next];
     SAADC_RESULT_MAXCNT = ADC_BLOCK;
     SAADC_INTENSET = STARTED_INTERRUPT;
     SAADC_ENABLE = 1;
-    connect(0, &REGISTER(TIMER2 + TIMER_COMPARE0), &SAADC_SAMPLE);
-    connect(1, &SAADC_END, &SAADC_START);
+    connect(CHANNEL_ADC_RESTART, &SAADC_END, &SAADC_START);
     enable_interrupt(SAADC_IRQ, PRIORITY_SAMPLING);
-    SAADC_START = 1;
-    start_timer(TIMER2, TIMER_16_MHZ, ADC_TICKS);
+    input_recover();
 }
 
 /* One block has begun, so the other is full, and is next. */
@@ -76,6 +65,8 @@ void input_recover(void)
 {
     sound = false;
     SAADC_START = 1;
+    wait_microseconds(5);
+    SAADC_SAMPLE = 1;
 }
 
 uint32_t input_connection(void)

@@ -25,20 +25,10 @@ enum { UARTE0_IRQ = 2, GPIOTE_IRQ = 6, SAADC_IRQ = 7, TIMER1_IRQ = 9, IRQS };
 /* The sampling interrupts share a priority, so that only one at a time pushes to the monitor. */
 enum { PRIORITY_BRIEF = 1, PRIORITY_SAMPLING = 2 };
 
-#define TIMER0 0x40008000u
-#define TIMER1 0x40009000u
-#define TIMER2 0x4000A000u
-enum {
-    TIMER_START = 0x000,
-    TIMER_CAPTURE0 = 0x040,
-    TIMER_COMPARE0 = 0x140,
-    TIMER_SHORTS = 0x200,
-    TIMER_INTENSET = 0x304,
-    TIMER_BITMODE = 0x508,
-    TIMER_PRESCALER = 0x510,
-    TIMER_CC0 = 0x540
-};
-enum { TIMER_16_MHZ = 0, TIMER_1_MHZ = 4 };
+#define PPI_CHENSET REGISTER(0x4001F504u)
+#define PPI_EEP(channel) REGISTER(0x4001F510u + 8u * (channel))
+#define PPI_TEP(channel) REGISTER(0x4001F514u + 8u * (channel))
+enum { CHANNEL_TICK, CHANNEL_ADC_RESTART };
 
 #define GPIO(pin, offset) REGISTER(0x50000000u + 0x300u * ((pin) / 32u) + (offset))
 enum { PIN_OUTPUT = 3, PIN_OUTPUT_READ_BACK = 1, PIN_PULLED_UP = 3 << 2, PIN_OPEN_DRAIN = 6 << 8 };
@@ -86,16 +76,12 @@ static inline void wait_microseconds(uint32_t count)
     }
 }
 
-/* With a period, the timer restarts at each COMPARE0 event. */
-static inline void start_timer(uint32_t timer, uint32_t prescaler, uint32_t period)
+/* The hardware starts the task at each event, with no help from the core. */
+static inline void connect(uint32_t channel, volatile uint32_t *event, volatile uint32_t *task)
 {
-    REGISTER(timer + TIMER_BITMODE) = 3; /* 32 bits */
-    REGISTER(timer + TIMER_PRESCALER) = prescaler;
-    if (period) {
-        REGISTER(timer + TIMER_CC0) = period;
-        REGISTER(timer + TIMER_SHORTS) = 1;
-    }
-    REGISTER(timer + TIMER_START) = 1;
+    PPI_EEP(channel) = (uint32_t)(uintptr_t)event;
+    PPI_TEP(channel) = (uint32_t)(uintptr_t)task;
+    PPI_CHENSET = 1u << channel;
 }
 
 #endif

@@ -1,0 +1,102 @@
+"""Counts the alarms of healthy simulated machines that start, stop, change speed and get knocked.
+
+    python tests/benchmarks/monitor_day.py M.onnx [--hours 24] [--machines 1] [--constant]
+
+The monitor has its default settings. With --constant it is told one speed and must hear the stops itself.
+It exits 1 if any alarm is raised.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from ballpass.codegen import Monitor, MonitorOptions, load_model, plan_monitor
+from ballpass.codegen.monitor.message import alarm_names
+from ballpass.codegen.monitor.report import State
+from ballpass.trainer.simulator import Machine
+
+COUNTS_PER_G, SENSOR_NOISE_G = 2048, 0.0008
+KNOCKS_A_SECOND = 1 / 45
+CHUNK_SECONDS, SPEED_READINGS_A_SECOND = 20, 10
+
+
+def schedule(random, seconds, slowest, fastest, pace):
+    """Times and speeds to interpolate between, and a count of what happens."""
+    points, events = [(0.0, 0.0)], Counter()
+
+    def go(rpm, ramp, stay):
+        points.append((points[-1][0] + ramp, rpm))
+        points.append((points[-1][0] + stay * pace, rpm))
+
+    while points[-1][0] < seconds:
+        go(random.uniform(slowest, fastest), random.uniform(2, 30), random.uniform(30, 900))
+        for _ in range(random.integers(0, 6)):
+            events["speed changes"] += points[-1][0] < seconds
+            go(random.uniform(slowest, fastest), random.uniform(0.5, 60), random.uniform(5, 600))
+        go(0, random.uniform(3, 60), random.uniform(5, 400))
+        events["starts and stops"] += 1
+    return *np.transpose(points), events
+
+
+def live(plan, seed, seconds, pace):
+    random, model = np.random.default_rng(seed), plan.design.model
+    rate, (slowest, fastest) = model.sample_rate_hz, model.rpm_range
+    machine, monitor = Machine.draw(random, rate), Monitor(plan.design, plan.settings)
+    told = plan.speed == "application"
+    speeds = (slowest * 1.04, fastest / 1.04) if told else (plan.speed * 0.99, plan.speed * 1.01)
+    times, rpms, counts = schedule(random, seconds, *speeds, pace)
+    critical = random.uniform(0.3, 0.8) * fastest  # a resonance that the shaft sweeps through, or runs on
+    chunk, alarms = round(CHUNK_SECONDS * rate), 0
+    for start in range(0, round(seconds * rate), chunk):
+        now = (start + np.arange(chunk)) / rate
+        rpm = np.interp(now, times, rpms)
+        turns, share = np.cumsum(rpm / (60 * rate)), (rpm / fastest).astype(np.float32)
+        signal = SENSOR_NOISE_G * random.standard_normal(chunk, np.float32)
+        signal += 1 + 0.02 * np.sin(now[0] / 900) + machine.knocks(chunk, KNOCKS_A_SECOND, random)
+        if rpm.any():
+            ratio = (rpm / critical).astype(np.float32)
+            imbalance = 0.004 * ratio**2 / np.hypot(1 - ratio**2, 0.15 * ratio)
+            signal += share * machine.vibration(turns, random)
+            signal += imbalance * np.cos((turns % 1 * 2 * np.pi).astype(np.float32))
+        samples = np.rint(signal * COUNTS_PER_G).clip(-32768, 32767).astype(np.int16)
+        readings = CHUNK_SECONDS * SPEED_READINGS_A_SECOND
+        for block, speed in zip(np.array_split(samples, readings), rpm[:: chunk // readings], strict=False):
+            if told:
+                monitor.set_speed(round(100 * speed * random.normal(1, 0.0005)))
+            monitor.push(block)
+        for report in monitor.poll():
+            running = report.state == State.RUNNING
+            counts[model.answers[report.answer] if running else State(report.state).name.lower()] += 1
+            for name in alarm_names(report.alarms & ~alarms):
+                print(f"  {name} alarm at {report.samples / rate:.0f} s, {report.centi_rpm / 100:.0f} rpm")
+                counts["ALARMS"] += 1
+            alarms = report.alarms
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--hours", type=float, default=24, help="for each machine")
+    parser.add_argument("--machines", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--constant", action="store_true")
+    arguments = parser.parse_args()
+    model = load_model(arguments.model)
+    speed = sum(model.rpm_range) / 2 if arguments.constant else "application"
+    plan = plan_monitor(model, MonitorOptions(counts_per_g=COUNTS_PER_G, speed=speed))
+    total = Counter()
+    for seed in range(arguments.seed, arguments.seed + arguments.machines):
+        # A short life is also a busier one, so that it still holds each kind of event.
+        counts = live(plan, seed, arguments.hours * 3600, pace=min(1, max(0.15, arguments.hours)))
+        print(f"machine {seed}: {dict(counts)}", flush=True)
+        total += counts
+    print(f"all: {dict(total)}\n{total['ALARMS']} alarms")
+    sys.exit(1 if total["ALARMS"] else 0)
+
+
+if __name__ == "__main__":
+    main()

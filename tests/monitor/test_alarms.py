@@ -1,0 +1,142 @@
+"""Each case runs in the C and in the reference, which must agree."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ballpass.codegen.monitor.integers import NONE
+from ballpass.codegen.monitor.report import Alarm, State
+from support.monitors import pushes, tone, toy_window
+
+PAUSE = [("pause",)]
+
+
+@pytest.fixture
+def run():
+    """Calls for some windows in a row."""
+    random = np.random.default_rng(0)
+    return lambda count, answer="normal", level=60: pushes(
+        *(toy_window(random, answer, level) for _ in range(count))
+    )
+
+
+@pytest.fixture
+def told(toy):
+    """The settings of a monitor that is told the speed."""
+    return replace(toy.plan.settings, speed_is_measured=1)
+
+
+def alarms(reports):
+    return [report.alarms for report in reports]
+
+
+def test_persistence_and_hysteresis(toy, run):
+    reports = toy.agreed_reports(run(1) + run(9, "outer") + run(18))
+    assert alarms(reports) == [0] * 9 + [Alarm.BEARING] * 18 + [0]
+    assert [reports[index].cause for index in (8, 9, 26, 27)] == [NONE, 1, 1, NONE]
+
+
+def test_a_borderline_fault_does_not_chatter(toy, run):
+    answers = np.random.default_rng(1).choice(["outer", "normal"], 300, p=[0.65, 0.35])
+    reports = toy.agreed_reports([call for answer in answers for call in run(1, answer)])
+    assert np.count_nonzero(np.diff(alarms(reports))) == 1
+
+
+def test_a_device_that_wakes_now_and_then_has_persistence(toy, run):
+    wakings = ["normal", "inner", "normal", "inner", "inner", "inner", "normal"]
+    reports = toy.agreed_reports([call for answer in wakings for call in run(1, answer) + PAUSE])
+    assert alarms(reports) == [0] * 5 + [Alarm.BEARING] * 2
+
+
+def test_persistence_survives_overruns_and_power_loss(toy, run):
+    assert toy.agreed_reports(run(1) + (run(1, "outer") + [("overrun",)]) * 9)[-1].alarms == Alarm.BEARING
+    waking = [("init",), ("load",), *run(1, "outer"), ("save", 9999)]
+    assert alarms(toy.run(waking * 3).reports) == [0, 0, Alarm.BEARING]
+
+
+def test_a_stop_and_a_start_raise_nothing(toy, run, told):
+    start_up = run(15, "outer", level=900)
+    heard = toy.agreed_reports(run(20) + run(30, level=1) + start_up + run(20))
+    speeds = [("set_speed", 0), *run(30, "outer"), ("set_speed", 180_000)]
+    known = toy.agreed_reports(run(20) + speeds + start_up + run(20), settings=told)
+    for reports in (heard, known):
+        assert not any(alarms(reports))
+        assert [reports[index].state for index in (49, 64, 84)] == [
+            State.STOPPED,
+            State.STARTING,
+            State.RUNNING,
+        ]
+
+
+def test_a_stop_does_not_clear_an_alarm(toy, run):
+    reports = toy.agreed_reports(run(9, "outer") + [("set_speed", 0)] + run(40))
+    assert (reports[-1].state, reports[-1].alarms) == (State.STOPPED, Alarm.BEARING)
+
+
+@pytest.mark.parametrize(("centi_rpm", "state"), [(183_600, State.RUNNING), (183_601, State.SPEED_CHANGING)])
+def test_a_window_is_skipped_if_its_speed_moves_by_over_two_percent(toy, centi_rpm, state):
+    window = toy_window(np.random.default_rng(0), "outer")
+    (report,) = toy.agreed_reports(
+        [("push", window[:1000]), ("set_speed", centi_rpm), ("push", window[1000:])]
+    )
+    assert (report.state, any(report.scores)) == (state, state == State.RUNNING)
+
+
+def test_a_knock_raises_nothing_and_is_not_learned(toy, run):
+    plain = toy.agreed_reports(run(40))[-1]
+    reports = toy.agreed_reports(run(3) + run(1, level=5000) + run(20) + run(1, "outer", 5000) + run(15))
+    assert not any(alarms(reports))
+    assert reports[-1].baseline_rms_micro_g == pytest.approx(plain.baseline_rms_micro_g, rel=0.03)
+
+
+def test_each_band_of_speed_has_its_own_baseline(toy, run):
+    slow, fast = [("set_speed", 90_000)], [("set_speed", 270_000)]
+    reports = toy.agreed_reports(
+        slow + run(30, level=30) + fast + run(30, level=90) + slow + run(15, level=90)
+    )
+    assert not any(alarms(reports[:60]))
+    assert [reports[index].baseline_rms_micro_g for index in (59, 74)] == pytest.approx(
+        [90e3, 30e3], rel=0.03
+    )
+    assert reports[-1].alarms == Alarm.LEVEL
+
+
+@pytest.mark.parametrize("seen", [1, 0.5, 0.2])
+def test_learning_never_absorbs_a_fault_that_is_seen(toy, run, seen):
+    answers = np.random.default_rng(0).choice(["outer", "normal"], 400, p=[seen, 1 - seen])
+    faulty = [call for answer in answers for call in run(1, answer, level=100)]
+    assert {report.baseline_rms_micro_g for report in toy.agreed_reports(faulty)} == {NONE}
+    reports = toy.agreed_reports(run(24) + faulty)
+    assert reports[-1].baseline_rms_micro_g == reports[24].baseline_rms_micro_g != NONE
+
+
+def test_zones_and_their_alarm(toy):
+    def shaking(mm_s, windows):
+        noise = np.random.default_rng(0).normal(0, 3, 1024 * windows)
+        return pushes(np.rint(noise + 1000 * tone(47, mm_s, 1600, 0.64 * windows)).astype(np.int16))
+
+    zones = [toy.agreed_reports(shaking(mm_s, 1))[0].zone for mm_s in (1.05, 1.2, 2.7, 2.9, 7, 7.2)]
+    assert zones == [0, 1, 1, 2, 2, 3]
+    reports = toy.agreed_reports(shaking(7.5, 10) + shaking(6.5, 30) + shaking(5, 20))
+    assert [reports[index].alarms for index in (9, 39, 59)] == [Alarm.ZONE, Alarm.ZONE, 0]
+
+
+def test_a_sensor_fault_is_its_own_alarm(toy, run, told):
+    stuck = pushes(*[np.full(1024, 77, np.int16)] * 9)
+    clipped = pushes(*(window.clip(200, 300) for _, window in run(9, "outer")[::2]))
+    fallen_off = run(9, level=3)
+    for fault in (stuck, clipped, fallen_off, [("sensor_failed",)] * 9):
+        reports = toy.agreed_reports(run(20) + fault + run(18), settings=told)
+        assert alarms(reports) == [0] * 28 + [Alarm.SENSOR] * 18 + [0]
+    assert toy.agreed_reports(stuck)[-1].alarms == Alarm.SENSOR
+
+
+def test_a_speed_outside_the_models_is_not_judged(toy, run, told):
+    reports = toy.agreed_reports([("set_speed", 20_000), *run(12, "outer"), *run(12, level=1)], settings=told)
+    assert {(report.state, report.alarms) for report in reports} == {(State.SPEED_OUT_OF_RANGE, 0)}
+
+
+def test_forgetting(toy, run):
+    before, after = toy.run(run(20) + run(9, "outer") + [("forget",)] + run(1)).reports[-2:]
+    assert (before.alarms, after.alarms, after.baseline_rms_micro_g) == (Alarm.BEARING, 0, NONE)

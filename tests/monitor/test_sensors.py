@@ -1,0 +1,77 @@
+"""What `generate --sensor` refuses and chooses, and the drivers against the data sheets' registers."""
+
+import subprocess
+
+import pytest
+
+from ballpass.codegen import MonitorOptions, plan_monitor, save_model
+from ballpass.codegen.rendering import PACKAGE
+from support.firmware import HERE, WARNINGS
+from support.monitors import toy_model
+
+LEVELS = {"gain_invariant": False, "counts_per_unit": 1024}
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "reason"),
+    [
+        ({"rate": 12000}, "--sensor adxl345", "ends at 3200 Hz, with a bandwidth of 1600 Hz"),
+        ({"rate": 3200}, "--sensor lis2dw12", "--model-rate 1600"),
+        ({"rate": 3000}, "--sensor adxl345", "--model-rate 3200"),
+        ({"rate": 3200}, "--sensor adc", "7817 to 125000 Hz"),
+        ({"rate": 12000}, "--sensor adc --bandwidth 1600", "bandwidth ends at 1600 Hz"),
+        ({"rate": 12000}, "--sensor adc --sensitivity 256counts/g", "100 mV/g"),
+        ({"rate": 12000}, "--sensor adc --machine-class II", "physical units"),
+        ({"rate": 12000, **LEVELS, "unit": "g"}, "--sensor adc", "Give --sensitivity"),
+        ({**LEVELS, "unit": "V"}, "--sensor adxl345", "compares levels in V"),
+        ({"labels": ("a", "b", "c")}, "--sensor custom", "--healthy"),
+        ({}, "--sensor adxl345 --sensitivity 1counts/g", "data sheet"),
+        ({}, "--sensor adxl345 --speed 4000", "outside the model's 600 to 3000 rpm"),
+        ({}, "--sensor adxl345 --speed fast", "tachometer"),
+        ({}, "--sensor adxl345 --target cortex-m55", "--sensor custom"),
+        ({}, "--machine-class II", "Add --sensor"),
+    ],
+)
+def test_generate_refuses_and_says_why(ballpass, tmp_path, model, options, reason):
+    save_model(toy_model(**model), tmp_path / "model.onnx")
+    outcome = ballpass("generate", tmp_path / "model.onnx", "--out", tmp_path / "out", *options.split())
+    assert outcome.status == 2
+    assert reason in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_generate_states_the_band_and_the_bus(ballpass, tmp_path):
+    save_model(toy_model(1600), tmp_path / "model.onnx")
+    outcome = ballpass("generate", tmp_path / "model.onnx", "--out", tmp_path / "out", "--sensor", "adxl345")
+    assert "velocity from 10 to 720 Hz" in outcome.out
+    assert "SPI" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("rpm_range", "sensor", "speed"),
+    [((1700, 1800), "adxl345", 1750), ((600, 3000), "adxl345", "tachometer"),
+     ((600, 3000), "custom", "application"), (None, "adxl345", None)],
+)  # fmt: skip
+def test_the_speed_suits_the_model(rpm_range, sensor, speed):
+    assert plan_monitor(toy_model(rpm_range=rpm_range), MonitorOptions(sensor)).speed == speed
+
+
+def test_the_drivers(tmp_path):
+    sensors = PACKAGE / "firmware" / "sensors"
+    sources = [HERE / "sensor_drivers.c", *sorted(sensors.glob("*.c"))]
+    flags = [*WARNINGS, "-fsanitize=address,undefined", f"-I{sensors}"]
+    subprocess.run(["gcc", *flags, *sources, "-o", tmp_path / "drivers"], check=True)
+    assert subprocess.check_output([tmp_path / "drivers"], text=True).splitlines() == [
+        "wrong part: 0",
+        "wrong rate: 0",
+        "start: 2D=00 31=0B 2C=0F 38=80 2D=08 1",
+        "waiting: 1, 33 samples, overrun 1",
+        "read: -4096 4095 -4",
+        "unplugged: 0",
+        "wrong part: 0",
+        "wrong rate: 0",
+        "start: 25=34 21=04 2E=C0 20=94 1",
+        "waiting: 1, 32 samples, overrun 1",
+        "read: -8192 8191 -1",
+        "unplugged: 0",
+    ]
