@@ -146,9 +146,9 @@ class VelocityMeter:
         totals = [sum(column) for column in powers.T.tolist()]
         overall, *lines = (root(total // len(powers)) * nano_g_per_count for total in totals)
         return Velocity(
-            saturate(overall // (self.divisor * milli_hz // self.milli_hz)),
+            _rounded(overall, self.divisor * milli_hz // self.milli_hz),
             *(
-                saturate(line // max(1, self.line_divisor * order * centi_rpm >> 8))
+                _rounded(line, self.line_divisor * order * centi_rpm >> 8)
                 if self._first_line_bin(np.int64(order * centi_rpm), np.int64(milli_hz)) > 0
                 else NONE
                 for order, line in zip(SHAFT_ORDERS, lines, strict=True)
@@ -207,6 +207,10 @@ class VelocityMeter:
         decimated = _FRACTION * self.decimation**ORDER / 2**self.decimation_shift
         per_count = decimated * self.length / 4 * self.transform.gain
         return per_count * 2 * math.pi / (_GRAVITY * 1e-3)
+
+
+def _rounded(value: int, divisor: int) -> int:
+    return saturate((value + divisor // 2) // max(1, divisor))
 
 
 def _q32(values: NDArray[np.float64]) -> Powers:

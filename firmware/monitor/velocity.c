@@ -159,7 +159,8 @@ static void detector_monitor_report_velocity(detector_monitor_meter *meter, uint
         const uint64_t divisor = order ? (uint64_t)DETECTOR_MONITOR_LINE_DIVISOR * order * report->centi_rpm >> 8
                                        : (uint64_t)DETECTOR_MONITOR_DIVISOR * milli_hz / DETECTOR_MONITOR_MILLI_HZ;
         const bool known = order == 0 || detector_monitor_first_line_bin(order, report->centi_rpm, milli_hz);
-        meter->latest[order] = known ? detector_monitor_saturate(scaled / (divisor ? divisor : 1u)) : DETECTOR_MONITOR_NONE;
+        const uint64_t rounded = (scaled + divisor / 2u) / (divisor ? divisor : 1u);
+        meter->latest[order] = known ? detector_monitor_saturate(rounded) : DETECTOR_MONITOR_NONE;
         meter->powers[order] = 0;
     }
     meter->frames = 0;

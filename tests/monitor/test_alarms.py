@@ -50,7 +50,7 @@ def test_a_device_that_wakes_now_and_then_has_persistence(toy, run):
 
 
 def test_persistence_survives_overruns_and_power_loss(toy, run):
-    assert toy.agreed_reports(run(1) + (run(1, "outer") + [("overrun",)]) * 9)[-1].alarms == Alarm.BEARING
+    assert toy.agreed_reports(run(1) + [*run(1, "outer"), ("overrun",)] * 9)[-1].alarms == Alarm.BEARING
     waking = [("init",), ("load",), *run(1, "outer"), ("save", 9999)]
     assert alarms(toy.run(waking * 3).reports) == [0, 0, Alarm.BEARING]
 
@@ -70,7 +70,7 @@ def test_a_stop_and_a_start_raise_nothing(toy, run, told):
 
 
 def test_a_stop_does_not_clear_an_alarm(toy, run):
-    reports = toy.agreed_reports(run(9, "outer") + [("set_speed", 0)] + run(40))
+    reports = toy.agreed_reports([*run(9, "outer"), ("set_speed", 0), *run(40)])
     assert (reports[-1].state, reports[-1].alarms) == (State.STOPPED, Alarm.BEARING)
 
 

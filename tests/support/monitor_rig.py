@@ -44,7 +44,7 @@ class Rig:
         self.renode.run(f'rig LogCalls cpu "{name}_monitor_" "{(self.renode.folder / "calls").as_posix()}"')
 
     def calls(self, counts):
-        """The firmware's calls so far. Only their sizes and times are its own: the samples are the fed ones."""
+        """The firmware's calls so far. Their sizes and times are its own; the samples are those fed."""
         calls, taken = [], 0
         for line in (self.renode.folder / "calls").read_text().split("\n")[:-1]:
             name, value, count = line.split()

@@ -1,7 +1,7 @@
 """Velocity RMS from 10 to 1,000 Hz, in mm/s, of acceleration in g: the monitor's, and SciPy's two ways."""
 
 import numpy as np
-from scipy import integrate, signal
+from scipy import signal
 
 from ballpass.codegen.monitor.design import nano_g
 from ballpass.codegen.monitor.velocity import VelocityMeter
@@ -32,12 +32,10 @@ def spectral_velocity(acceleration, rate):
 def filtered_velocity(acceleration, rate):
     """Butterworth filters, of order 4 at 10 Hz and 12 at 1 kHz, and an integral, as a vibration meter has.
 
-    The filters settle on a mirror image of the start. The first and last eighth of a second are left out,
-    where the monitor's frames fade in and out.
+    The first and last eighth of a second are left out, where the filters settle and the frames fade.
     """
     high = signal.butter(4, 10, "highpass", fs=rate, output="sos")
     low = signal.butter(12, 1000, fs=rate, output="sos")
-    edge, lead = round(rate / 8), round(rate / 2)
-    padded = np.pad(acceleration - acceleration.mean(), (lead, 0), "reflect")
-    velocity = signal.sosfilt(np.vstack([high, low]), integrate.cumulative_simpson(padded, dx=1 / rate))
-    return 1000 * GRAVITY * velocity[lead + edge : -edge].std()
+    velocity = signal.sosfilt(np.vstack([high, low]), np.cumsum(acceleration - acceleration.mean()) / rate)
+    edge = round(rate / 8)
+    return 1000 * GRAVITY * velocity[edge:-edge].std()
