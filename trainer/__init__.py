@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from ballpass.trainer.recordings.fetching import fetch_cwru
     from ballpass.trainer.replaying import Replay, replay
+    from ballpass.trainer.report import write_report
     from ballpass.trainer.results import Training
     from ballpass.trainer.settings import TrainSettings
     from ballpass.trainer.training import train
@@ -41,6 +42,7 @@ _MODULES = {
     "recordings.fetching": ("fetch_cwru",),
     "recorded": ("RecordedSet", "record"),
     "replaying": ("Replay", "replay"),
+    "report": ("write_report",),
     "settings": ("TrainSettings",),
     "results": ("Training",),
     "training": ("train",),
@@ -69,6 +71,7 @@ __all__ = [
     "record",
     "replay",
     "train",
+    "write_report",
 ]
 
 __getattr__ = lazy_exports(__name__, _MODULES)

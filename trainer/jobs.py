@@ -1,14 +1,22 @@
 """Running independent fits, on every core where that pays."""
 
 import logging
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ballpass.trainer.families.base import Progress
 
 Result = TypeVar("Result")
 Job = Callable[[Progress], Result]
+
+_REPORT_SECONDS = 0.2
 
 
 def run_jobs(jobs: Sequence[Job[Result]], processes: int | None, progress: Progress) -> list[Result]:
@@ -17,16 +25,40 @@ def run_jobs(jobs: Sequence[Job[Result]], processes: int | None, progress: Progr
 
     processes = min(processes or joblib.cpu_count(), len(jobs))
     if processes <= 1:
-        return [job(part_of(progress, index, len(jobs))) for index, job in enumerate(jobs)]
-    results = []
-    parallel = joblib.Parallel(processes, return_as="generator", max_nbytes=None, batch_size=1)
-    for result in parallel(joblib.delayed(job)(lambda _: None) for job in jobs):
-        results.append(result)
-        progress(len(results) / len(jobs))
-    return results
+        return [job(_part_of(progress, index, len(jobs))) for index, job in enumerate(jobs)]
+    # Each job writes its progress into a file that all the processes map.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        shares = np.memmap(Path(folder) / "progress", np.float32, "w+", shape=len(jobs))
+        with _reporting(lambda: progress(float(shares.mean()))):
+            parallel = joblib.Parallel(processes, max_nbytes=None, batch_size=1)
+            return parallel(joblib.delayed(_run)(job, shares, index) for index, job in enumerate(jobs))
 
 
-def part_of(progress: Progress, index: int, parts: int) -> Progress:
+def _run(job: Job[Result], shares: NDArray[np.float32], index: int) -> Result:
+    result = job(lambda share: shares.put(index, share))
+    shares[index] = 1
+    return result
+
+
+@contextmanager
+def _reporting(report: Callable[[], None]) -> Iterator[None]:
+    finished = threading.Event()
+
+    def repeat() -> None:
+        while not finished.wait(_REPORT_SECONDS):
+            report()
+
+    reporter = threading.Thread(target=repeat)
+    reporter.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        reporter.join()
+    report()
+
+
+def _part_of(progress: Progress, index: int, parts: int) -> Progress:
     return lambda share: progress((index + share) / parts)
 
 
