@@ -144,9 +144,11 @@ class HilbertEnvelope(Operator):
         """Half of the Hilbert transform's packed spectrum."""
         cosine, sine = self.turns.astype(np.int64).T
         cosine, sine = np.r_[cosine, cosine[-2:0:-1]], np.r_[sine, sine[-2:0:-1]]
-        sign = np.where(np.arange(len(cosine)) < len(self.turns), 1, -1)
+        sign: Integers = np.where(np.arange(len(cosine)) < len(self.turns), 1, -1)
         mirror = -np.arange(len(cosine))
         turned_real = sign * multiply_16(real[:, mirror], cosine) - multiply_16(imaginary, sine)
-        turned_imaginary = multiply_16(real, sine) - sign * multiply_16(imaginary[:, mirror], cosine)
+        turned_imaginary: Integers = multiply_16(real, sine) - sign * multiply_16(
+            imaginary[:, mirror], cosine
+        )
         turned_real[:, 0] = turned_imaginary[:, 0] = 0
         return turned_real, turned_imaginary

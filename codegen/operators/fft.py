@@ -24,7 +24,7 @@ def twiddles(points: int) -> Integers:
 def complex_fft(real: Integers, imaginary: Integers) -> tuple[Integers, Integers]:
     """The forward transform of each row, divided by its length."""
     # Points lead and windows follow, which keeps NumPy's inner loops long in the late stages.
-    values = np.stack([real.T, imaginary.T]).astype(np.int64, order="C")
+    values: Integers = np.stack([real.T, imaginary.T]).astype(np.int64, order="C")
     points = values.shape[1]
     table = twiddles(points)
     if points.bit_length() % 2:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ballpass.codegen.labels import is_healthy
 from ballpass.codegen.operators.base import Integers
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.front_end import FOUND_CENTI_DB
 from ballpass.trainer.families.spectral.lines import Line
-from ballpass.trainer.labels import is_healthy
 
 _RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
 _LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and cannot judge
