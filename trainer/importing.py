@@ -20,14 +20,17 @@ from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Ta
 from ballpass.trainer.labels import match_label
 from ballpass.trainer.recordings import ReadOptions, Recording
 from ballpass.trainer.recordings.units import parse_unit
+from ballpass.trainer.results import Training
 from ballpass.trainer.settings import TrainSettings
-from ballpass.trainer.training import Training, train
+from ballpass.trainer.training import train
 from ballpass.trainer.windows import Data, recordings_of
 
 log = logging.getLogger(__name__)
 
 _SHORTEST_WINDOW = 16
 _CALIBRATION_WINDOWS = 1024
+_MOST_CONTRAST = 200  # of full scale over the quietest recording
+_LEAST_HEADROOM = 1.5
 _PROMISED_LOSS = 0.003
 _EXPLANATION = (
     "Split: {}. The windows that were scored took no part in choosing the scales. The network may well have "
@@ -93,18 +96,23 @@ class _Imported(Family):
         self.network, self.weight_bits, self.rate = network, weight_bits, task.sample_rate_hz
         self.window, self.labels = network.window, _output_labels(network, labels, task.labels)
         self.unit, self.per_unit = _network_unit(labelled, unit)
-        self.offset = _offset(labelled)
+        self.offset, self.headroom = _offset(labelled), _headroom(labelled)
 
     def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
         network = self.network
         # Of the network's own unit. Counts reach the model unscaled.
         counts_per_unit = 1 if self.unit == "counts" else (self.counts_per_unit or 1) / self.per_unit
-        restore = [Scale(np.ones(1, np.float32), np.float32([self.offset]))] if self.offset else []
+        restore = [Scale(np.ones(1, np.float32), np.full(1, self.offset, np.float32))] if self.offset else []
         samples = _calibration_windows(stretches, self.window)
         network.run(samples[:1] / counts_per_unit)  # a file that onnxruntime refuses fails before the wait
         try:
             graph, bits = quantise_network(
-                [*restore, *network.layers], samples, counts_per_unit, progress, self.weight_bits
+                [*restore, *network.layers],
+                samples,
+                counts_per_unit,
+                progress,
+                self.weight_bits,
+                self.headroom,
             )
         except GraphError as error:
             raise InputError(
@@ -177,6 +185,12 @@ def _offset(recordings: Sequence[Recording]) -> int:
             "one offset. Leave out --unit counts, and they will be scaled to fit."
         )
     return next(iter(offsets), 0)
+
+
+def _headroom(recordings: Sequence[Recording]) -> float:
+    """Room for louder signals is given up where the quietest recordings need those bits."""
+    swings = [swing for item in recordings if (swing := float(np.ptp(item.samples)))] or [1.0]
+    return float(np.clip(_MOST_CONTRAST * min(swings) / max(swings), _LEAST_HEADROOM, Family.headroom))
 
 
 def _calibration_windows(stretches: Sequence[Stretch], window: int) -> NDArray[np.int16]:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,44 +10,44 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.settings import TrainSettings
 
 
-def _option(description: str, metavar: str) -> Any:
-    return typer.Option(help=description, metavar=metavar, show_default=False)
-
-
 def run(
     network: Annotated[
         Path, typer.Argument(metavar="NET.onnx", help="A float network that takes one window.")
     ],
     data: Annotated[Path, typer.Argument(help="Labelled recordings: a manifest, or a folder of classes.")],
-    out: Annotated[Path, _option("The model file to write.", "M.onnx")],
+    out: Annotated[Path, typer.Option(help="The model file to write.", metavar="M.onnx")],
     labels: Annotated[
-        str | None, _option("The class of each output. Default: the data's, sorted.", "A,B,C")
+        str | None,
+        typer.Option(help="The class of each output. Default: the data's, sorted.", metavar="A,B,C"),
     ] = None,
     rate: RateOption = None,
     model_rate: Annotated[
-        float | None, _option("The rate that the network takes. Default: the data's lowest.", "HZ")
+        float | None,
+        typer.Option(help="The rate that the network takes. Default: the data's lowest.", metavar="HZ"),
     ] = None,
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
     network_unit: Annotated[
-        str | None, _option("The unit that the network takes. Default: the files'.", "UNIT")
+        str | None, typer.Option(help="The unit that the network takes. Default: the files'.", metavar="UNIT")
     ] = None,
     counts_per_unit: Annotated[
-        float | None, _option("The scale to int16. Default: from the data.", "N")
+        float | None, typer.Option(help="The scale to int16. Default: from the data.", metavar="N")
     ] = None,
     label: LabelOption = "label",
     window: Annotated[
-        int | None, _option("Samples in a window, if the network leaves that open.", "N")
+        int | None, typer.Option(help="Samples in a window, if the network leaves that open.", metavar="N")
     ] = None,
     weight_bits: Annotated[
-        int | None, _option("8 to 14. Default: the fewest that keep the answers.", "N")
+        int | None, typer.Option(help="8 to 14. Default: the fewest that keep the answers.", metavar="N")
     ] = None,
     split: Annotated[
         str | None,
-        _option("What to keep out of calibration. Default: random.", "random|time|recording|COLUMN"),
+        typer.Option(
+            help="What to keep out of calibration. Default: random.", metavar="random|time|recording|COLUMN"
+        ),
     ] = None,
-    seed: Annotated[int, _option("The same seed and data give the same model.", "N")] = 0,
+    seed: Annotated[int, typer.Option(help="The same seed and data give the same model.", metavar="N")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Quantise a float ONNX network that was trained elsewhere, and score it."""

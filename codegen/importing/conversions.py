@@ -15,7 +15,7 @@ from ballpass.codegen.importing.layers import (
     FloatMaxPool,
     Scale,
 )
-from ballpass.codegen.importing.signal import Signal
+from ballpass.codegen.importing.signal import LARGEST_TENSOR, Signal
 from ballpass.codegen.operators.base import Floats, require
 from ballpass.codegen.operators.sliding import Padding, Pair
 
@@ -53,7 +53,7 @@ def _padding(call: Call, shape: Sequence[int], size: Pair) -> Padding:
     if not mode.startswith(b"SAME"):
         pads = call.attributes.get("pads", (0, 0))
         top, left, bottom, right = pads if len(pads) == 4 else (0, pads[0], 0, pads[1])
-        require(min(pads) >= 0, "its padding is negative")
+        require(0 <= min(pads) <= max(pads) <= LARGEST_TENSOR, "its padding is out of range")
         return top, left, bottom, right
     rows, columns = (
         max(0, (math.ceil(length / stride) - 1) * stride + taps - length)
@@ -68,6 +68,7 @@ def _conv(signal: Signal, call: Call) -> None:
     taps = np.moveaxis(given.reshape(*given.shape[:2], -1, given.shape[-1]), 1, -1)
     apart = call.pair("dilations")
     size = ((taps.shape[1] - 1) * apart[0] + 1, (taps.shape[2] - 1) * apart[1] + 1)
+    require(taps.size * math.prod(apart) <= LARGEST_TENSOR, "its dilated kernel is too large")
     weights = np.zeros((len(taps), *size, taps.shape[3]), np.float32)
     weights[:, :: apart[0], :: apart[1]] = taps
     padding = _padding(call, shape, size)

@@ -211,4 +211,6 @@ class _Walk:
         ends = ([onnx.ValueInfoProto(name=name) for name in names] for names in (inputs, node.output))
         alone = onnx.helper.make_graph([node], "constant", next(ends), next(ends))
         results = ReferenceEvaluator(alone, opsets=self.versions).run(None, inputs)
-        self.constants.update(zip(node.output, results, strict=False))
+        self.constants.update(
+            {name: np.asarray(result) for name, result in zip(node.output, results, strict=False)}
+        )

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ballpass.codegen.importing.layers import FloatReshape, FloatTranspose, Layer, Scale, output_shape
+from ballpass.codegen.importing.layers import (
+    FloatAveragePool,
+    FloatConv,
+    FloatMaxPool,
+    FloatReshape,
+    FloatTranspose,
+    Layer,
+    Scale,
+    output_shape,
+)
 from ballpass.codegen.operators.base import Floats, require
 
 LARGEST_TENSOR = 1 << 22
@@ -68,8 +77,11 @@ class Signal:
         self.arrange(rows, columns, self.shape[1])
         return rows, columns, self.shape[1]
 
-    def slide(self, layer: Layer) -> None:
+    def slide(self, layer: FloatConv | FloatMaxPool | FloatAveragePool) -> None:
         """Appends a convolution or pool, after `as_feature_map`."""
+        top, left, bottom, right = layer.padding
+        padded = (self.held[0] + top + bottom) * (self.held[1] + left + right) * self.held[2]
+        require(padded <= LARGEST_TENSOR, f"its padded input has more than {LARGEST_TENSOR:,} values")
         self.append(layer)
         rows, columns, self.interleaved = self.held
         self.shape = (self.batch, self.interleaved, *(rows, columns)[4 - len(self.shape) :])

@@ -34,7 +34,7 @@ def conv(site: Site, layer: Conv) -> Kernel | None:
     if across_lanes := depthwise(site, layer):
         return across_lanes
     geometry = Geometry(layer, site.source, not site.reads_samples)
-    if (following := site.successor(Pool)) and isinstance(pool := following.node.operator, Pool):
+    if (following := site.successor()) and isinstance(pool := following.node.operator, Pool):
         apart = pool.size == pool.stride != (1, 1) and not any(pool.padding)
         is_global = following.output.shape[:2] == (1, 1)
         if apart and not is_global and (fused := _tiled(site, replace(geometry, pool=pool.size), pool)):

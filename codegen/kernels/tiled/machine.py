@@ -44,6 +44,16 @@ class Cursor:
 
 
 @dataclass(frozen=True)
+class Sources:
+    """Where one block finds its operands."""
+
+    inputs: Cursor
+    stride: int  # values between windows
+    weights: Cursor
+    first_weight: int  # in bytes
+
+
+@dataclass(frozen=True)
 class Machine(ABC):
     source: Tensor
     weight_bytes: int
@@ -92,17 +102,8 @@ class Machine(ABC):
         """Sets the sums to the biases, which are the first words of the weights."""
 
     @abstractmethod
-    def block(
-        self,
-        code: Code,
-        shape: TileShape,
-        products: Sequence[Product],
-        stride: int,
-        inputs: Cursor,
-        weights: Cursor,
-        first: int,
-    ) -> list[Slot]:
-        """Multiplies, with weights from byte `first` on, and returns their order: whole words of them."""
+    def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
+        """Multiplies, and returns the order of the weights that it reads: whole words of them."""
 
     @abstractmethod
     def finish(self, code: Code, shape: TileShape, output: Tensor, pitch: int, results: Cursor) -> None:

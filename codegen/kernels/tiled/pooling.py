@@ -46,7 +46,8 @@ def pool_loops(layer: Pool, source: Tensor, site: Site, aligned: bool) -> PoolLo
     )
 
 
-@kernel(Pool, Rank.TUNED)
+@kernel(MaxPool, Rank.TUNED)
+@kernel(SumPool, Rank.TUNED)
 def pool(site: Site, layer: Pool) -> Kernel | None:
     if site.source.dtype.name == "uint32":
         return None

@@ -11,7 +11,7 @@ from ballpass.codegen.kernels.tiled.products import Product
 
 class Operand(NamedTuple):
     channel: int | None  # None for an input
-    index: int  # an input's offset, or a weight's tap
+    place: int  # an input's offset, or a weight's tap
 
 
 @dataclass(frozen=True)

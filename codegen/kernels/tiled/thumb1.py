@@ -7,7 +7,7 @@ that copy.
 from collections.abc import Sequence
 from itertools import groupby
 
-from ballpass.codegen.kernels.tiled.machine import SUFFIXES, UNUSED, Code, Cursor, Machine, Slot
+from ballpass.codegen.kernels.tiled.machine import SUFFIXES, UNUSED, Code, Cursor, Machine, Slot, Sources
 from ballpass.codegen.kernels.tiled.products import Product, TileShape
 from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Tensor
 
@@ -66,17 +66,9 @@ class Thumb1(Machine):
             if low != total:
                 code.emit(f"mov {total}, {low}")
 
-    def block(
-        self,
-        code: Code,
-        shape: TileShape,
-        products: Sequence[Product],
-        stride: int,
-        inputs: Cursor,
-        weights: Cursor,
-        first: int,
-    ) -> list[Slot]:
+    def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
         taking, size = _TAKING[self.weight_bytes], self.input_type.itemsize
+        inputs, weights, first = data.inputs, data.weights, data.first_weight
         # A ReLU leaves many zeros, and two cycles to look for one can save thirty.
         skips = self.source.low == 0 and shape.channels % len(taking) == 0 and shape.channels >= 4
         slots: list[Slot] = []

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ballpass.codegen.kernels.tiled.machine import SUFFIXES, UNUSED, Code, Cursor, Machine, Slot
+from ballpass.codegen.kernels.tiled.machine import SUFFIXES, UNUSED, Code, Cursor, Machine, Slot, Sources
 from ballpass.codegen.kernels.tiled.products import Product, TileShape
 from ballpass.codegen.kernels.tiled.schedule import Batch, schedule
 from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Integers, Tensor
@@ -64,52 +64,31 @@ class Thumb2(Machine):
         for channel, position in every(range(shape.channels), range(1, shape.positions)):
             code.emit(f"mov {self.sum_of(shape, channel, position)}, {firsts[channel]}")
 
-    def block(
-        self,
-        code: Code,
-        shape: TileShape,
-        products: Sequence[Product],
-        stride: int,
-        inputs: Cursor,
-        weights: Cursor,
-        first: int,
-    ) -> list[Slot]:
+    def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
         registers = self.operand_registers(shape)
-        batches = schedule(tuple(products), len(registers), stride)
+        batches = schedule(tuple(products), len(registers), data.stride)
         loaded = (operand for batch in batches for operand, _ in batch.loads)
-        order = list(dict.fromkeys((item.channel, item.index) for item in loaded if item.channel is not None))
+        order = list(dict.fromkeys((item.channel, item.place) for item in loaded if item.channel is not None))
         numbers = {slot: number for number, slot in enumerate(order)}
         for batch in batches:
-            self._load(code, batch, registers, inputs, weights, first, numbers)
+            self._load(code, batch, registers, data, numbers)
             for product, value, weight in batch.products:
                 self.multiply(code, shape, product, registers[value], registers[weight])
         slots = self.slots(order)
         return slots + [UNUSED] * (-len(slots) % (4 // self.weight_bytes))
 
     def _load(
-        self,
-        code: Code,
-        batch: Batch,
-        registers: Sequence[str],
-        inputs: Cursor,
-        weights: Cursor,
-        first: int,
-        numbers: dict[Slot, int],
+        self, code: Code, batch: Batch, registers: Sequence[str], data: Sources, numbers: dict[Slot, int]
     ) -> None:
         code.cycles += self.batch_cycles
         wanted = {}
         for operand, register in batch.loads:
             if operand.channel is None:
-                self.load(
-                    code,
-                    registers[register],
-                    inputs,
-                    operand.index * self.input_type.itemsize,
-                    self.input_type,
-                )
+                offset = operand.place * self.input_type.itemsize
+                self.load(code, registers[register], data.inputs, offset, self.input_type)
             else:
-                wanted[numbers[operand.channel, operand.index]] = registers[register]
-        self.load_weights(code, wanted, weights, first)
+                wanted[numbers[operand.channel, operand.place]] = registers[register]
+        self.load_weights(code, wanted, data.weights, data.first_weight)
 
     def load(self, code: Code, register: str, cursor: Cursor, offset: int, kind: np.dtype[Any]) -> None:
         suffix = "" if self.lanes > 1 else "s" * (kind.kind == "i") + SUFFIXES[kind.itemsize]
@@ -209,18 +188,9 @@ class PairedDsp(Dsp):
             code.emit(f"asr {high}, {low}, #24", f"adds {low}, {even}, {low}, lsl #8")
             code.emit(f"adc {high}, {high}, {even}, asr #31")
 
-    def block(
-        self,
-        code: Code,
-        shape: TileShape,
-        products: Sequence[Product],
-        stride: int,
-        inputs: Cursor,
-        weights: Cursor,
-        first: int,
-    ) -> list[Slot]:
+    def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
         evens = [product for product in products if product.channel % 2 == 0]
-        return super().block(code, shape, evens, stride, inputs, weights, first)
+        return super().block(code, shape, evens, data)
 
     def load_weights(self, code: Code, wanted: dict[int, str], weights: Cursor, first: int) -> None:
         for number, register in wanted.items():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.kernels.tiled.machine import Code, Cursor, Machine
+from ballpass.codegen.kernels.tiled.machine import Code, Cursor, Machine, Sources
 from ballpass.codegen.kernels.tiled.products import Loop, TileShape, tile_loops
 from ballpass.codegen.operators.base import Integers, Tensor
 
@@ -58,7 +58,8 @@ class Tile:
     def _multiply(self, loop: Loop) -> None:
         machine, inputs, weights = self.machine, self._inputs, self._weights
         body, entry = Code(), (inputs.at, weights.at)
-        slots = machine.block(body, self.shape, loop.products, self.work.stride, inputs, weights, self._bytes)
+        sources = Sources(inputs, self.work.stride, weights, self._bytes)
+        slots = machine.block(body, self.shape, loop.products, sources)
         size, step = len(slots) * machine.weight_bytes, loop.step * machine.input_type.itemsize
         if loop.passes > 1:
             spare = machine.temporaries[0]
