@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ballpass.codegen.operators.sensor import SensorCheck
 from ballpass.hil_tests import bench
 from support.firmware import CORES, model_of
 from support.networks import add_random_layer, random_vector_cfnn
+from support.spectral import random_detector
 
 BASELINE = Path(__file__).parents[1] / "speed" / "baseline.json"
 FORMAT_VERSION = 1
@@ -56,6 +57,8 @@ _EACH_CORE = [(core, "speed") for core in CORES]
 MODELS = {  # what makes the graph or model, and the targets and --optimize to build it for
     "vector-cfnn": (random_vector_cfnn, [*_EACH_CORE, ("cortex-m4", "size")]),
     "imported": (imported_network, [*_EACH_CORE, ("cortex-m4", "size")]),
+    "envelope-mlp": (random_detector, _EACH_CORE),
+    "hilbert-rbf": (partial(random_detector, "rbf", "hilbert"), [("cortex-m4", "speed")]),
 }
 CASES = [f"{name} {target} {optimize}" for name, (_, builds) in MODELS.items() for target, optimize in builds]
 

@@ -1,0 +1,94 @@
+"""Five networks of kinds that are common in papers on bearing faults, trained in PyTorch and imported.
+
+They were written after the kernels and the quantiser, and no setting of either was chosen on them.
+"""
+
+import numpy as np
+import torch
+from torch import nn
+
+from ballpass.trainer import TrainSettings, import_network
+from ballpass.trainer.conversion import InputFormat, convert, default_counts_per_unit
+from support.exporting import export, fit
+
+_MOST_TRAINING_WINDOWS = 4000
+
+
+def _block(kind, inputs, outputs, taps, stride=1, padding=0, groups=1):
+    norm = nn.BatchNorm1d if kind is nn.Conv1d else nn.BatchNorm2d
+    return [kind(inputs, outputs, taps, stride, padding, groups=groups, bias=False), norm(outputs), nn.ReLU()]
+
+
+def wide_kernel(classes):
+    layers = [*_block(nn.Conv1d, 1, 16, 64, 16, 24), nn.MaxPool1d(2)]
+    for inputs, outputs, padding in ((16, 32, 1), (32, 64, 1), (64, 64, 1), (64, 64, 0)):
+        layers += [*_block(nn.Conv1d, inputs, outputs, 3, 1, padding), nn.MaxPool1d(2)]
+    return [
+        *layers,
+        nn.Flatten(),
+        nn.Linear(192, 100),
+        nn.BatchNorm1d(100),
+        nn.ReLU(),
+        nn.Linear(100, classes),
+    ]
+
+
+def tiny(classes):
+    first = [*_block(nn.Conv1d, 1, 4, 7, 2), nn.MaxPool1d(4)]
+    return [*first, *_block(nn.Conv1d, 4, 8, 5), nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(8, classes)]
+
+
+def separable(classes):
+    layers = _block(nn.Conv1d, 1, 12, 15, 4, 7)
+    for inputs, outputs in ((12, 24), (24, 48), (48, 48)):
+        layers += [
+            *_block(nn.Conv1d, inputs, inputs, 7, 2, 3, inputs),
+            *_block(nn.Conv1d, inputs, outputs, 1),
+        ]
+    return [*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(48, classes)]
+
+
+def lenet(classes):
+    maps = [nn.Conv2d(1, 6, 5), nn.Tanh(), nn.AvgPool2d(2), nn.Conv2d(6, 16, 5), nn.Tanh(), nn.AvgPool2d(2)]
+    dense = [nn.Linear(400, 120), nn.Tanh(), nn.Linear(120, 84), nn.Sigmoid(), nn.Linear(84, classes)]
+    return [nn.BatchNorm2d(1), *maps, nn.Flatten(), *dense]
+
+
+def deep(classes):
+    layers = []
+    for inputs, outputs, pooled in ((1, 16, True), (16, 32, False), (32, 32, True), (32, 64, True)):
+        layers += [*_block(nn.Conv2d, inputs, outputs, 3, 1, 1), *[nn.MaxPool2d(2)] * pooled]
+    return [*layers, nn.Flatten(), nn.Linear(1024, 32), nn.ReLU(), nn.Linear(32, classes)]
+
+
+NETWORKS = {  # the layers, the input's shape, epochs and the exporter
+    "Wide-kernel 1-D": (wide_kernel, (1, 2048), 4, "dynamo"),
+    "Tiny 1-D": (tiny, (1, 512), 8, "torchscript"),
+    "Depthwise 1-D": (separable, (1, 1024), 4, "dynamo"),
+    "LeNet with tanh": (lenet, (1, 32, 32), 8, "torchscript"),
+    "Deep 2-D": (deep, (1, 32, 32), 3, "dynamo"),
+}
+
+
+def train_in_pytorch(name, recordings, path):
+    """On the first half of each recording."""
+    layers, shape, epochs, exporter = NETWORKS[name]
+    window, labels = int(np.prod(shape)), sorted({item.label for item in recordings})
+    scale = default_counts_per_unit(recordings, headroom=1.2)
+    form = InputFormat(min(item.rate for item in recordings), window, False, scale, None)
+    windows, classes = [], []
+    for item in recordings:
+        samples = np.concatenate([block.samples for block in convert(item, form)])
+        windows += list(
+            samples[: len(samples) // window // 2 * window].reshape(-1, *shape) / np.float32(scale)
+        )
+        classes += [labels.index(item.label)] * (len(windows) - len(classes))
+    step = -(-len(windows) // _MOST_TRAINING_WINDOWS)
+    torch.manual_seed(0)
+    network = fit(nn.Sequential(*layers(len(labels))), np.array(windows[::step]), classes[::step], epochs)
+    return export(network, (1, *shape), path, exporter)
+
+
+def imported(path, recordings):
+    """Scored on the last 30% of each recording, which neither training nor calibration has seen."""
+    return import_network(path, recordings, TrainSettings(split="time"))

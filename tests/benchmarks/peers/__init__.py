@@ -1,0 +1,1 @@
+"""Other inference engines, fetched from PyPI and built with the same compiler as ballpass."""

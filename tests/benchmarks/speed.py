@@ -1,0 +1,211 @@
+"""Builds the peers, measures them beside ballpass, and writes the tables in docs/speed.md.
+
+    python tests/benchmarks/speed.py [DATA] [--work FOLDER]
+
+DATA trains the models: by default, simulated recordings. With `--work`, trained models and the peers'
+figures are kept in that folder, so that a second run measures ballpass alone.
+"""
+
+import argparse
+import json
+import re
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnx.reference
+import torch
+from torch import nn
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import five_networks
+from peers import floats, images
+from peers.cmsis_nn import cmsis_nn
+
+from ballpass.codegen.importing.calibration import run_layers
+from ballpass.codegen.importing.reader import read_network
+from ballpass.codegen.model_file import load_model, save_model
+from ballpass.trainer import TrainSettings, demo, find_bearing, read_dataset, train
+from support.costs import Cost, bench_of, compiler_version, cost_of
+from support.exporting import Apply, export
+from support.firmware import CORES
+
+PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
+HEADER = ["", "M0 cycles", "M3 cycles", "M4 cycles", "M55 instructions", "M4 flash B", "M4 RAM B"]
+M4 = CORES.index("cortex-m4")
+MANUAL, BY_HAND, EMX = (
+    "CMSIS-NN int8, as its manual says",
+    "CMSIS-NN int8, hand-tuned",
+    "emx-onnx-cgen, float",
+)
+
+
+def table(header, rows):
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def cost_table(rows):
+    """Each row has a cost on each core."""
+    figures = {name: [*(cost.time for cost in costs), *costs[M4][1:]] for name, costs in rows.items()}
+    return table(HEADER, [[name, *(f"{n:,}" if n else "" for n in row)] for name, row in figures.items()])
+
+
+class Bench:
+    def __init__(self, recordings, work):
+        self.recordings, self.work = recordings, work
+
+    def path(self, name, suffix=""):
+        return self.work / (re.sub(r"\W+", "-", name.lower()) + suffix)
+
+    def trained(self, name, **settings):
+        if not (path := self.path(name, ".onnx")).exists():
+            settings = TrainSettings(split="random", orders=find_bearing(demo.BEARING), **settings)
+            save_model(train(self.recordings, settings).model, path)
+        return load_model(path)
+
+    def ballpass(self, model, optimize="speed", measure=cost_of):
+        costs = []
+        for core in CORES:
+            with tempfile.TemporaryDirectory() as folder:
+                costs.append(measure(model, core, optimize, Path(folder) / "project"))
+        return costs
+
+    def peer(self, name, make, samples, expected):
+        print(name, file=sys.stderr)
+        if not (kept := self.path(name, ".json")).exists():
+            with tempfile.TemporaryDirectory() as folder:
+                peer = make(Path(folder))
+                kept.write_text(
+                    json.dumps(
+                        [images.measure(peer, samples, expected, core, Path(folder)) for core in CORES]
+                    )
+                )
+        return [Cost(*cost) for cost in json.loads(kept.read_text())]
+
+    def peers(self, name, path, samples, scale, kinds=(MANUAL, BY_HAND, EMX)):
+        """Each is calibrated on `samples`, and measured on the one whose outputs differ most."""
+        network = read_network(path)
+        expected = run_layers(network.layers, samples / np.float32(scale)).reshape(len(samples), -1)
+        chosen = expected.std(axis=1).argmax()
+        makers = {
+            MANUAL: lambda _: cmsis_nn(network.layers, samples, scale),
+            BY_HAND: lambda _: cmsis_nn(network.layers, samples, scale, hand_tuned=True),
+            EMX: partial(floats.emx_onnx_cgen, network.proto, network.outputs, scale),
+        }
+        return {
+            kind: self.peer(f"{name} {kind}", makers[kind], samples[chosen], expected[chosen])
+            for kind in kinds
+        }
+
+    def untrained_peers(self, name, layers, window, kinds=(MANUAL, BY_HAND, EMX)):
+        path = export(nn.Sequential(*layers), (1, window), self.path(name, ".float.onnx"))
+        samples = np.random.default_rng(0).normal(0, 1000, (16, window)).astype(np.int16)
+        return self.peers(name, path, samples, 1000, kinds)
+
+
+def vector_cfnn(bench):
+    model, layers = bench.trained("vector-cfnn", model="vector-cfnn", padding="valid"), []
+    for inputs in (1, 6):
+        layers += [
+            nn.Conv2d(inputs, 6, (9, 1)),
+            nn.ReLU(),
+            nn.Conv2d(6, 6, (1, 9)),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+        ]
+    square, mean = Apply(lambda window: window.view(1, 1, 32, 32)), Apply(lambda maps: maps.mean((2, 3)))
+    rows = bench.untrained_peers("convolutions", [square, *layers, mean], 1024)
+    rows |= {
+        "**ballpass**": bench.ballpass(model),
+        "ballpass, `--optimize size`": bench.ballpass(model, "size"),
+    }
+    return cost_table(rows)
+
+
+def network_stages(model, core, optimize, folder):
+    """What follows the features, up to the scores."""
+    names, stages = [node.name for node in model.graph.nodes], bench_of(model, core, optimize, folder).stages
+    wanted = names[names.index("inputs") + 1 : names.index(model.graph.scores) + 1]
+    own = [stage for stage in stages if stage.name.split("_to_")[0] in wanted]
+    return Cost(
+        sum(stage.cycles or stage.instructions for stage in own), sum(stage.flash_bytes for stage in own), 0
+    )
+
+
+def shallow(bench):
+    mlp = bench.trained("envelope", model="mlp", features="envelope", window=4096, inputs=7, hidden=(9, 6))
+    rbf = bench.trained("rbf", model="rbf", features="envelope", window=4096, inputs=7, max_neurons=100)
+    layers = [nn.Linear(7, 9), nn.Tanh(), nn.Linear(9, 6), nn.Tanh(), nn.Linear(6, len(mlp.labels))]
+    rows = {
+        f"MLP: {kind}": costs
+        for kind, costs in bench.untrained_peers("mlp", layers, 7, (MANUAL, EMX)).items()
+    }
+    rows["MLP: **ballpass**"] = bench.ballpass(mlp, measure=network_stages)
+    inputs = np.random.default_rng(0).normal(0, 300, 7).astype(np.int16)
+    (expected,) = onnx.reference.ReferenceEvaluator(rbf.network).run(
+        None, {"inputs": inputs[None] / np.float32(1000)}
+    )
+    emx = partial(floats.emx_onnx_cgen, rbf.network, len(rbf.labels), 1000)
+    rows[f"RBF: {EMX}"] = bench.peer("rbf emx", emx, inputs, expected)
+    rows["RBF: **ballpass**"] = bench.ballpass(rbf, measure=network_stages)
+    return cost_table(rows)
+
+
+def envelope(bench):
+    settings = {"model": "mlp", "window": 4096, "inputs": 7, "hidden": (9, 6)}
+    models = {kind: bench.trained(kind, features=kind, **settings) for kind in ("hilbert", "envelope")}
+    samples = models["hilbert"].examples.samples[0]
+    peer = bench.peer(
+        "cmsis-dsp", lambda _: floats.cmsis_dsp_envelope(4096), samples, floats.envelope_spectrum(samples)
+    )
+    ours = {f"**ballpass**, `--features {kind}`": bench.ballpass(model) for kind, model in models.items()}
+    return cost_table({"CMSIS-DSP, float, Hilbert": peer, **ours})
+
+
+def imported(bench):
+    summary, rows = [], {}
+    for name in five_networks.NETWORKS:
+        if not (path := bench.path(name, ".float.onnx")).exists():
+            five_networks.train_in_pytorch(name, bench.recordings, path)
+        training = five_networks.imported(path, bench.recordings)
+        model = training.model
+        peers = bench.peers(name, path, model.examples.samples, model.counts_per_unit)
+        ours = bench.ballpass(model)
+        rows |= {f"{name}: {kind}": costs for kind, costs in {**peers, "**ballpass**": ours}.items()}
+        accuracies = (f"{score.accuracy:.2%}" for score in (training.float, training.integer))
+        ratios = (f"{peer.time / own.time:.1f}" for peer, own in zip(peers[MANUAL], ours, strict=True))
+        summary.append(
+            [name, f"{training.parameters:,}", f"{training.integer.windows:,}", *accuracies, *ratios]
+        )
+    header = ["Network", "Parameters", "Test windows", "Float", "Integer", "M0", "M3", "M4", "M55"]
+    return f"{table(header, summary)}\n\n{cost_table(rows)}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", nargs="?", type=Path, help="recordings of a 6205 bearing, with their speeds")
+    parser.add_argument("--work", type=Path)
+    sections = {section.__name__: section for section in (vector_cfnn, shallow, envelope, imported)}
+    parser.add_argument("--only", choices=sections, help="measure and write one table")
+    arguments = parser.parse_args()
+    recordings = read_dataset(arguments.data) if arguments.data else demo.simulated_recordings()
+    origin = f"`{arguments.data.resolve().name}`" if arguments.data else "simulated recordings"
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench([item for item in recordings if item.label], arguments.work or Path(temporary))
+        bench.work.mkdir(parents=True, exist_ok=True)
+        for name in [arguments.only] if arguments.only else sections:
+            torch.manual_seed(0)
+            text = f"{sections[name](bench)}\n\nTrained on {origin}; arm-none-eabi-gcc {compiler_version()}."
+            print(text)
+            before, opening, rest = PAGE.read_text(encoding="utf-8").partition(f"<!-- {name} -->\n")
+            PAGE.write_text(
+                f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8"
+            )
+
+
+if __name__ == "__main__":
+    main()
