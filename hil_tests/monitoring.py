@@ -87,6 +87,7 @@ class MonitorLink:
     def forget(self) -> None:
         """Drops the baseline and the alarms, in flash too."""
         self._request(Kind.FORGET, _new_tag())
+        self._reports.clear()
 
     def capture(self, samples: int, progress: Callable[[float], None] = lambda samples: None) -> Waveform:
         """More samples than the board has room for are shared out, and it takes the first equal share.

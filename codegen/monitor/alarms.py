@@ -17,6 +17,7 @@ FLAT_SPAN = 7  # counts
 QUIET_PARTS = 10  # of the baseline, below one of which the machine is not heard
 RELEASE_PERCENT = 80  # of its limit, to which a level must fall for its alarm to clear
 SIGNIFICANT_UM_S = 700  # the least rise in velocity that counts: a quarter of zone B's top in class II
+NEAR_SPEED_PARTS = 64  # a baseline holds this near to the speeds at which it was learned
 READY_BATCHES = 2
 FINAL_BATCHES = 32
 LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
@@ -35,6 +36,12 @@ def state_by_speed(slowest: int, fastest: int) -> State:
     if fastest < STOPPED_CENTI_RPM:
         return State.STOPPED
     return State.SPEED_CHANGING if (fastest - slowest) * SPEED_CHANGE_PARTS > slowest else State.RUNNING
+
+
+def _covers(band: Band, centi_rpm: int) -> bool:
+    """On the flank of a resonance, a few percent of speed can double the vibration."""
+    slack = centi_rpm // NEAR_SPEED_PARTS
+    return band.batches > 0 and band.slowest - slack <= centi_rpm <= band.fastest + slack
 
 
 class Judge:
@@ -56,7 +63,7 @@ class Judge:
         """Completes the report. Without a window, its state is already final."""
         index = self._band_of(report.centi_rpm) if window else None
         band = None if index is None else self.memory.bands[index]
-        ready = band if band and band.batches >= READY_BATCHES else None
+        ready = band if band and band.batches >= READY_BATCHES and _covers(band, report.centi_rpm) else None
         if ready:
             report.baseline_rms_micro_g, report.baseline_velocity_um_s = ready.rms, ready.velocity
         if window:
@@ -148,7 +155,7 @@ class Judge:
         elif memory.doubt:
             memory.doubt -= 1
         elif index is not None and velocity != NONE and not (baseline and 2 * rms < baseline.rms):
-            self._learn(index, min(rms, LARGEST_LEARNED), min(velocity, LARGEST_LEARNED))
+            self._learn(index, report.centi_rpm, min(rms, LARGEST_LEARNED), min(velocity, LARGEST_LEARNED))
 
     def _names_the_cause(self, answer: int) -> bool:
         """A named part says more than `abnormal`, so it stays."""
@@ -166,23 +173,35 @@ class Judge:
             self.revision += 1
         memory.counts[index] = count
 
-    def _learn(self, index: int, rms: int, velocity: int) -> None:
+    def _learn(self, index: int, centi_rpm: int, rms: int, velocity: int) -> None:
         band = self.memory.bands[index]
-        if band.batches >= FINAL_BATCHES:
+        if band.batches >= FINAL_BATCHES and _covers(band, centi_rpm):
             return
-        if self.memory.batch.band != index:
-            self.memory.batch = Batch(index)
         batch = self.memory.batch
+        if batch.band != index or abs(batch.centi_rpm - centi_rpm) > centi_rpm // NEAR_SPEED_PARTS:
+            batch = self.memory.batch = Batch(index, centi_rpm)
         batch.windows += 1
         batch.rms_sum, batch.rms_most = batch.rms_sum + rms, max(batch.rms_most, rms)
         batch.velocity_sum += velocity
         batch.velocity_most = max(batch.velocity_most, velocity)
         if batch.windows >= self.design.batch:
-            kept = self.design.batch - 1  # the loudest may be a knock
-            rms = (batch.rms_sum - batch.rms_most) // kept
-            velocity = (batch.velocity_sum - batch.velocity_most) // kept
+            self._take_batch(band, batch)
+            self.memory.batch = Batch()
+
+    def _take_batch(self, band: Band, batch: Batch) -> None:
+        """At one speed the baseline is a mean. Over several, it is that of the loudest."""
+        kept = self.design.batch - 1  # the loudest window may be a knock
+        rms, velocity = (
+            (batch.rms_sum - batch.rms_most) // kept,
+            (batch.velocity_sum - batch.velocity_most) // kept,
+        )
+        widens = not _covers(band, batch.centi_rpm)
+        if widens:
+            band.rms, band.velocity = max(band.rms, rms), max(band.velocity, velocity)
+            band.slowest = min(band.slowest, batch.centi_rpm) if band.batches else batch.centi_rpm
+            band.fastest = max(band.fastest, batch.centi_rpm)
+        elif band.fastest == band.slowest:
             band.rms = (band.rms * band.batches + rms) // (band.batches + 1)
             band.velocity = (band.velocity * band.batches + velocity) // (band.batches + 1)
-            band.batches += 1
-            self.revision += band.batches in (READY_BATCHES, FINAL_BATCHES)
-            self.memory.batch = Batch()
+        band.batches = min(band.batches + 1, FINAL_BATCHES)
+        self.revision += band.batches in (READY_BATCHES, FINAL_BATCHES) or (widens and band.batches > 1)

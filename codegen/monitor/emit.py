@@ -18,7 +18,7 @@ from ballpass.codegen.rendering import PACKAGE, render
 
 APPLICATION = "application"
 # Joined into one file, in this order, so that all but the public functions are static.
-_PARTS = "integers acceleration spectrum velocity alarms queue windows storage message tachometer"
+_PARTS = "integers acceleration spectrum velocity baseline alarms queue windows storage message tachometer"
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message tachometer_init tachometer_pulse tachometer_speed"""
 _SLOWEST_TICK_US = 20_000

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, fields
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.monitor.design import BANDS, Design
@@ -17,13 +17,16 @@ class Band:
     batches: int = 0
     rms: int = 0
     velocity: int = 0
+    slowest: int = 0  # the speeds at which it was learned
+    fastest: int = 0
 
 
 @dataclass
 class Batch:
-    """Healthy windows that the baseline will take only if no fault is seen before there are enough."""
+    """Healthy windows at one speed, which the baseline takes if no fault is seen before there are enough."""
 
     band: int = 0
+    centi_rpm: int = 0
     windows: int = 0
     rms_sum: int = 0
     rms_most: int = 0
@@ -56,8 +59,9 @@ class Memory:
         version, signature, _, alarms, cause, doubt, *rest, _ = struct.unpack(f"<{len(block) // 4}I", block)
         if (version, signature) != (BLOCK_FORMAT, design.signature):
             raise InputError("The baseline is from another version, model or sensor. Learn a new one.")
-        counts, batch, bands = rest[: len(Alarm)], rest[len(Alarm) : -3 * BANDS], rest[-3 * BANDS :]
-        levels = [Band(*bands[start : start + 3]) for start in range(0, len(bands), 3)]
+        size = len(fields(Band))
+        counts, batch, bands = rest[: len(Alarm)], rest[len(Alarm) : -size * BANDS], rest[-size * BANDS :]
+        levels = [Band(*bands[start : start + size]) for start in range(0, len(bands), size)]
         return cls(alarms, cause, doubt, counts, Batch(*batch), levels)
 
 

@@ -22,13 +22,13 @@ class _Part:
     title: str
     rates_hz: tuple[int, ...]
     counts_per_g: float  # at 16 g full scale
-    bandwidth_share: float  # of the rate
+    widest_band_hz: float  # and otherwise half the rate
     noise_g_per_root_hz: float  # on the noisiest axis
 
 
 _PARTS = {
-    "adxl345": _Part("ADXL345", (100, 200, 400, 800, 1600, 3200), 256, 0.5, 650e-6),
-    "lis2dw12": _Part("LIS2DW12", (100, 200, 400, 800, 1600), 1000 / 1.952, 0.45, 130e-6),
+    "adxl345": _Part("ADXL345", (100, 200, 400, 800, 1600, 3200), 256, 1600, 650e-6),
+    "lis2dw12": _Part("LIS2DW12", (100, 200, 400, 800, 1600), 1000 / 1.952, 400, 130e-6),
 }
 
 
@@ -65,7 +65,7 @@ def _digital(model: Model, options: MonitorOptions) -> Sensor:
     if abs(rate - wanted) > _RATE_TOLERANCE * rate:
         fastest = part.rates_hz[-1]
         reach = (
-            f"ends at {fastest} Hz, with a bandwidth of {fastest * part.bandwidth_share:g} Hz"
+            f"ends at {fastest} Hz, with a bandwidth of {part.widest_band_hz:g} Hz"
             if wanted > fastest
             else f"samples only at {', '.join(map(str, part.rates_hz))} Hz"
         )
@@ -73,7 +73,7 @@ def _digital(model: Model, options: MonitorOptions) -> Sensor:
             f"The model's sample rate is {wanted:g} Hz, and the {part.title} {reach}. Train with "
             f"--model-rate {rate}, or use a wide-band analogue sensor with --sensor adc."
         )
-    bandwidth = rate * part.bandwidth_share
+    bandwidth = min(rate / 2, part.widest_band_hz)
     noise = math.hypot(part.noise_g_per_root_hz * math.sqrt(bandwidth), 0.5 / part.counts_per_g)
     return Sensor(options.sensor, rate, part.counts_per_g, bandwidth, noise)
 

@@ -1,23 +1,10 @@
-/* ---- the machine's state, its alarms and its baseline ---- */
+/* ---- the machine's state and its alarms ---- */
 
 enum { DETECTOR_MONITOR_BEARING_COUNT, DETECTOR_MONITOR_LEVEL_COUNT, DETECTOR_MONITOR_ZONE_COUNT, DETECTOR_MONITOR_SENSOR_COUNT };
 
 static uint32_t detector_monitor_into_range(uint32_t centi_rpm)
 {
     return detector_monitor_least(detector_monitor_most(centi_rpm, DETECTOR_MONITOR_SLOWEST), DETECTOR_MONITOR_FASTEST);
-}
-
-/* DETECTOR_MONITOR_BANDS for a speed outside them all. */
-static uint32_t detector_monitor_band_of(uint32_t centi_rpm)
-{
-    uint32_t above = 0;
-    if (centi_rpm == DETECTOR_MONITOR_NONE) {
-        return 0;
-    }
-    while (above <= DETECTOR_MONITOR_BANDS && centi_rpm >= detector_monitor_band_edges[above]) {
-        above++;
-    }
-    return above ? above - 1u : DETECTOR_MONITOR_BANDS;
 }
 
 /* Up to the persistence raises the alarm. Clearing it takes twice as many the other way. */
@@ -84,7 +71,7 @@ static bool detector_monitor_is_steady(detector_monitor *monitor, const detector
 {
     const uint32_t speed = monitor->has_last ? monitor->last_centi_rpm : report->centi_rpm;
     const uint32_t velocity = monitor->has_last ? monitor->last_velocity : report->velocity_um_s;
-    const uint64_t change = detector_monitor_most(speed, report->centi_rpm) - detector_monitor_least(speed, report->centi_rpm);
+    const uint64_t change = detector_monitor_distance(speed, report->centi_rpm);
     monitor->has_last = 1;
     monitor->last_centi_rpm = report->centi_rpm;
     monitor->last_velocity = report->velocity_um_s;
@@ -137,46 +124,13 @@ static bool detector_monitor_watch_level(detector_monitor *monitor, const detect
     return high;
 }
 
-/* The loudest window of a batch is left out, since it may be a knock. */
-static uint32_t detector_monitor_blend(uint32_t mean, uint32_t batches, uint32_t sum, uint32_t most)
-{
-    return (uint32_t)(((uint64_t)mean * batches + (sum - most) / (DETECTOR_MONITOR_BATCH - 1u)) / (batches + 1u));
-}
-
-static void detector_monitor_learn(detector_monitor *monitor, uint32_t index, const detector_monitor_report *report)
-{
-    detector_monitor_band *const band = &monitor->memory.bands[index];
-    detector_monitor_batch *const batch = &monitor->memory.batch;
-    const uint32_t rms = detector_monitor_least(report->rms_micro_g, DETECTOR_MONITOR_LARGEST_LEARNED);
-    const uint32_t velocity = detector_monitor_least(report->velocity_um_s, DETECTOR_MONITOR_LARGEST_LEARNED);
-    const bool ready = band->batches >= DETECTOR_MONITOR_READY_BATCHES;
-    if (band->batches >= DETECTOR_MONITOR_FINAL_BATCHES || (ready && 2u * rms < band->rms)) {
-        return;
-    }
-    if (batch->band != index) {
-        detector_monitor_clear(batch, sizeof *batch);
-        batch->band = index;
-    }
-    batch->rms_sum += rms;
-    batch->rms_most = detector_monitor_most(batch->rms_most, rms);
-    batch->velocity_sum += velocity;
-    batch->velocity_most = detector_monitor_most(batch->velocity_most, velocity);
-    if (++batch->windows >= DETECTOR_MONITOR_BATCH) {
-        band->rms = detector_monitor_blend(band->rms, band->batches, batch->rms_sum, batch->rms_most);
-        band->velocity = detector_monitor_blend(band->velocity, band->batches, batch->velocity_sum, batch->velocity_most);
-        band->batches++;
-        monitor->revision += band->batches == DETECTOR_MONITOR_READY_BATCHES || band->batches == DETECTOR_MONITOR_FINAL_BATCHES;
-        detector_monitor_clear(batch, sizeof *batch);
-    }
-}
-
 static void detector_monitor_judge_window(detector_monitor *monitor, detector_monitor_report *report,
     detector_status status, uint32_t span)
 {
     const detector_monitor_settings *const settings = &monitor->settings;
     detector_monitor_memory *const memory = &monitor->memory;
     const uint32_t index = detector_monitor_band_of(report->centi_rpm), velocity = report->velocity_um_s;
-    if (index < DETECTOR_MONITOR_BANDS && memory->bands[index].batches >= DETECTOR_MONITOR_READY_BATCHES) {
+    if (index < DETECTOR_MONITOR_BANDS && detector_monitor_is_ready(&memory->bands[index], report->centi_rpm)) {
         report->baseline_rms_micro_g = memory->bands[index].rms;
         report->baseline_velocity_um_s = memory->bands[index].velocity;
     }

@@ -43,6 +43,11 @@ static uint32_t detector_monitor_most(uint32_t one, uint32_t other)
     return one > other ? one : other;
 }
 
+static uint32_t detector_monitor_distance(uint32_t one, uint32_t other)
+{
+    return one > other ? one - other : other - one;
+}
+
 /* To 24 significant bits. */
 static uint32_t detector_monitor_root(uint64_t value)
 {

@@ -62,11 +62,11 @@ typedef struct {
 } detector_monitor_meter;
 
 typedef struct {
-    uint32_t batches, rms, velocity;
+    uint32_t batches, rms, velocity, slowest, fastest;
 } detector_monitor_band;
 
 typedef struct {
-    uint32_t band, windows, rms_sum, rms_most, velocity_sum, velocity_most;
+    uint32_t band, centi_rpm, windows, rms_sum, rms_most, velocity_sum, velocity_most;
 } detector_monitor_batch;
 
 typedef struct {
@@ -134,7 +134,7 @@ void detector_monitor_message(const detector_monitor_report *report, uint8_t mes
 /* Drops the baseline and the alarms, as after a repair. */
 void detector_monitor_forget(detector_monitor *monitor);
 
-/* Changes when an alarm does, and when a band's baseline becomes ready or final: the times to save. */
+/* Changes when an alarm does, and when a baseline becomes ready, wider or final: the times to save. */
 uint32_t detector_monitor_revision(const detector_monitor *monitor);
 
 /* The baseline and the alarms as a block. Import refuses one that is damaged, or from another kind of

@@ -102,6 +102,17 @@ def test_each_band_of_speed_has_its_own_baseline(toy, run):
     assert reports[-1].alarms == Alarm.LEVEL
 
 
+def test_a_resonance_within_a_band_raises_nothing(toy, run):
+    low, high = (
+        round(edge * step) for edge, step in zip(toy.plan.design.band_edges[9:], (1.02, 0.98), strict=False)
+    )
+    visits = [(low, 40), (high, 100), (low, 40), (high, 100), (high, 250)]
+    calls = [call for speed, level in visits for call in [("set_speed", speed), *run(150, level=level)]]
+    reports = toy.agreed_reports(calls)
+    assert not any(alarms(reports[:600]))
+    assert reports[-1].alarms & Alarm.LEVEL
+
+
 @pytest.mark.parametrize("seen", [1, 0.5, 0.2])
 def test_learning_never_absorbs_a_fault_that_is_seen(toy, run, seen):
     answers = np.random.default_rng(0).choice(["outer", "normal"], 400, p=[seen, 1 - seen])

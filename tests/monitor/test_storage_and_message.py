@@ -19,7 +19,7 @@ WHOLE = BLOCK_BYTES
 
 
 def block_of(toy, rms):
-    return Memory(bands=[Band(5, rms, 2 * rms)] * 16).block(toy.plan.design)
+    return Memory(bands=[Band(5, rms, 2 * rms, 180_000, 180_000)] * 16).block(toy.plan.design)
 
 
 def sealed(body):

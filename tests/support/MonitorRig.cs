@@ -18,43 +18,36 @@ namespace Antmicro.Renode.Peripherals.Rig
         public MonitorRig(IMachine machine)
         {
             this.machine = machine;
-            Every(1000, Convert);
+            machine.ObtainManagedThread(EachMillisecond, 1000).Start();
         }
 
-        // Little-endian int16 counts, for the z axis or the ADC. After the last, the sensor falls silent.
-        public void Load(string path)
+        // Little-endian int16 counts, for the z axis or the ADC. Unless they repeat, silence follows them.
+        public void Load(string path, bool repeat)
         {
             var bytes = File.ReadAllBytes(path);
             counts = new short[bytes.Length / 2];
             Buffer.BlockCopy(bytes, 0, counts, 0, bytes.Length);
+            this.repeat = repeat;
             next = 0;
         }
 
+        // The rig itself stands for the ADC, whose rate the firmware sets.
         public void Feed(IPeripheral sensor, int hertz)
         {
-            var target = sensor is SpiFace face ? face.Sensor : sensor;
-            Every(hertz, () =>
-            {
-                if(next < counts.Length && target is ADXL345 adxl)
-                {
-                    adxl.FeedSample(40, -40, (short)(4 * counts[next++]));
-                }
-                else if(next < counts.Length)
-                {
-                    ((LIS2DW12)target).FeedAccelerationSample(0.1m, -0.1m, counts[next++] * 0.001952m);
-                }
-            });
+            target = sensor is SpiFace face ? face.Sensor : sensor;
+            this.hertz = hertz;
         }
 
         public void Pulse(IGPIOReceiver port, int pin, int hertz)
         {
             var high = false;
-            Every(2 * hertz, () => port.OnGPIO(pin, high = !high));
+            machine.ObtainManagedThread(() => port.OnGPIO(pin, high = !high), (uint)(2 * hertz)).Start();
         }
 
         // Each line is the function's name and its second and third arguments.
         public void LogCalls(CortexM cpu, string prefix, string path)
         {
+            log?.Dispose();
             log = new StreamWriter(path) { AutoFlush = true };
             foreach(var name in new[] { "push", "clock", "set_speed", "overrun", "sensor_failed" })
             {
@@ -93,14 +86,34 @@ namespace Antmicro.Renode.Peripherals.Rig
         public long Size => 0x1000;
         public event Action<uint> EventTriggered;
 
-        // A millisecond's samples. Renode's PPI acts late, so those that find no block wait for the next.
+        private void EachMillisecond()
+        {
+            if(target == this)
+            {
+                Convert();
+                return;
+            }
+            for(due += hertz; due >= 1000; due -= 1000)
+            {
+                if(HasMore && target is ADXL345 adxl)
+                {
+                    adxl.FeedSample(40, -40, (short)(4 * Take()));
+                }
+                else if(HasMore && target is LIS2DW12 lis)
+                {
+                    lis.FeedAccelerationSample(0.1m, -0.1m, Take() * 0.001952m);
+                }
+            }
+        }
+
+        // Renode's PPI acts late, so samples that find no block wait for the next.
         private void Convert()
         {
             var period = registers[SampleRate / 4] & 0x7FF;
-            ticks += sampling && next < counts.Length ? 16000u : 0;
-            for(; sampling && room > 0 && ticks >= period && next < counts.Length; ticks -= period)
+            ticks += sampling && HasMore ? 16000u : 0;
+            for(; sampling && room > 0 && ticks >= period && HasMore; ticks -= period)
             {
-                machine.SystemBus.WriteWord(pointer, (ushort)counts[next++]);
+                machine.SystemBus.WriteWord(pointer, (ushort)Take());
                 pointer += 2;
                 if(--room == 0)
                 {
@@ -108,6 +121,9 @@ namespace Antmicro.Renode.Peripherals.Rig
                 }
             }
         }
+
+        private bool HasMore => repeat || next < counts.Length;
+        private short Take() => counts[next++ % counts.Length];
 
         private void UpdateInterrupt() => IRQ.Set((registers[Started / 4] & registers[InterruptEnable / 4] & 1) != 0);
 
@@ -117,8 +133,6 @@ namespace Antmicro.Renode.Peripherals.Rig
             EventTriggered?.Invoke(offset);
         }
 
-        private void Every(int hertz, Action action) => machine.ObtainManagedThread(action, (uint)hertz).Start();
-
         private const uint Start = 0x000, Sample = 0x004, Started = 0x100, End = 0x104, InterruptEnable = 0x304;
         private const uint Enable = 0x500, SampleRate = 0x5F8, Pointer = 0x62C, MaxCount = 0x630;
 
@@ -126,9 +140,10 @@ namespace Antmicro.Renode.Peripherals.Rig
         private readonly uint[] registers = new uint[0x400];
         private short[] counts = new short[0];
         private StreamWriter log;
-        private int next;
+        private IPeripheral target;
+        private int next, hertz, due;
         private uint pointer, room, ticks;
-        private bool sampling;
+        private bool sampling, repeat;
     }
 
     // Renode's own ADXL345, behind the data sheet's SPI: a read bit, a multiple-byte bit and an address.
@@ -136,7 +151,7 @@ namespace Antmicro.Renode.Peripherals.Rig
     {
         public byte Transmit(byte data)
         {
-            if(!selected)
+            if(!selected || !Connected)
             {
                 return 0xFF;
             }
@@ -167,8 +182,9 @@ namespace Antmicro.Renode.Peripherals.Rig
         }
 
         public void FinishTransmission() { }
-        public void Reset() { }
+        public void Reset() => Sensor.Reset();
 
+        public bool Connected { get; set; }
         public ADXL345 Sensor { get; } = new ADXL345();
 
         private bool selected;

@@ -11,12 +11,22 @@ from ballpass.hil_tests.renode import Renode, run_renode
 from ballpass.trainer.resampling import Resampler
 from support.firmware import HERE
 
-_SENSORS = {
-    "adxl345 on I2C": "sensor: Sensors.ADXL345 @ twi0 0x53",
-    "adxl345 on SPI": "sensor: Rig.SpiFace @ spi2\ngpio1:\n    12 -> sensor@0",
-    "lis2dw12 on I2C": "sensor: Sensors.LIS2DW12 @ twi0 0x18",
-    "adc on ADC": "",
+_PLATFORM = """
+rig: Rig.MonitorRig @ sysbus 0x40007000
+    -> nvic@7
+adxl345: Sensors.ADXL345 @ twi0 0x53
+lis2dw12: Sensors.LIS2DW12 @ twi0 0x18
+face: Rig.SpiFace @ spi2
+gpio1:
+    12 -> face@0
+"""
+_PERIPHERALS = {
+    ("adxl345", "I2C"): "twi0.adxl345",
+    ("adxl345", "SPI"): "spi2.face",
+    ("lis2dw12", "I2C"): "twi0.lis2dw12",
+    ("adc", "ADC"): "rig",
 }
+TACHOMETER_RPM = 1800
 
 
 def sensor_counts(recording, rate, counts_per_g, offset, seconds):
@@ -28,17 +38,32 @@ def sensor_counts(recording, rate, counts_per_g, offset, seconds):
 @dataclass
 class Rig:
     renode: Renode
-    wiring: str
 
-    def feed(self, counts, hertz):
-        """The ADC keeps its own time, and ignores `hertz`."""
-        self.load(counts)
-        if self.wiring != "adc on ADC":
-            self.renode.run(f"rig Feed {'spi2' if 'SPI' in self.wiring else 'twi0'}.sensor {hertz}")
+    def flash(self, folder, sensor, bus, hertz):
+        """A board with a new image and no baseline. It stays paused until `start`."""
+        shutil.copyfile(folder / "build" / "firmware.elf", self.renode.folder / "image.elf")
+        self.renode.run(
+            "pause",
+            "cpu RemoveAllHooks",
+            "sysbus ClearSymbols",
+            "sysbus WriteDoubleWord 0xFE000 0",
+            "sysbus WriteDoubleWord 0xFF000 0",
+            "machine Reset",
+            f"spi2.face Connected {bus == 'SPI'}",
+            f"rig Feed {_PERIPHERALS[sensor, bus]} {hertz}",
+        )
 
-    def load(self, counts):
+    def load(self, counts, repeat=False):
         counts.astype("<i2").tofile(self.renode.folder / "counts.bin")
-        self.renode.run("rig Load @counts.bin")
+        self.renode.run(f"rig Load @counts.bin {repeat}")
+
+    @contextmanager
+    def running(self):
+        self.renode.run("start")
+        try:
+            yield
+        finally:
+            self.renode.run("pause")
 
     def log_calls(self, name):
         self.renode.run(f'rig LogCalls cpu "{name}_monitor_" "{(self.renode.folder / "calls").as_posix()}"')
@@ -55,25 +80,18 @@ class Rig:
                 calls.append((name, int(value)) if name in ("clock", "set_speed") else (name,))
         return calls
 
-    def flash(self, folder):
-        shutil.copyfile(folder / "build" / "firmware.elf", self.renode.folder / "next.elf")
-        self.renode.run("pause", 'macro reset "sysbus LoadELF @next.elf"', "machine Reset")
-
 
 @contextmanager
-def rig_for(folder, wiring, tmp_path):
-    """It starts paused. Send it `start` once the sensor is fed."""
-    platform = tmp_path / "rig.repl"
-    platform.write_text(f"rig: Rig.MonitorRig @ sysbus 0x40007000\n    -> nvic@7\n{_SENSORS[wiring]}\n")
+def open_rig(folder, tmp_path):
+    """Every sensor is wired at once, since Renode takes long to start. `folder` is any built project."""
+    (tmp_path / "rig.repl").write_text(_PLATFORM)
     commands = [
         f'include "{(HERE / "MonitorRig.cs").as_posix()}"',
-        f'machine LoadPlatformDescription "{platform.as_posix()}"',
+        f'machine LoadPlatformDescription "{(tmp_path / "rig.repl").as_posix()}"',
         "emulation SetAdvanceImmediately true",
         'emulation SetGlobalQuantum "0.001"',
-        "cpu IsHalted true",
+        f"rig Pulse gpio1 3 {TACHOMETER_RPM // 60}",
     ]
-    with run_renode(
-        open_project(folder).board(), folder / "build" / "firmware.elf", commands=commands
-    ) as renode:
-        renode.run("pause", "cpu IsHalted false")
-        yield Rig(renode, wiring)
+    with run_renode(open_project(folder).board(), folder / "build/firmware.elf", commands=commands) as renode:
+        renode.run("pause")
+        yield Rig(renode)
