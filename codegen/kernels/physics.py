@@ -29,7 +29,7 @@ def whitened_envelope(site: Site, envelope: WhitenedEnvelope) -> Kernel:
         "padded": _PADDED_SAMPLES,
         "filter": _template(f"filter_{_FILTERS.get(site.instruction_set, 'scalar')}"),
     }
-    counters, taps, samples = 5 * 4, 2 * 32, 2 * _PADDED_SAMPLES
+    counters, taps, samples = 6 * 4, 2 * 32, 2 * _PADDED_SAMPLES
     return Kernel(
         _template("whitened_envelope"),
         context,

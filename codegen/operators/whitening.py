@@ -34,13 +34,16 @@ class WhitenedEnvelope(Operator):
 
     count: int
     decimation: int
-    loading_bits: (
-        int  # white noise of 2**-loading_bits of the power is assumed, so that quiet bands stay quiet
-    )
+    loading_bits: int  # white noise of 2**-loading_bits of the power is assumed, so quiet bands stay quiet
+    pooling: int = 1  # this many samples are first averaged into one
 
     @property
     def window(self) -> int:
-        return self.count * self.decimation + TAPS - 1
+        return (self.count * self.decimation + TAPS - 1) * self.pooling
+
+    @property
+    def pooling_shift(self) -> int:
+        return (self.pooling - 1).bit_length()
 
     @property
     def shift(self) -> int:
@@ -49,18 +52,22 @@ class WhitenedEnvelope(Operator):
 
     def output(self, samples: Tensor) -> Tensor:
         require(samples.dtype == np.int16 and samples.size >= self.window, f"it takes {self.window} samples")
-        require(self.window >= LEARNING_SAMPLES, f"it needs at least {LEARNING_SAMPLES} samples")
+        require(1 <= self.pooling <= 2**15, "its pooling is out of range")
+        require(self.window >= LEARNING_SAMPLES * self.pooling, "it has too few samples to learn from")
         require(1 <= self.loading_bits <= 8, "its loading is out of range")
         return Tensor((self.count,), 0, self.decimation * (2**RESIDUAL_BITS - 1 >> self.shift))
 
     def evaluate(self, samples: Integers) -> Integers:
-        residual = _filter(samples, self.learn(samples))[:, : self.count * self.decimation]
+        if self.pooling > 1:
+            phases = (samples[:, phase : self.window : self.pooling] for phase in range(self.pooling))
+            samples = sum(phases, np.zeros((1, 1), np.int32)) >> self.pooling_shift
+        residual = _filter(samples, self._learn(samples))[:, : self.count * self.decimation]
         # The ones' complement is one count short of the magnitude, and one instruction cheaper.
         residual ^= residual >> 31
         residual >>= self.shift
         return np.add.reduceat(residual, np.arange(self.count) * self.decimation, axis=1, dtype=np.int32)
 
-    def learn(self, samples: Integers) -> Integers:
+    def _learn(self, samples: Integers) -> Integers:
         """Each window's taps, for the oldest sample first. They add up to zero, so no offset passes."""
         predictor = round_shift(_levinson(self._lags(samples)), PREDICTOR_BITS - TAP_BITS)
         return np.diff(predictor, prepend=0, append=0)[:, ::-1]

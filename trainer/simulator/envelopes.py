@@ -8,16 +8,22 @@ the mean level of a modulation's first three harmonics, in decibels relative to 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.trainer.bearings import Orders
+from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.simulator.faults import Fault
 from ballpass.trainer.simulator.signals import Random, Signal, cosine, log_uniform
 
 HUMS_HZ = (100, 120)  # magnetic forces pulse at twice the mains frequency
 _RECTIFIED_SPREAD = math.sqrt(math.pi / 2 - 1)  # of the magnitude of Gaussian noise, relative to its mean
+
+
+def on_shaft_harmonic(order: float) -> bool:
+    """So near one that an error in the stated speed could hide the difference."""
+    return abs(order - round(order)) < 0.03 * order
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,9 @@ class Scene:
 
     @classmethod
     def draw(
-        cls, orders: Orders, rpm: float, rate: float, count: int, decimation: int, random: Random
+        cls, orders: Orders, rpm: float, cell_rate: float, count: int, decimation: int, random: Random
     ) -> Scene:
-        seconds = np.arange(count + 1) * (decimation / rate)
+        seconds = np.arange(count + 1) / cell_rate
         wander = cosine(seconds * log_uniform(random, 0.1, 2) + random.random())
         speed = rpm / 60 * (1 + log_uniform(random, 1e-4, 5e-3) * (wander - wander.mean(dtype=np.float64)))
         return cls(orders, np.cumsum(speed * seconds[1]), seconds, decimation, random)
@@ -43,13 +49,14 @@ class Scene:
     def count(self) -> int:
         return len(self.turns) - 1
 
-    def healthy(self, blemish_db: float) -> Signal:
+    def healthy(self, blemish_db: Mapping[str, float]) -> Signal:
         """Sound bearings show their races' lines too, but no deeper than `blemish_db`."""
         random = self.random
         total = np.ones(self.count)
         for share, source in (
             (0.7, self._imbalance),
-            (0.3, self._looseness),
+            (0.35, self._looseness),
+            (0.2, self._coupling),
             (0.15, self._blades),
             (0.35, self._mains),
             (0.15, self._drive),
@@ -60,8 +67,8 @@ class Scene:
             if random.random() < share:
                 total += source()
         for part in ("outer", "inner"):
-            if random.random() < 0.4:
-                total += self._blemish(part, blemish_db - random.exponential(4))
+            if random.random() < 0.5:
+                total += self._blemish(part, blemish_db[part] - random.exponential(3))
         return self.roughen(np.maximum(total, 0.1) * self._surges())
 
     def roughen(self, level: Signal) -> Signal:
@@ -87,11 +94,14 @@ class Scene:
         random = self.random
         period = (times[-1] - times[0]) / (len(times) - 1) / (clock[-1] - clock[0]) * self.count
         ages = np.arange(int(1.5 * period) + 2) / period
-        decay, rise = log_uniform(random, 0.02, 0.4), log_uniform(random, 0.005, 0.3)
+        decay, rise = log_uniform(random, 0.01, 0.4), log_uniform(random, 0.003, 0.3)
         shape = np.exp(-ages / decay) * (1 - np.exp(-(ages + 0.5 / period) / rise))
         # A ball strikes once as it enters a spall, and again as it leaves.
         echo = int(random.uniform(0, 0.35) * period)
         shape[echo:] += random.uniform(0, 0.8) * shape[: len(shape) - echo]
+        # A blow that is felt through the structure, or a wide spall, swells smoothly instead.
+        if random.random() < 0.2:
+            shape = np.exp(-0.5 * ((ages - 0.5) / random.uniform(0.05, 0.14)) ** 2) + 1e-6
         gains = np.abs(np.exp(-2j * np.pi * np.outer([1, 2, 3], ages)) @ shape)
         depth, depth_per_mean = 10 ** (depth_db / 20), 2 * gains.prod() ** (1 / 3) / shape.sum()
         # The blows raise the mean that their depth is measured against.
@@ -109,7 +119,10 @@ class Scene:
 
     def _periodic(self, cycles: Signal, depth_db: float, jitter: float = 0) -> Signal:
         count = int(cycles[-1]) + 4
-        times = np.arange(count) - 1 - self.random.random() + self.random.normal(0, jitter, count)
+        scatter, drift = self.random.normal(0, jitter, (2, count))
+        times = (
+            np.arange(count) - 1 - self.random.random() + scatter + self.random.random() * np.cumsum(drift)
+        )
         return self._pulses(cycles, times, self.random.lognormal(0, 15 * jitter, count), depth_db)
 
     def _tones(self, cycles: Signal, harmonics: int, depth_db: float) -> Signal:
@@ -131,12 +144,26 @@ class Scene:
     def _looseness(self) -> Signal:
         """Rubs or rattles at a few angles of a turn. A loose part may creep, or strike every other turn."""
         random = self.random
-        order = (0.5, random.normal(1, 0.02), *[1] * 6)[random.integers(8)]
+        # The creep that matters is the one that puts a harmonic on a fault's frequency.
+        mimicked = self.orders.of(PARTS[random.integers(len(PARTS))])
+        creep = mimicked / round(mimicked) if on_shaft_harmonic(mimicked) else 1
+        order = (0.5, random.normal(1, 0.02), random.normal(creep, 0.003), 1)[
+            random.choice(4, p=(0.1, 0.15, 0.35, 0.4))
+        ]
         depth_db, jitter = random.uniform(-26, -8), log_uniform(random, 0.002, 0.05)
-        places = range(random.integers(1, 5))
+        places = range(int(log_uniform(random, 1, 5)))
         return sum(
             self._periodic(self.turns * order, depth_db - random.uniform(0, 8), jitter) for _ in places
         )
+
+    def _coupling(self) -> Signal:
+        """The jaws of a misaligned coupling bind and slip, unsteadily."""
+        jaws = (2, 3, 4, 4, 6)[self.random.integers(5)]
+        tones = self._tones(self.turns * jaws, 4, self.random.uniform(-28, -15))
+        knots = self.random.normal(
+            self.random.random(), 0.7, int(self.turns[-1] / log_uniform(self.random, 1, 8)) + 2
+        )
+        return tones * self._through(knots)
 
     def _blades(self) -> Signal:
         return self._tones(self.turns * self.random.integers(2, 17), 3, self.random.uniform(-34, -14))
@@ -169,5 +196,7 @@ class Scene:
     def _surges(self) -> Signal:
         """Flow and load vary at random."""
         knots = int(log_uniform(self.random, 2, 16 * self.turns[-1] + 3))
-        levels = self.random.lognormal(0, log_uniform(self.random, 0.005, 0.25), knots)
-        return np.interp(np.linspace(0, knots - 1, self.count), np.arange(knots), levels)
+        return self._through(self.random.lognormal(0, log_uniform(self.random, 0.005, 0.25), knots))
+
+    def _through(self, knots: Signal) -> Signal:
+        return np.interp(np.linspace(0, len(knots) - 1, self.count), np.arange(len(knots)), knots)

@@ -11,6 +11,10 @@ from scipy import fft
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.simulator.signals import Path, Random, Signal, cosine, impulses, log_uniform
 
+# An outer race stands still in the load zone, unless imbalance or play swings the load around. The other
+# parts pass through it, unless a preload presses on them all the way round.
+_EVEN_SHARES = {"outer": 0.5, "inner": 0.15, "ball": 0.3}
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -23,14 +27,13 @@ class Fault:
 
     @classmethod
     def draw(cls, random: Random, part: str) -> Fault:
-        # An outer race stands still in the load zone, unless imbalance or play swings the load around.
-        still = part == "outer" and random.random() < 0.5
+        still = random.random() < _EVEN_SHARES[part]
         return cls(
             part,
             slip=random.normal(0, 0.006),
-            jitter=log_uniform(random, 0.005, 0.12) if part == "ball" else log_uniform(random, 0.001, 0.015),
+            jitter=log_uniform(random, 0.003, 0.06) if part == "ball" else log_uniform(random, 0.001, 0.015),
             load_zone=random.uniform(0, 0.2) if still else log_uniform(random, 0.3, 6),
-            ovality=random.random() ** 2,
+            ovality=random.random(),
             roughness=random.uniform(0.05, 0.7),
         )
 
@@ -48,9 +51,7 @@ class Fault:
         heights = load * random.lognormal(0, self.roughness, count)
         if self.part == "ball":
             heights[::2] *= random.uniform(0.4, 1)  # the two races lie at different distances from the sensor
-            # The ball's axis wanders, so its spall comes in and out of the track.
-            contact = random.lognormal(0, random.uniform(0, 1), int(turns / 3) + 2)
-            heights *= np.interp(angles / 3, np.arange(len(contact)), contact)
+            heights *= _contact(angles, turns, random)
         else:
             heights *= 1 + random.random() ** 3 * cosine(
                 angles * orders.cage + random.random()
@@ -72,3 +73,13 @@ class Fault:
         clearest = (np.abs(path.response(frequencies)) / noise_density(frequencies)).max()
         power = max(float(np.mean(blows**2)), 1e-12)
         return path.ring(blows) * np.float32(10 ** (severity_db / 20) / (clearest * power**0.5))
+
+
+def _contact(angles: Signal, turns: float, random: Random) -> Signal:
+    """A ball's axis wanders, so its spall comes in and out of the track, sometimes for only a few turns."""
+    knots = random.lognormal(0, random.uniform(0, 1), int(turns / 3) + 2)
+    contact = np.interp(angles / 3, np.arange(len(knots)), knots)
+    if random.random() < 0.4:
+        middle = random.uniform(0, turns)
+        contact *= np.exp(-0.5 * ((angles - middle) / log_uniform(random, 1.5, 8)) ** 2)
+    return contact

@@ -19,15 +19,15 @@ from ballpass.trainer.families.physics.cautions import cautions
 from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_stretches
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.families.physics.layout import choose_layout
-from ballpass.trainer.families.physics.network import Network
+from ballpass.trainer.families.physics.network import Learner, Network
 from ballpass.trainer.families.physics.tuning import Tuning
 from ballpass.trainer.labels import TYPE_1_LABELS
 from ballpass.trainer.simulator import LABELS
 
 log = logging.getLogger(__name__)
 
-_HIDDEN = (32, 16)
-_EPOCHS = 40
+HIDDEN = (32, 16)
+EPOCHS = 40
 _OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the user's recordings
 
 
@@ -54,16 +54,17 @@ class PhysicsFamily(Family):
         self.cautions = cautions(layout)
         for caution in self.cautions:
             log.warning(caution)
-        self._general: tuple[Examples, Network] | None = None
+        self._general: tuple[Examples, Learner] | None = None
 
     def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
         """Recordings of faults are not used."""
-        examples, network = self._fit_general(lambda share: progress(0.85 * share))
+        examples, learner = self._fit_general(lambda share: progress(0.85 * share))
         healthy = [stretch for stretch in stretches if is_healthy(stretch.label)]
         baseline = learn_baseline(self.front_end, healthy) if healthy else None
         if baseline:
             count = round(_OVERLAID_SHARE * self.tuning.machines)
-            network = network.adapted(examples + self._simulate(count, lambda _: None, baseline))
+            learner = learner.adapted(examples + self._simulate(count, lambda _: None, baseline))
+        network = learner.network(self.front_end, self.tuning.doubt, len(self.labels))
         model = self._model(network, baseline)
 
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
@@ -73,22 +74,24 @@ class PhysicsFamily(Family):
         progress(1)
         return Fitted(model, float_scores, network.parameters, self._summary(baseline), trial)
 
-    def _fit_general(self, progress: Progress) -> tuple[Examples, Network]:
+    def _fit_general(self, progress: Progress) -> tuple[Examples, Learner]:
         """The network for any machine with this bearing. Every fold starts from it."""
         if self._general is None:
             settings = self.settings
             examples = self._simulate(self.tuning.machines, progress)
-            hidden, epochs = settings.hidden or _HIDDEN, settings.epochs or _EPOCHS
-            self._general = examples, Network.fit(examples, hidden, epochs, self.tuning, settings.seed)
+            hidden, epochs = settings.hidden or HIDDEN, settings.epochs or EPOCHS
+            self._general = (
+                examples,
+                Learner.fit(examples, hidden, epochs, self.tuning.weight_decay, settings.seed),
+            )
         return self._general
 
     def _simulate(self, count: int, progress: Progress, baseline: Baseline | None = None) -> Examples:
         random = np.random.default_rng([self.settings.seed, baseline is not None])
         backgrounds = baseline.backgrounds if baseline else None
-        examples = simulate_examples(
-            self.front_end, count, self.tuning.blemish_db, random, progress, backgrounds
+        return simulate_examples(
+            self.front_end, count, self.tuning.blemishes_db, random, progress, backgrounds
         )
-        return Examples(examples.features, np.minimum(examples.classes, len(self.labels) - 1))
 
     def _model(self, network: Network, baseline: Baseline | None) -> Model:
         layout, builder = self.front_end.layout, self.front_end.start()

@@ -47,7 +47,7 @@ class Baseline:
 def learn_baseline(front_end: FrontEnd, healthy: Sequence[Stretch]) -> Baseline:
     layout = front_end.layout
     level = FilterLevel(_whitening_taps(healthy), max(_ORDER + 2, layout.window // _FRAMES))
-    spread = TurnSpread(layout.count, min(2**32 - 1, round(60 * layout.rate / layout.decimation * 256)))
+    spread = TurnSpread(layout.count, min(2**32 - 1, round(60 * layout.cell_rate * 256)))
     builder = front_end.start()
     _add_measures(builder, level, spread)
     graph, stages = builder.build(), ("envelope", "level", "spread")

@@ -26,7 +26,7 @@ def _band_cautions(layout: Layout) -> list[str]:
         )
     for part in PARTS:
         hertz = layout.orders.hertz(part, fastest)
-        if 2 * hertz >= layout.rate / layout.decimation / 2:
+        if 2 * hertz >= layout.cell_rate / 2:
             remedy = "Narrow --rpm" if layout.decimation > 1 else f"Sample at {rate_for(hertz)} Hz or more"
             notes.append(
                 f"At {fastest:g} rpm only the first harmonic of `{part}` can be seen, and one line is easily "
@@ -47,7 +47,7 @@ def _collisions(layout: Layout) -> list[str]:
         # A Hann window separates lines that are two bins apart.
         if gap * layout.seconds * slowest / 60 < 2:
             needed = 2 * 60 / slowest * layout.rate / max(gap, 1e-9)
-            reachable = gap > 0.005 * first_order and needed <= LONGEST_FFT * layout.decimation
+            reachable = gap > 0.005 * first_order and needed / layout.rate <= LONGEST_FFT / layout.cell_rate
             remedy = (
                 f"--window {math.ceil(needed)} would separate them."
                 if reachable

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.codegen.operators.combs import LEVEL, LOWEST_LEVEL, PROMINENCE
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.base import Progress, Stretch
-from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.families.physics.front_end import SHOULDER, FrontEnd
 from ballpass.trainer.families.physics.layout import SPEED_ERROR, Layout
 from ballpass.trainer.labels import match_label
 from ballpass.trainer.simulator import LABELS, Fault, simulate
 from ballpass.trainer.simulator.envelopes import Scene
 from ballpass.trainer.simulator.signals import Random, log_uniform
 
-_SHARES = (0.43, 0.18, 0.18, 0.21)  # of LABELS, before faults that cannot be seen are dropped
+_SHARES = (0.44, 0.17, 0.18, 0.21)  # of LABELS, before faults that cannot be seen are dropped
 _BATCH = 32
 _TRIAL_SAMPLES, _MOST_TRIALS = 2_000_000, 25
 _COUNTS = 4096  # in a simulated envelope's mean
 _DEEPEST_DB = -6
 _GAP_DB = 2  # between the deepest blemish and the faintest fault, so that no example is ambiguous
-_BALL_ALLOWANCE_DB = 4  # sound bearings show no ball lines, so fainter ones already count
-_VISIBLE_CENTI_DB = 2600  # in the part's first three harmonics together
-_CLEAR_CENTI_DB = 1600  # or in one of them
+_VISIBLE_DB = 27  # above the floor, in three lines together
+_CLEAR_DB = 15  # or in one
+CONTRAST_DB = 4
+_COUPLING_DB = 5  # a coupling's unsteady lines are like a ball's, so one on a shaft harmonic must be deeper
+_TRIAL_SEVERITY_DB = 15
 
 
 @dataclass(frozen=True)
@@ -47,45 +52,65 @@ class Backgrounds:
 def simulate_examples(
     front_end: FrontEnd,
     count: int,
-    blemish_db: float,
+    blemish_db: Mapping[str, float],
     random: Random,
     progress: Progress,
     backgrounds: Backgrounds | None = None,
 ) -> Examples:
     classes = random.choice(len(LABELS), count, p=_SHARES)
-    batches = []
+    examples = []
     for start in range(0, count, _BATCH):
-        drawn = [
-            _draw(front_end, LABELS[index], blemish_db, random, backgrounds)
-            for index in classes[start : start + _BATCH]
-        ]
+        batch = classes[start : start + _BATCH]
+        drawn = [_draw(front_end, LABELS[index], blemish_db, random, backgrounds) for index in batch]
         envelopes, stated_rpm = map(np.array, zip(*drawn, strict=True))
-        batches.append(front_end.features((envelopes * _COUNTS).astype(np.int32), np.rint(stated_rpm * 100)))
+        lines, features = front_end.measure((envelopes * _COUNTS).astype(np.int32), np.rint(stated_rpm * 100))
+        keep = np.ones(len(batch), np.bool_)
+        for part in PARTS:
+            keep &= (batch != LABELS.index(part)) | _recognisable(
+                front_end, part, lines / 100, blemish_db[part]
+            )
+        examples.append((features[keep], batch[keep]))
         progress(start / count)
-    features = np.vstack(batches)
-    # To call a fault that left no trace by its name would teach the network to guess.
-    keep = np.ones(count, np.bool_)
-    for part in PARTS:
-        heights = features[:, front_end.harmonics(part)[:3]]
-        visible = (heights.sum(axis=1) >= _VISIBLE_CENTI_DB) | (heights.max(axis=1) >= _CLEAR_CENTI_DB)
-        keep &= visible | (classes != LABELS.index(part))
-    return Examples(features[keep], classes[keep])
+    return Examples(*map(np.concatenate, zip(*examples, strict=True)))
+
+
+def _recognisable(front_end: FrontEnd, part: str, lines: Floats, blemish_db: float) -> NDArray[np.bool_]:
+    """To call a fault by its name where no analyst could would teach the network to guess."""
+    order, harmonics = front_end.layout.orders.of(part), front_end.harmonics(part)
+    heights, levels = lines[:, :, PROMINENCE], lines[:, harmonics, LEVEL]
+    seen = (heights[:, harmonics].sum(axis=1) >= _VISIBLE_DB) | (
+        heights[:, harmonics].max(axis=1) >= _CLEAR_DB
+    )
+    contrasts = front_end.contrasts(part)
+    if part == "ball":
+        hump = [front_end.row(part, order + side * SHOULDER) for side in (-1, 0, 1)]
+        seen |= heights[:, hump].sum(axis=1) >= _VISIBLE_DB
+    if part != "ball" or contrasts:
+        faintest = blemish_db + (_COUPLING_DB if part == "ball" else _GAP_DB / 2)
+        seen &= ((levels - faintest) * (levels > LOWEST_LEVEL / 100)).sum(axis=1) > 0
+    for contrast in contrasts:
+        seen &= heights @ contrast >= CONTRAST_DB
+    return seen
 
 
 def _draw(
-    front_end: FrontEnd, label: str, blemish_db: float, random: Random, backgrounds: Backgrounds | None
+    front_end: FrontEnd,
+    label: str,
+    blemish_db: Mapping[str, float],
+    random: Random,
+    backgrounds: Backgrounds | None,
 ) -> tuple[Floats, float]:
     """An envelope, and the speed that is stated for it."""
     layout = front_end.layout
     chosen = random.integers(len(backgrounds.envelopes)) if backgrounds else 0
     rpm = backgrounds.centi_rpm[chosen] / 100 if backgrounds else log_uniform(random, *layout.rpm_range)
-    scene = Scene.draw(layout.orders, rpm, layout.rate, layout.count, layout.decimation, random)
+    scene = Scene.draw(layout.orders, rpm, layout.cell_rate, layout.count, layout.decimation, random)
     if backgrounds:
         envelope = backgrounds.envelopes[chosen] / max(1, backgrounds.envelopes[chosen].mean())
     else:
         envelope = scene.healthy(blemish_db)
     if label != "normal":
-        faintest = blemish_db + _GAP_DB - (_BALL_ALLOWANCE_DB if label == "ball" else 0)
+        faintest = blemish_db[label] + _GAP_DB
         depth_db = faintest + (_DEEPEST_DB - faintest) * random.random() ** 1.3
         envelope = (
             envelope + scene.roughen(scene.fault(Fault.draw(random, label), depth_db)) * envelope.mean()
@@ -101,7 +126,9 @@ def trial_stretches(layout: Layout, labels: tuple[str, ...], seed: int) -> list[
     for _ in range(int(np.clip(_TRIAL_SAMPLES // layout.window // len(LABELS), 1, _MOST_TRIALS))):
         for label in LABELS:
             rpm, machine = random.uniform(*layout.rpm_range), int(random.integers(2**31))
-            signal = simulate(label, layout.orders, rpm, layout.rate, layout.seconds, 0, machine, 10)
+            signal = simulate(
+                label, layout.orders, rpm, layout.rate, layout.seconds, 0, machine, _TRIAL_SEVERITY_DB
+            )
             samples = np.rint(signal * (16000 / np.abs(signal).max())).astype(np.int16)
             stretches.append(Stretch(samples, match_label(label, labels), round(100 * rpm), len(stretches)))
     return stretches

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import signal
 
 from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
-from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.base import Floats, Integers, Tensor
 from ballpass.codegen.operators.combs import (
     POSITION_BITS,
     CombEvidence,
@@ -18,17 +19,18 @@ from ballpass.codegen.operators.combs import (
     Prominence,
 )
 from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.spectrum import LogSpectrum
+from ballpass.codegen.operators.spectrum import LogSpectrum, hann
 from ballpass.codegen.operators.speed import SpeedOutside
 from ballpass.codegen.operators.whitening import Modulation, WhitenedEnvelope
 from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.families.physics.layout import SEARCH_REACH, Layout
-from ballpass.trainer.simulator.envelopes import HUMS_HZ
+from ballpass.trainer.simulator.envelopes import HUMS_HZ, on_shaft_harmonic
 
 COMBS = (*PARTS, "shaft")
 FOUND_CENTI_DB = 1200  # noise rises this far above the floor in about one bin of 7,000
 _CEILING = 6
-_SHOULDER = 0.08  # orders from a line: a bearing's lines are smeared this far, and a shaft's are not
+_TAPERED_SHARE = 0.4
+SHOULDER = 0.08  # orders from a line: a bearing's lines are smeared this far, and a shaft's are not
 _MOST_STEPS = 128
 
 
@@ -54,23 +56,29 @@ def lines_of(orders: Orders) -> list[Line]:
                 lines += [
                     Line(part, harmonic * order + side * spacing, int(part == "inner"), name=name),
                     Line(part, harmonic * order + 2 * side * spacing),
-                    Line(part, harmonic * order + side * _SHOULDER, int(part == "ball")),
+                    Line(part, harmonic * order + side * SHOULDER, int(part == "ball")),
                 ]
         lines += [Line(part, 1, 1), Line(part, 2, 1)]
+        if on_shaft_harmonic(order):
+            lines += [Line(part, place) for place in _neighbours(order, order / round(order))]
         if part == "ball":
             lines += [Line(part, orders.cage, name="cage 1x"), Line(part, 2 * orders.cage, name="cage 2x")]
             lines += [Line(part, order / 2), Line(part, 3 * order / 2)]
-            lines += [Line(part, h * order + side * 2 * _SHOULDER) for h in (1, 2) for side in (-1, 1)]
+            lines += [Line(part, h * order + side * 2 * SHOULDER) for h in (1, 2) for side in (-1, 1)]
     harmonics = range(1, min(24, max(8, math.ceil(3 * orders.inner))) + 1)
     lines += [Line("shaft", h, int(h <= 8), h, f"shaft {h}x" if h < 3 else "") for h in harmonics]
     return [line for line in lines if line.order > 0]
+
+
+def _neighbours(order: float, spacing: float) -> list[float]:
+    return [harmonic * order + side * spacing for harmonic in (1, 2) for side in (-1, 1)]
 
 
 class FrontEnd:
     def __init__(self, layout: Layout, loading_bits: int) -> None:
         self.layout = layout
         self.lines = lines_of(layout.orders)
-        self.envelope = WhitenedEnvelope(layout.count, layout.decimation, loading_bits)
+        self.envelope = WhitenedEnvelope(layout.count, layout.decimation, loading_bits, layout.pooling)
         builder = self.start()
         self.add_lines(builder)
         self._stages = builder.nodes
@@ -80,8 +88,30 @@ class FrontEnd:
         return tuple(line.name for line in self.lines if line.name)
 
     def harmonics(self, comb: str) -> list[int]:
-        """Their rows among the lines, which are also their prominences' columns among the features."""
-        return [row for row, line in enumerate(self.lines) if line.comb == comb and 0 < line.harmonic <= 4]
+        """The rows of a comb's first three harmonics among the lines."""
+        return [row for row, line in enumerate(self.lines) if line.comb == comb and 0 < line.harmonic <= 3]
+
+    def row(self, comb: str, order: float) -> int:
+        """Of the comb's line that is nearest to the order."""
+        return int(
+            np.argmin([abs(line.order - order) if line.comb == comb else np.inf for line in self.lines])
+        )
+
+    def contrasts(self, part: str) -> list[Floats]:
+        """Weights on the prominences that tell a part on a shaft harmonic from a blow once a turn.
+
+        Such a blow raises all shaft harmonics alike, or all the sidebands if it waits for a ball.
+        """
+        order = self.layout.orders.of(part)
+        if not on_shaft_harmonic(order):
+            return []
+        contrasts = []
+        for spacing in (order / round(order), *([] if part == "ball" else [1])):
+            rivals = [self.row(part, place) for place in _neighbours(order, spacing)]
+            weights = np.bincount(rivals, minlength=len(self.lines)) / -len(rivals)
+            weights[self.harmonics(part)[:2]] = 1 / 2
+            contrasts.append(weights)
+        return contrasts
 
     def start(self) -> GraphBuilder:
         """The guards, and the stages up to the envelope's modulation."""
@@ -97,8 +127,7 @@ class FrontEnd:
         layout, modulation = self.layout, builder.tensors["modulation"]
         top = max(line.order for line in self.lines) * layout.bins_per_order(layout.accepted_rpm[1])
         bins = min(layout.length // 2, max(128, math.ceil(top * (1 + SEARCH_REACH)) + 2))
-        spectrum = LogSpectrum.design(modulation, layout.count, layout.length, bins, Modulation.ONE)
-        builder.add("spectrum", spectrum, "modulation")
+        builder.add("spectrum", self._spectrum(modulation, bins), "modulation")
         # The floor spans about two orders, so that a comb's own lines hardly raise it.
         typical = layout.bins_per_order(math.sqrt(math.prod(layout.rpm_range)))
         builder.add("prominence", Prominence(int(np.clip(round(math.log2(2 * typical)), 5, 7))))
@@ -111,13 +140,21 @@ class FrontEnd:
         builder.add("evidence", CombEvidence(named, centi_hz, FOUND_CENTI_DB))
         builder.add("features", self._features(), "lines", "offsets")
 
-    def features(self, envelopes: Integers, centi_rpm: Integers) -> Integers:
-        """What firmware computes from these envelopes."""
+    def measure(self, envelopes: Integers, centi_rpm: Integers) -> tuple[Integers, Integers]:
+        """The lines and the features that firmware computes from these envelopes."""
         values = {"envelope": envelopes, CENTI_RPM: centi_rpm.reshape(-1, 1)}
         for node in self._stages:
             if values.keys() >= set(node.inputs):
                 values[node.name] = node.operator.evaluate(*(values[name] for name in node.inputs))
-        return values["features"].astype(np.int16)
+        return values["lines"], values["features"].astype(np.int16)
+
+    def _spectrum(self, modulation: Tensor, bins: int) -> LogSpectrum:
+        """With a flatter taper than Hann's, which would hide a burst near either end of the window."""
+        count = self.layout.count
+        taper = signal.windows.tukey(count + 2, _TAPERED_SHARE)[1:-1]
+        gain = Modulation.ONE * taper.sum() / hann(count).sum()
+        spectrum = LogSpectrum.design(modulation, count, self.layout.length, bins, gain)
+        return replace(spectrum, taper=np.rint(32767 * taper[: len(spectrum.taper)]).astype(np.int16))
 
     def _combs(self, lines: list[Line]) -> tuple[Integers, tuple[int, ...]]:
         scale = self.layout.bins_per_order(0.01) * 2 ** (24 + POSITION_BITS)
@@ -125,9 +162,9 @@ class FrontEnd:
         return pitches, tuple(sum(line.comb == comb for line in lines) for comb in COMBS)
 
     def _search(self, bins: int) -> CombSearch:
-        """In steps of at most half a bin for the highest line."""
+        """In steps of at most a bin for the highest line."""
         searched = [line for line in self.lines if line.weight]
-        steps = min(_MOST_STEPS, math.ceil(2 * bins * SEARCH_REACH))
+        steps = min(_MOST_STEPS, math.ceil(bins * SEARCH_REACH))
         weights = np.array([line.weight for line in searched], np.uint8)
         return CombSearch(*self._combs(searched), weights, round(SEARCH_REACH * 2**16 / steps), steps)
 
@@ -137,6 +174,6 @@ class FrontEnd:
         return CombFeatures(
             fundamentals=tuple(self.harmonics(comb)[0] for comb in COMBS),
             hums=tuple(max(1, round(hum / position_hz)) for hum in HUMS_HZ),
-            gauged=tuple(row for comb in COMBS for row in self.harmonics(comb)[:3]),
+            gauged=tuple(row for comb in COMBS for row in self.harmonics(comb)),
             speed_shift=max(0, shaft.bit_length() - 12),
         )

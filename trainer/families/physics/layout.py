@@ -18,6 +18,7 @@ _FEWEST_TURNS = 10
 _LONGEST_SECONDS = 2
 _LONGEST_WINDOW = 1 << 22
 _HARMONICS = 3
+_WIDEST_RATE = 28_000  # bearings ring mostly below 14 kHz, and a wider band only dilutes them with noise
 _SHORTEST_FFT, LONGEST_FFT = 256, REAL_LENGTHS[-1]
 
 
@@ -27,12 +28,17 @@ class Layout:
     rpm_range: tuple[float, float]
     rate: float
     window: int
-    decimation: int
+    pooling: int  # samples that are averaged into one before whitening
+    decimation: int  # of those, in each cell of the envelope
 
     @property
     def count(self) -> int:
         """Of the envelope's cells."""
-        return (self.window - TAPS + 1) // self.decimation
+        return (self.window // self.pooling - TAPS + 1) // self.decimation
+
+    @property
+    def cell_rate(self) -> float:
+        return self.rate / self.pooling / self.decimation
 
     @property
     def length(self) -> int:
@@ -41,7 +47,7 @@ class Layout:
 
     @property
     def bin_hz(self) -> float:
-        return self.rate / self.decimation / self.length
+        return self.cell_rate / self.length
 
     @property
     def seconds(self) -> float:
@@ -59,17 +65,22 @@ class Layout:
 def choose_layout(orders: Orders, rpm_range: tuple[float, float], rate: float, window: int | None) -> Layout:
     slowest, fastest = rpm_range
     top_hz = max(orders.hertz(part, fastest) for part in PARTS) * (1 + SPEED_ERROR)
-    decimation = max(1, int(rate / (2 * _HARMONICS * top_hz)))
-    if window is None:
-        turn = 60 / slowest * rate
-        samples = min(_TURNS * turn, max(_LONGEST_SECONDS * rate, _FEWEST_TURNS * turn))
-        shorter = decimation << int(math.log2(max(1, samples / decimation)))
-        window = shorter + TAPS - 1 if _ENOUGH_TURNS * turn <= shorter <= samples - TAPS else int(samples)
-        window = max(window, LEARNING_SAMPLES)
-    decimation = max(decimation, math.ceil((window - TAPS + 1) / LONGEST_FFT))
-    layout = Layout(orders, rpm_range, rate, window, decimation)
+    pooling = max(1, min(math.ceil(rate / _WIDEST_RATE), int(rate / rate_for(top_hz))))
+    decimation = max(1, int(rate / pooling / (2 * _HARMONICS * top_hz)))
+    window = window or pooling * _pooled_window(rate / pooling, slowest, decimation)
+    decimation = max(decimation, math.ceil((window // pooling - TAPS + 1) / LONGEST_FFT))
+    layout = Layout(orders, rpm_range, rate, window, pooling, decimation)
     _refuse_the_impossible(layout, top_hz)
     return layout
+
+
+def _pooled_window(rate: float, rpm: float, decimation: int) -> int:
+    turn = 60 / rpm * rate
+    samples = int(min(_TURNS * turn, max(_LONGEST_SECONDS * rate, _FEWEST_TURNS * turn)))
+    shorter = decimation << int(math.log2(max(1, samples / decimation)))
+    if _ENOUGH_TURNS * turn <= shorter <= samples - TAPS:
+        samples = shorter + TAPS - 1
+    return max(samples, LEARNING_SAMPLES)
 
 
 def _refuse_the_impossible(layout: Layout, top_hz: float) -> None:
@@ -79,7 +90,7 @@ def _refuse_the_impossible(layout: Layout, top_hz: float) -> None:
             f"At {fastest:g} rpm a fault repeats at up to {top_hz:.0f} Hz, which {rate:g} samples a second "
             f"cannot show. Sample at {rate_for(top_hz)} Hz or more, or lower the top of --rpm."
         )
-    shortest = max(LEARNING_SAMPLES, int(_FEWEST_TURNS / 2 * 60 / slowest * rate))
+    shortest = max(LEARNING_SAMPLES * layout.pooling, int(_FEWEST_TURNS / 2 * 60 / slowest * rate))
     if window < shortest:
         raise InputError(
             f"--window {window} holds {layout.seconds * slowest / 60:.1f} turns at {slowest:g} rpm, too few "
@@ -90,7 +101,7 @@ def _refuse_the_impossible(layout: Layout, top_hz: float) -> None:
             f"At {slowest:g} rpm a window needs {window} samples, and the most is {_LONGEST_WINDOW}. "
             "Give a lower --model-rate, or raise the bottom of --rpm."
         )
-    if top_hz >= rate / layout.decimation / 2:
+    if top_hz >= layout.cell_rate / 2:
         remedy = "Train one model for each part of --rpm, or give a shorter --window."
         raise InputError(
             f"A window of {layout.seconds:.3g} s cannot also show {top_hz:.0f} Hz ({fastest:g} rpm) "

@@ -8,80 +8,106 @@ from dataclasses import dataclass
 
 import numpy as np
 import onnx
+from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from ballpass.codegen.graph import GraphBuilder
 from ballpass.codegen.operators.affine import Dense
-from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.codegen.operators.base import Floats, Integers, Reshape
+from ballpass.codegen.operators.pooling import MaxPool
+from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.onnx_writer import OnnxWriter
-from ballpass.trainer.families.physics.examples import Examples
-from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.families.physics.examples import CONTRAST_DB, Examples
+from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.simulator import LABELS
 
 SCORE_UNIT = 1 / 256  # of log odds, in one count of a score
 _FEATURE_UNIT = 1 / 1000  # the network's inputs are in tens of decibels
 _HIDDEN_UNIT = 1 / 512
+_VETO_GAIN = 4  # in each of the first and last layers: 1.6 in log odds for each decibel
 _INT16 = (-32768, 32767)
 
 
 @dataclass(frozen=True)
-class Network:
+class Learner:
+    """The trained part of the network."""
+
     classifier: MLPClassifier
     centre: Floats
-    doubt: float
 
     @classmethod
     def fit(
-        cls, examples: Examples, hidden: tuple[int, ...], epochs: int, tuning: Tuning, seed: int
-    ) -> Network:
+        cls, examples: Examples, hidden: tuple[int, ...], epochs: int, decay: float, seed: int
+    ) -> Learner:
         classifier = MLPClassifier(
-            hidden,
-            alpha=tuning.weight_decay,
-            batch_size=256,
-            warm_start=True,
-            tol=0,
-            n_iter_no_change=epochs,
-            random_state=seed,
+            hidden, alpha=decay, warm_start=True, n_iter_no_change=2**30, random_state=seed
         )
-        network = cls(classifier, examples.features.mean(axis=0), tuning.doubt)
-        return network._refined(examples, epochs, 3e-3)._refined(examples, max(1, epochs // 4), 3e-4)
+        learner = cls(classifier, examples.features.mean(axis=0))
+        return learner._refined(examples, epochs, 3e-3)._refined(examples, max(1, epochs // 4), 3e-4)
 
-    def adapted(self, examples: Examples) -> Network:
-        return self._refined(examples, 10, 5e-4)
+    def adapted(self, examples: Examples) -> Learner:
+        return self._refined(examples, 8, 5e-4)
 
-    def _refined(self, examples: Examples, epochs: int, learning_rate: float) -> Network:
-        classifier = copy.deepcopy(self.classifier).set_params(
-            max_iter=epochs, learning_rate_init=learning_rate
-        )
+    def _refined(self, examples: Examples, epochs: int, rate: float) -> Learner:
+        # One blank example keeps an output for a part that this geometry never lets be recognised.
+        inputs = np.pad((examples.features - self.centre) * _FEATURE_UNIT, ((0, len(LABELS)), (0, 0)))
+        classes = np.r_[examples.classes, np.arange(len(LABELS))]
+        classifier = copy.deepcopy(self.classifier)
+        classifier.set_params(max_iter=epochs, learning_rate_init=rate, batch_size=min(256, len(inputs)))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is the schedule
-            classifier.fit(
-                ((examples.features - self.centre) * _FEATURE_UNIT).astype(np.float32), examples.classes
-            )
-        return Network(classifier, self.centre, self.doubt)
+            classifier.fit(inputs.astype(np.float32), classes)
+        return Learner(classifier, self.centre)
 
-    @property
-    def layers(self) -> list[tuple[Floats, Floats]]:
-        """Weights and biases that take the features as they are. All but the last are followed by a ReLU."""
+    def network(self, front_end: FrontEnd, doubt: float, classes: int) -> Network:
         weights = [matrix.T.astype(np.float64) for matrix in self.classifier.coefs_]
         biases = [bias.astype(np.float64) for bias in self.classifier.intercepts_]
         weights[0] *= _FEATURE_UNIT
         biases[0] -= weights[0] @ self.centre
-        if len(biases[-1]) == 1:  # two classes share one output: the second's log odds
-            weights[-1], biases[-1] = np.pad(weights[-1], ((1, 0), (0, 0))), np.pad(biases[-1], (1, 0))
-        biases[-1][0] += self.doubt
-        return list(zip(weights, biases, strict=True))
+        biases[-1][0] += doubt
+        for part in PARTS:
+            for contrast in front_end.contrasts(part):
+                _add_veto(weights, biases, LABELS.index(part), contrast)
+        if classes < len(LABELS):
+            # Two rows of three, whose maxima are the healthy score and the best part's.
+            weights[-1], biases[-1] = weights[-1][[0, 0, 0, 1, 2, 3]], biases[-1][[0, 0, 0, 1, 2, 3]]
+        return Network(list(zip(weights, biases, strict=True)), classes)
+
+
+def _add_veto(weights: list[Floats], biases: list[Floats], label: int, contrast: Floats) -> None:
+    """One more unit in each hidden layer lowers a part's score where its lines are only a rattle's.
+
+    Rattles are too varied for training to be relied on for this.
+    """
+    shortfall = np.pad(-contrast, (0, weights[0].shape[1] - len(contrast))) * _FEATURE_UNIT * _VETO_GAIN
+    weights[0] = np.vstack([weights[0], shortfall])
+    biases[0] = np.append(biases[0], 100 * CONTRAST_DB * _FEATURE_UNIT * _VETO_GAIN)
+    for layer in range(1, len(weights) - 1):
+        weights[layer], biases[layer] = linalg.block_diag(weights[layer], 1), np.append(biases[layer], 0)
+    weights[-1] = np.pad(weights[-1], ((0, 0), (0, 1)))
+    weights[-1][label, -1] = -_VETO_GAIN
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: list[tuple[Floats, Floats]]  # weights and biases; all but the last are followed by a ReLU
+    classes: int  # each is the largest of its share of the last layer's outputs
 
     @property
     def parameters(self) -> int:
         return sum(weights.size + bias.size for weights, bias in self.layers)
+
+    @property
+    def _group(self) -> int:
+        return len(self.layers[-1][1]) // self.classes
 
     def scores(self, features: Integers) -> Floats:
         *hidden, (last_weights, last_bias) = self.layers
         values = features.astype(np.float64)
         for weights, bias in hidden:
             values = np.maximum(0, values @ weights.T + bias)
-        return values @ last_weights.T + last_bias
+        return (values @ last_weights.T + last_bias).reshape(-1, self.classes, self._group).max(axis=2)
 
     def add_stages(self, builder: GraphBuilder, source: str, name: str) -> None:
         scale: Floats | float = 1.0
@@ -89,12 +115,20 @@ class Network:
             last = number == len(self.layers)
             unit, low = (SCORE_UNIT, _INT16[0]) if last else (_HIDDEN_UNIT, 0)
             layer, scale = Dense.quantise(weights, bias, builder.tensors[source], scale, unit, low, _INT16[1])
-            builder.add(name if last else f"hidden_{number}", layer, source)
+            builder.add(name if last and self._group == 1 else f"layer_{number}", layer, source)
             source = builder.last
+        if self._group > 1:
+            builder.add("groups", Reshape((self.classes, self._group, 1)))
+            builder.add(name, MaxPool((1, self._group), (1, self._group)))
 
     def onnx(self) -> onnx.ModelProto:
-        writer, values = OnnxWriter("features", len(self.centre)), "features"
+        writer, values = OnnxWriter("features", self.layers[0][0].shape[1]), "features"
         *hidden, last = self.layers
         for layer in hidden:
             values = writer.add("Relu", writer.dense(values, *layer))
-        return writer.finish(writer.dense(values, *last), len(last[1]))
+        values = writer.dense(values, *last)
+        if self._group > 1:
+            values = writer.add(
+                "ReduceMax", writer.reshape(values, (0, self.classes, -1)), axes=[2], keepdims=0
+            )
+        return writer.finish(values, self.classes)
