@@ -119,3 +119,13 @@ def test_the_network_is_never_overwritten(ballpass, network, tmp_path):
     before = network.read_bytes()
     assert ballpass("import", network, dataset(tmp_path), "--out", network).status == 2
     assert network.read_bytes() == before
+
+
+def test_a_very_quiet_class_gets_the_headroom(ballpass, network, tmp_path):
+    gains = {"inner": 1, "normal": 0.005, "outer": 1}
+    data = write_dataset(
+        tmp_path / "data", [recording(signal(name) * gains[name], label=name) for name in LABELS]
+    )
+    report = ballpass("import", network, data, "--out", tmp_path / "m.onnx", "--json").json
+    loudest = max(np.abs(signal(name)).max() for name in ("inner", "outer"))
+    assert 32767 / 1.7 < loudest * report["counts_per_unit"] < 32767 / 1.3
