@@ -122,7 +122,7 @@ def test_the_network_is_never_overwritten(ballpass, network, tmp_path):
 
 
 def test_a_very_quiet_class_gets_the_headroom(ballpass, network, tmp_path):
-    gains = {"inner": 1, "normal": 0.005, "outer": 1}
+    gains = {"inner": 1, "normal": 0.003, "outer": 1}
     data = write_dataset(
         tmp_path / "data", [recording(signal(name) * gains[name], label=name) for name in LABELS]
     )
