@@ -9,8 +9,7 @@ from ballpass.trainer.families.base import Progress
 
 _DAMPING_STEP = 4
 _DAMPING_RANGE = (1e-7, 1e10)
-_FIRST_DECAY = 0.1
-_DECAY_RANGE = (0.01, 10)  # with classes that separate, the evidence would drive the decay to zero
+_DECAY_RANGE = (0.1, 10)  # overlapping windows overstate the evidence, which would drive the decay to zero
 
 
 def minimise(
@@ -23,7 +22,7 @@ def minimise(
 ) -> Iterator[Floats]:
     """Yields the start, and then each step that lowers `sum(residuals**2) + decay * sum(weights**2)`."""
     weights, errors = start, residuals(start)
-    damping, decay = 10.0, _FIRST_DECAY if bayesian else 0.0
+    damping, decay = 10.0, _DECAY_RANGE[0] if bayesian else 0.0
     yield weights
     for epoch in range(epochs):
         slopes = jacobian(weights)
