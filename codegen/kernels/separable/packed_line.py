@@ -23,13 +23,14 @@ from ballpass.codegen.kernels.separable.schedule import Operand, Products, load_
 from ballpass.codegen.operators.base import Integers
 
 SPACING = 21
-_FIELD_LIMIT = 2 ** (SPACING - 1) - 1
 _FRACTION_BITS = 32 - SPACING
+_FIELD_LIMIT = 2 ** (SPACING - 1) - 2**_FRACTION_BITS  # so that the lowest bit of a bias never counts
+_LARGEST_WRITEBACK = 255
 _TABLE = "r7"
 # Accumulators are taken from the front, which leaves to the loads the registers with short encodings.
 _REGISTERS = ("r8", "r9", "r10", "r11", "r12", "lr", "r6", "r5", "r4", "r3", "r2", "r1", "r0")
 _LARGEST_GROUP = 4
-_STORING_REGISTERS = 5
+_STORING_REGISTERS = 4
 _GROUP_OVERHEAD = 5  # cycles
 _MOST_PRODUCTS = 600  # for each output channel; the code is unrolled, at about 6 bytes each
 
@@ -109,11 +110,14 @@ class PackedLine:
         spread = int(layer.shifts.max()) - int(layer.shifts.min())
         lowest, highest = layer.sum_range(self.conv.source)
         slack = _FIELD_LIMIT - np.maximum(-lowest, highest).max()
-        return spread if spread == 0 or (self.pooled and slack >= 1 << spread + _FRACTION_BITS) else None
+        return spread if spread == 0 or (self.pooled and slack >= 1 << spread + _FRACTION_BITS - 1) else None
 
     @cached_property
     def table(self) -> Integers:
-        """A row for each output channel: its packed weights, its bias, and its shift or multiplier."""
+        """A row for each output channel: its bias, its packed weights, and its shift or multiplier.
+
+        The last row's bias is odd, which ends the loop.
+        """
         conv, shifts = self.conv, self.conv.layer.shifts.astype(np.int64)
         trailing = 2 * self._words - self._lead - conv.taps
         taps = np.pad(conv.weights, ((0, 0), (self._lead, trailing), (0, 0)))
@@ -122,7 +126,8 @@ class PackedLine:
         if self._spread:
             scaling = 1 << shifts.max() - shifts
             bias = (bias >> self._spread) * scaling
-        return np.column_stack([packed.reshape(conv.channels, -1), bias, scaling]).astype(np.int32)
+        bias[-1] += 1
+        return np.column_stack([bias, packed.reshape(conv.channels, -1), scaling]).astype(np.int32)
 
     def _products(self, group: _Group) -> Products:
         """Samples are numbered from the group's first. Those in the padding are left out."""
@@ -159,22 +164,22 @@ class PackedLine:
 
         The buffer is on the stack, so that the stack pointer saves a register.
         """
-        row_bytes, saved = 4 * self.table.shape[1], 4 * self.buffer_words
-        frame = (self.buffer_words + 2 | 1) * 4  # with nine saved registers, a multiple of 8
-        yield from ("push {r4-r11, lr}", f"sub sp, #{frame}", f"mov {_TABLE}, r2")
-        yield from (f"movw r2, #{self.conv.channels * row_bytes}", f"add r2, {_TABLE}")
-        yield from (f"str r1, [sp, #{saved}]", f"str r2, [sp, #{saved + 4}]", "mov r1, sp", "blx r3", "1:")
-        places = {"output": f"[sp, #{saved}]", "bias": f"[{_TABLE}, #{row_bytes - 8}]"}
-        if self._spread != 0:
-            places["scaling"] = f"[{_TABLE}, #{row_bytes - 4}]"
+        row_bytes, output = 4 * self.table.shape[1], f"[sp, #{4 * self.buffer_words}]"
+        frame = (self.buffer_words + 1 | 1) * 4  # with nine saved registers, a multiple of 8
+        yield from ("push {r4-r11, lr}", f"sub sp, #{frame}", f"mov {_TABLE}, r2", f"str r1, {output}")
+        yield from ("mov r1, sp", "blx r3", "1:")
+        scaling = {} if self._spread == 0 else {"scaling": f"[{_TABLE}, #{row_bytes - 4}]"}
+        places = {"output": output, **scaling, "bias": f"[{_TABLE}]"}
+        load_advances = row_bytes <= _LARGEST_WRITEBACK
         for previous, group in zip((None, *self._groups), self._groups, strict=False):
-            if group.first == 0:
-                places["end"] = f"[sp, #{saved + 4}]"
+            if group.first == 0 and load_advances:
+                places["bias"] += f", #{row_bytes}"
             code, loaded = self._accumulate(group, previous, places)
             yield from code
             yield from self._store(group, loaded, carried=previous is not None)
-        yield f"str {loaded['output']}, {places['output']}"
-        yield from (f"addw {_TABLE}, {_TABLE}, #{row_bytes}", f"cmp {_TABLE}, {loaded['end']}", "bne 1b")
+        if not load_advances:
+            yield f"addw {_TABLE}, {_TABLE}, #{row_bytes}"
+        yield from (f"str {loaded['output']}, {output}", f"lsls {loaded['bias']}, #31", "beq 1b")
         yield from (f"add sp, #{frame}", "pop {r4-r11, pc}")
 
     def _accumulate(
@@ -198,8 +203,8 @@ class PackedLine:
             for operand, register in zip(run, group.unused([*held.values()]), strict=False):
                 held[operand] = register
                 row = operand.number if operand.is_weight else self.slots[self._pair(group, operand.number)]
-                base = _TABLE if operand.is_weight else "sp"
-                code.append(f"ldr {register}, [{base}, #{4 * (row * depth + operand.channel)}]")
+                base, start = (_TABLE, 1) if operand.is_weight else ("sp", 0)
+                code.append(f"ldr {register}, [{base}, #{4 * (start + row * depth + operand.channel)}]")
             end_of_run, spare = len(code), group.unused([*held.values()])
             for sample, word in [pair for pair in pending if held.keys() >= set(pair)]:
                 pending.remove((sample, word))

@@ -7,6 +7,7 @@ from ballpass.codegen.kernels.tiled.pooling import HELPERS
 from ballpass.codegen.operators.lookup import Lookup
 
 _UNROLLED = {"speed": 4, "size": 1}
+_FEW = 8  # values, for which unrolling costs more flash than it saves cycles
 
 
 @kernel(Lookup, Rank.TUNED)
@@ -19,9 +20,8 @@ def lookup(site: Site, layer: Lookup) -> Kernel | None:
         layer = Lookup(answers, source.low, step_bits=0)
     table = narrowest(layer.table)
     vectors = site.instruction_set == "helium"
-    together = (
-        4 if vectors else max(n for n in range(1, _UNROLLED[site.optimize] + 1) if source.size % n == 0)
-    )
+    most = _UNROLLED[site.optimize] if source.size > _FEW else 1
+    together = 4 if vectors else max(n for n in range(1, most + 1) if source.size % n == 0)
     in_place = site.owns_input and output.dtype == source.dtype
     context = {"layer": layer, "entry": table.dtype, "vectors": vectors, "together": together}
     return Kernel(

@@ -7,6 +7,7 @@ from ballpass.codegen.operators.base import Tensor
 from ballpass.codegen.operators.pooling import MaxPool, Pool, SumPool
 
 _UNROLLED_TAPS = {"speed": 16, "size": 4}
+_FEW = 64  # values, for which unrolling costs more flash than it saves cycles
 HELPERS = ("kernels/tiled/common.c.j2",)
 
 
@@ -38,7 +39,8 @@ def pool_loops(layer: Pool, source: Tensor, site: Site, aligned: bool) -> PoolLo
         (row * columns + column) * channels for row in range(layer.size[0]) for column in range(layer.size[1])
     ]
     written_out = len(taps) <= _UNROLLED_TAPS[site.optimize] and not any(layer.padding)
-    most = 1 if site.optimize == "size" else 2 if site.instruction_set == "thumb1" and not written_out else 4
+    small = site.optimize == "size" or source.size <= _FEW
+    most = 1 if small else 2 if site.instruction_set == "thumb1" and not written_out else 4
     units = max(count for count in range(1, most + 1) if count == 1 or channels % (count * lanes) == 0)
     shift = layer.shift if isinstance(layer, SumPool) else None
     return PoolLoops(
