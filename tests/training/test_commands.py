@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ballpass.codegen.model_file import load_model, save_model
-from ballpass.trainer import TrainSettings, read_windows, train
+from ballpass.trainer import ReadOptions, TrainSettings, find_bearing, read_dataset, read_windows, train
+from ballpass.trainer.preparation import labelled_recordings
 from support.machines import recording, ringing, ringing_recordings, write_dataset
 
 QUICK = ("--model", "ann", "--window", 64, "--hidden", 32, "--epochs", 5)
@@ -148,3 +149,10 @@ def test_the_demo_leaves_a_user_s_model_alone(ballpass, model):
     outcome = ballpass("demo", "--out", model.parent)
     assert outcome.status == 2
     assert "did not write it" in outcome.err
+
+
+def test_a_flat_folder_with_a_bearing_is_healthy_at_the_middle_speed(tmp_path):
+    np.savez(tmp_path / "monday.npz", x=ringing(500, 4096))
+    settings = TrainSettings(orders=find_bearing("6205"), rpm=(600, 3000))
+    (item,) = labelled_recordings(read_dataset(tmp_path, ReadOptions(rate=12000)), settings, "healthy")
+    assert (item.label, item.rpm) == ("normal", 1800)
