@@ -224,9 +224,19 @@ def _score_all(
 
 def _try_fold(family: Family, split: Split, fold: int, progress: Progress) -> Scores | str:
     try:
-        return score_fold(family, split.training(fold), split.test(fold), progress)
+        return score_fold(
+            family, split.training(fold), _one_window_a_cell(split, fold, family.window), progress
+        )
     except InputError as error:
         return str(error)
+
+
+def _one_window_a_cell(split: Split, fold: int, window: int) -> list[Stretch]:
+    """All candidates answer at the same moments. Else a fold won by short windows would weigh more."""
+    return [
+        replace(stretch, samples=stretch.windows(split.window)[:, :window].ravel())
+        for stretch in split.test(fold)
+    ]
 
 
 def _only(name: str) -> str:

@@ -21,7 +21,7 @@ _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
     ("som", {}),
     ("vector-cfnn", {}),
 )
-_TIE = 0.005
+_TIE = 0.03  # with a few bearings of each class, one bearing moves mean recall by more than this
 
 
 class Cost(Protocol):
@@ -123,4 +123,4 @@ def reason(names: Sequence[str], scores: Sequence[Evaluation], held_out: str) ->
     figures = f"{recall:.1%} mean recall, split by {held_out}, against {rival_recall:.1%} for {rival}"
     if recall > rival_recall:
         return f"Chose {name}: it has the highest score, {figures}."
-    return f"Chose {name}: it has {figures}. That is a tie, and {name} leans less on the recorded bearings."
+    return f"Chose {name}: it has {figures}. Within {_TIE * 100:g} points that is a tie, and {name} leans less on the recorded bearings."

@@ -62,7 +62,7 @@ def test_a_budget_that_nothing_meets_is_refused(two_candidates):
 
 def test_a_near_tie_goes_to_the_preferred_model():
     scores = [
-        Evaluation(0, Counter({("a", "a"): right, ("a", "b"): 1000 - right})) for right in (800, 897, 900)
+        Evaluation(0, Counter({("a", "a"): right, ("a", "b"): 1000 - right})) for right in (800, 880, 900)
     ]
     assert choice.winner(scores) == 1
     assert "tie" in choice.reason(["physics", "mlp", "som"], scores, "bearing_id")
@@ -75,3 +75,10 @@ def test_with_no_geometry_it_says_what_was_left_out_and_measures_real_firmware(b
     assert "it needs --bearing, --geometry or --orders" in text
     assert "Chose vector-cfnn" in text
     assert "flash B" in text
+
+
+def test_a_short_window_does_not_weigh_more_than_a_long_one(monkeypatch):
+    candidates = (("ann", {"window": 64, "hidden": (32,)}), ("ann", {"window": 512, "hidden": (1,)}))
+    monkeypatch.setattr(choice, "_CANDIDATES", candidates)
+    training = train(ringing_recordings(4), TrainSettings(**SETTINGS))
+    assert (training.model.window, training.integer.windows) == (64, 6 * 8)
