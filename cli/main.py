@@ -2,19 +2,23 @@
 
 import importlib
 import logging
-import pkgutil
 import sys
 
 import typer
 
-from ballpass.cli import commands
 from ballpass.codegen.errors import BallpassError
+
+# In the order of the work, which is that of `--help`.
+_COMMANDS = (
+    *("demo", "fetch", "inspect", "train", "import_", "evaluate", "predict"),
+    *("generate", "build", "verify", "bench", "report", "flash", "monitor", "record", "replay"),
+)
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name.rstrip("_"))(importlib.import_module(f"{commands.__name__}.{_module.name}").run)
+for _name in _COMMANDS:
+    app.command(_name.rstrip("_"))(importlib.import_module(f"ballpass.cli.commands.{_name}").run)
 
 
 class _Notices(logging.Handler):

@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,9 +10,9 @@ import pytest
 from ballpass.codegen import InputError, save_model
 from ballpass.codegen.project.vectors import read_golden
 from ballpass.hil_tests.qemu import run_qemu
+from support.manual import DOCS, commands
 from support.projects import change_one_weight, make_project, small_model
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
 PYTEST = [sys.executable, "-m", "pytest", "-p", "ballpass.hil_tests.plugin", "--ballpass-timeout=120"]
 
 
@@ -34,9 +33,6 @@ def test_the_guide_runs_as_written(ballpass, tmp_path, monkeypatch):
     guide = (DOCS / "regression-tests.md").read_text()
     for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", guide, re.DOTALL):
         Path(name).write_text(text)
-    commands = [
-        line for block in re.findall(r"```sh\n(.*?)```", guide, re.DOTALL) for line in block.splitlines()
-    ]
 
     def follow(program, *words):
         if program == "pytest":
@@ -49,12 +45,12 @@ def test_the_guide_runs_as_written(ballpass, tmp_path, monkeypatch):
             outcome = ballpass(*words, *(["--timeout", 120] if words[0] == "verify" else []))
             assert outcome.status == 0, outcome.err
 
-    for command in commands:
+    for command in commands(DOCS / "regression-tests.md"):
         if "/dev/ttyUSB0" not in command:
-            follow(*shlex.split(command))
+            follow(*command)
             continue
         with run_qemu(["-M", "mps2-an386"], Path("pump/build/mps2-an386/harness.elf")) as qemu:
-            follow(*shlex.split(command.replace("/dev/ttyUSB0", qemu.url)))
+            follow(*(word.replace("/dev/ttyUSB0", qemu.url) for word in command))
 
     report = cases("report.xml")
     assert len(report) == 10
