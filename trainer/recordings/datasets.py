@@ -92,15 +92,16 @@ def _folder_entries(folder: Path, options: ReadOptions) -> list[Entry]:
             "it holds no recordings. Add manifest.csv, or one subfolder of files for each class."
         )
     classes = {file: file.relative_to(folder).parts[0] for file in files if file.parent != folder}
-    if classes and len(classes) < len(files):
+    if not classes:  # with no columns, which tells a flat folder from a manifest whose labels are blank
+        return [Entry(file, options, rate_only_fills=True) for file in files]
+    if len(classes) < len(files):
         loose = listed((file.name for file in files if file not in classes), most=5)
         log.info("Left out, because they are in no class's folder: %s.", loose)
     labels = merge_spellings(classes.values())
     entries = []
-    for file in classes or files:
-        label = labels[classes[file]] if classes else None
-        within = file.relative_to(folder)
-        columns = {"file": within.as_posix(), "label": label or "", "folder": within.parent.as_posix()}
+    for file, name in classes.items():
+        label, within = labels[name], file.relative_to(folder)
+        columns = {"file": within.as_posix(), "label": label, "folder": within.parent.as_posix()}
         entries.append(Entry(file, options, label, columns, rate_only_fills=True))
     return entries
 
