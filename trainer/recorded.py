@@ -102,7 +102,8 @@ def record(
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[dict[str, str]]:
     """Gives the new rows. A waveform that would mislead training is kept, but with no label."""
-    description, rows, taken = board.description, [], 0
+    description, taken = board.description, 0
+    rows: list[dict[str, str]] = []
     total = max(round(seconds * description.sample_rate_hz), recordings * description.window)
     while taken < total:
         wanted = math.ceil((total - taken) / max(1, recordings - len(rows)))

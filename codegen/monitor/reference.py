@@ -36,6 +36,7 @@ class Monitor:
         self.samples = self.number = self.overruns = 0  # up to the last report
         self._centi_rpm, self._milli_hz = settings.centi_rpm, NONE
         self._reports: list[Report] = []
+        self._timed: tuple[int, int] | None = None  # the sample and the time from which the rate is measured
         self._restart()
 
     def set_speed(self, centi_rpm: int) -> None:
@@ -91,7 +92,7 @@ class Monitor:
         self._blocks: list[NDArray[np.int16]] = []
         self._conditions: list[_Conditions] = []
         self._pushed = self._diagnosed = self._kept_from = 0
-        self._timed: tuple[int, int] | None = None
+        self._timed = None
         self._velocity = Velocity()
 
     def _break(self, paused: bool) -> None:

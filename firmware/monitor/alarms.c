@@ -1,6 +1,11 @@
 /* ---- the machine's state and its alarms ---- */
 
-enum { DETECTOR_MONITOR_BEARING_COUNT, DETECTOR_MONITOR_LEVEL_COUNT, DETECTOR_MONITOR_ZONE_COUNT, DETECTOR_MONITOR_SENSOR_COUNT };
+enum {
+    DETECTOR_MONITOR_BEARING_COUNT,
+    DETECTOR_MONITOR_LEVEL_COUNT,
+    DETECTOR_MONITOR_ZONE_COUNT,
+    DETECTOR_MONITOR_SENSOR_COUNT
+};
 
 static uint32_t detector_monitor_into_range(uint32_t centi_rpm)
 {
@@ -116,7 +121,8 @@ static bool detector_monitor_watch_level(detector_monitor *monitor, const detect
     }
     const uint64_t scaled = usual * percent / 100u, significant = usual + DETECTOR_MONITOR_SIGNIFICANT_UM_S;
     const unsigned alarm = DETECTOR_MONITOR_LEVEL_COUNT;
-    const bool high = detector_monitor_exceeds(monitor, alarm, report->velocity_um_s, scaled > significant ? scaled : significant)
+    const uint64_t limit = scaled > significant ? scaled : significant;
+    const bool high = detector_monitor_exceeds(monitor, alarm, report->velocity_um_s, limit)
         || detector_monitor_exceeds(monitor, alarm, report->rms_micro_g, report->baseline_rms_micro_g * percent / 100u);
     if (steady || !high) {
         detector_monitor_count(monitor, alarm, high);
@@ -136,7 +142,8 @@ static void detector_monitor_judge_window(detector_monitor *monitor, detector_mo
     }
     report->state = detector_monitor_settle(monitor, detector_monitor_state(monitor, report, status, span));
     if (velocity != DETECTOR_MONITOR_NONE && settings->zone_d) {
-        report->zone = (uint32_t)((velocity >= settings->zone_b) + (velocity >= settings->zone_c) + (velocity >= settings->zone_d));
+        report->zone = (uint32_t)((velocity >= settings->zone_b) + (velocity >= settings->zone_c)
+            + (velocity >= settings->zone_d));
     }
     const bool steady = detector_monitor_is_steady(monitor, report);
     if (report->state == DETECTOR_MONITOR_RUNNING || report->state == DETECTOR_MONITOR_SPEED_OUT_OF_RANGE) {
@@ -148,7 +155,8 @@ static void detector_monitor_judge_window(detector_monitor *monitor, detector_mo
     detector_monitor_watch_bearing(monitor, report->answer);
     const bool high = detector_monitor_watch_level(monitor, report, steady);
     if (!DETECTOR_MONITOR_IS_HEALTHY(report->answer) || high || memory->alarms) {
-        memory->doubt = detector_monitor_least(memory->doubt + 2u * DETECTOR_MONITOR_BATCH, 8u * DETECTOR_MONITOR_BATCH);
+        memory->doubt = detector_monitor_least(memory->doubt + 2u * DETECTOR_MONITOR_BATCH,
+            8u * DETECTOR_MONITOR_BATCH);
         detector_monitor_clear(&memory->batch, sizeof memory->batch);
     } else if (memory->doubt) {
         memory->doubt--;

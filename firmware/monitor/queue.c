@@ -47,7 +47,8 @@ static uint32_t detector_monitor_take(const detector_monitor_queue *queue, uint3
 }
 
 /* Volatile keeps this from becoming a call to the C library's memcpy. */
-DETECTOR_MONITOR_LOOP void detector_monitor_copy(volatile int16_t *to, const int16_t *from, uint32_t count, size_t stride)
+DETECTOR_MONITOR_LOOP void detector_monitor_copy(volatile int16_t *to, const int16_t *from, uint32_t count,
+    size_t stride)
 {
 #if DETECTOR_MONITOR_SIMD
     for (; stride == 1u && count >= 16u; count -= 16u) {
@@ -63,7 +64,8 @@ DETECTOR_MONITOR_LOOP void detector_monitor_copy(volatile int16_t *to, const int
 }
 
 /* Writes the waiting marks, and as many of the samples as fit. Gives their number. */
-static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int16_t *samples, uint32_t count, size_t stride)
+static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int16_t *samples, uint32_t count,
+    size_t stride)
 {
     const uint32_t tail = detector_monitor_acquire(&queue->tail), speed = queue->next_centi_rpm;
     const uint32_t rate = queue->writer.next_milli_hz;
@@ -74,7 +76,8 @@ static uint32_t detector_monitor_write(detector_monitor_queue *queue, const int1
         return 0;
     }
     count = detector_monitor_least(count, room - heading);
-    head = detector_monitor_put(queue, head, queue->writer.marks | (changed ? DETECTOR_MONITOR_CONDITIONS : 0u) | count);
+    const uint32_t marks = queue->writer.marks | (changed ? DETECTOR_MONITOR_CONDITIONS : 0u);
+    head = detector_monitor_put(queue, head, marks | count);
     if (changed) {
         head = detector_monitor_put(queue, detector_monitor_put(queue, head, speed), speed >> 16);
         head = detector_monitor_put(queue, detector_monitor_put(queue, head, rate), rate >> 16);
@@ -130,7 +133,8 @@ bool detector_monitor_push(detector_monitor *monitor, const int16_t *samples, si
     detector_monitor_queue *const queue = &monitor->queue;
     for (size_t done = 0; done < count;) {
         const size_t left = count - done;
-        const uint32_t wanted = left < DETECTOR_MONITOR_LONGEST_RECORD ? (uint32_t)left : DETECTOR_MONITOR_LONGEST_RECORD;
+        const uint32_t wanted =
+            left < DETECTOR_MONITOR_LONGEST_RECORD ? (uint32_t)left : DETECTOR_MONITOR_LONGEST_RECORD;
         if (detector_monitor_write(queue, samples + done * stride, wanted, stride) < wanted) {
             detector_monitor_mark(queue, DETECTOR_MONITOR_LOST);
             return false;
@@ -152,7 +156,8 @@ void detector_monitor_clock(detector_monitor *monitor, uint32_t microseconds)
         }
         const uint64_t measured = ((uint64_t)queue->writer.timed_samples * 1000000000u + elapsed / 2u)
             / detector_monitor_most(1u, elapsed);
-        const bool likely = measured >= DETECTOR_MONITOR_MILLI_HZ - slack && measured <= DETECTOR_MONITOR_MILLI_HZ + slack;
+        const bool likely = detector_monitor_distance(detector_monitor_saturate(measured), DETECTOR_MONITOR_MILLI_HZ)
+            <= slack;
         queue->writer.next_milli_hz = likely ? (uint32_t)measured : DETECTOR_MONITOR_NONE;
     }
     queue->writer.timing = 1;

@@ -51,7 +51,8 @@ DETECTOR_MONITOR_INLINE void detector_monitor_stage(int32_t *frame, const uint32
                 a[0] = (even_r + odd_r) >> 1, a[1] = (even_i + odd_i) >> 1;
                 detector_monitor_rotate(b, even_r - odd_r, even_i - odd_i, detector_monitor_twiddles[2u * step]);
                 detector_monitor_rotate(c, first_r + second_i, first_i - second_r, detector_monitor_twiddles[step]);
-                detector_monitor_rotate(d, first_r - second_i, first_i + second_r, detector_monitor_twiddles[3u * step]);
+                detector_monitor_rotate(d, first_r - second_i, first_i + second_r,
+                    detector_monitor_twiddles[3u * step]);
             }
         }
     }

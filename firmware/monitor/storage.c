@@ -3,7 +3,8 @@
 #define DETECTOR_MONITOR_MEMORY_WORDS (sizeof(detector_monitor_memory) / 4u)
 #define DETECTOR_MONITOR_CRC_WORD (3u + DETECTOR_MONITOR_MEMORY_WORDS)
 
-typedef char detector_monitor_block_holds_memory[4u * (DETECTOR_MONITOR_CRC_WORD + 1u) == DETECTOR_MONITOR_BLOCK_BYTES ? 1 : -1];
+typedef char detector_monitor_block_holds_memory[4u * (DETECTOR_MONITOR_CRC_WORD + 1u)
+    == DETECTOR_MONITOR_BLOCK_BYTES ? 1 : -1];
 
 static uint32_t detector_monitor_word(const uint8_t *block, size_t index)
 {

@@ -32,7 +32,8 @@ void detector_monitor_tachometer_pulse(detector_monitor_tachometer *tachometer, 
     if (++tachometer->pulses % tachometer->pulses_per_turn == 0 && span >= DETECTOR_MONITOR_SHORTEST_SPAN_US) {
         const uint64_t turns = tachometer->pulses / tachometer->pulses_per_turn;
         tachometer->centi_rpm = detector_monitor_saturate((6000000000u * turns + span / 2u) / span);
-        tachometer->patience = detector_monitor_least(detector_monitor_saturate(3u * (uint64_t)span), DETECTOR_MONITOR_LONGEST_SPAN_US);
+        tachometer->patience =
+            detector_monitor_least(detector_monitor_saturate(3u * (uint64_t)span), DETECTOR_MONITOR_LONGEST_SPAN_US);
         tachometer->began = microseconds;
         tachometer->pulses = 0;
     }

@@ -155,7 +155,8 @@ static void detector_monitor_report_velocity(detector_monitor_meter *meter, uint
     uint32_t nano_g_per_count, detector_monitor_report *report)
 {
     for (uint32_t order = 0; meter->frames && order <= 2u; order++) {
-        const uint64_t scaled = (uint64_t)detector_monitor_root(meter->powers[order] / meter->frames) * nano_g_per_count;
+        const uint64_t scaled =
+            (uint64_t)detector_monitor_root(meter->powers[order] / meter->frames) * nano_g_per_count;
         const uint64_t divisor = order ? (uint64_t)DETECTOR_MONITOR_LINE_DIVISOR * order * report->centi_rpm >> 8
                                        : (uint64_t)DETECTOR_MONITOR_DIVISOR * milli_hz / DETECTOR_MONITOR_MILLI_HZ;
         const bool known = order == 0 || detector_monitor_first_line_bin(order, report->centi_rpm, milli_hz);

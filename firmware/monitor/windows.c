@@ -25,7 +25,8 @@ void detector_monitor_init(detector_monitor *monitor, const detector_monitor_set
     for (size_t word = 0; word < sizeof *settings / 4u; word++) {
         ((volatile uint32_t *)&monitor->settings)[word] = ((const uint32_t *)settings)[word];
     }
-    detector_monitor_clear((unsigned char *)monitor + sizeof *settings, offsetof(detector_monitor, workspace) - sizeof *settings);
+    detector_monitor_clear((unsigned char *)monitor + sizeof *settings,
+        offsetof(detector_monitor, workspace) - sizeof *settings);
     monitor->queue.words = queue;
     monitor->queue.length = length < INT32_MAX ? (uint32_t)length : INT32_MAX;
     monitor->queue.next_centi_rpm = settings->centi_rpm;
@@ -116,8 +117,10 @@ static detector_status detector_monitor_diagnose(detector_monitor *monitor, dete
     /* To the model, a sensor whose clock runs fast is a shaft that turns slowly. The correction never pushes
        a speed out of the model's range, where nothing would be diagnosed. */
     const uint32_t rate = detector_monitor_rate(monitor), shaft = report->centi_rpm;
-    const uint32_t corrected = detector_monitor_saturate(((uint64_t)shaft * DETECTOR_MONITOR_MILLI_HZ + rate / 2u) / rate);
-    const uint32_t speed = detector_monitor_into_range(shaft) == shaft ? detector_monitor_into_range(corrected) : corrected;
+    const uint32_t corrected =
+        detector_monitor_saturate(((uint64_t)shaft * DETECTOR_MONITOR_MILLI_HZ + rate / 2u) / rate);
+    const uint32_t speed = detector_monitor_into_range(shaft) == shaft
+        ? detector_monitor_into_range(corrected) : corrected;
 #if DETECTOR_STREAMS
     const detector_status status = detector_finish(&monitor->workspace, speed, &report->result);
 #else
@@ -149,8 +152,10 @@ static void detector_monitor_end_window(detector_monitor *monitor, detector_moni
     report->milli_hz = monitor->queue.reader.milli_hz;
     detector_monitor_report_velocity(&monitor->meter, detector_monitor_rate(monitor), nano_g_per_count, report);
     detector_monitor_report_acceleration(&monitor->moments, nano_g_per_count, report);
-    const detector_status status = state == DETECTOR_MONITOR_RUNNING ? detector_monitor_diagnose(monitor, report) : DETECTOR_OK;
-    detector_monitor_judge_window(monitor, report, status, (uint32_t)(monitor->moments.highest - monitor->moments.lowest));
+    const detector_status status =
+        state == DETECTOR_MONITOR_RUNNING ? detector_monitor_diagnose(monitor, report) : DETECTOR_OK;
+    detector_monitor_judge_window(monitor, report, status,
+        (uint32_t)(monitor->moments.highest - monitor->moments.lowest));
     detector_monitor_start_window(monitor);
 }
 
@@ -182,7 +187,8 @@ bool detector_monitor_poll(detector_monitor *monitor, detector_monitor_report *r
             reported = detector_monitor_take_mark(monitor, report);
         } else if (queue->reader.samples) {
             const uint32_t tail = queue->tail, wanted = DETECTOR_WINDOW - monitor->position;
-            const uint32_t count = detector_monitor_least(queue->reader.samples, detector_monitor_least(wanted, queue->length - tail));
+            const uint32_t count =
+                detector_monitor_least(queue->reader.samples, detector_monitor_least(wanted, queue->length - tail));
             detector_monitor_add_samples(monitor, queue->words + tail, count);
             queue->reader.samples -= count;
             detector_monitor_release(&queue->tail, detector_monitor_after(queue, tail, count));

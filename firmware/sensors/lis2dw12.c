@@ -1,7 +1,15 @@
 /* ST LIS2DW12: 1.952 mg a count, to 16 g, at up to 1,600 Hz. */
 #include "ballpass_sensor.h"
 
-enum { WHO_AM_I = 0x0F, CTRL1 = 0x20, CTRL2 = 0x21, CTRL6 = 0x25, OUT_X_L = 0x28, FIFO_CTRL = 0x2E, FIFO_SAMPLES = 0x2F };
+enum {
+    WHO_AM_I = 0x0F,
+    CTRL1 = 0x20,
+    CTRL2 = 0x21,
+    CTRL6 = 0x25,
+    OUT_X_L = 0x28,
+    FIFO_CTRL = 0x2E,
+    FIFO_SAMPLES = 0x2F
+};
 enum { IDENTITY = 0x44, RATE_100_HZ = 5, HIGH_PERFORMANCE = 0x04, INCREMENT_ADDRESS = 0x04 };
 enum { WIDEST_BAND_16_G_LOW_NOISE = 0x34 };
 enum { FIFO_BYPASS = 0x00, FIFO_CONTINUOUS = 0xC0, OVERRUN = 0x40, ENTRIES = 0x3F, MOST_ENTRIES = 32 };

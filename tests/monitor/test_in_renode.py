@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from functools import cache, partial
+from functools import cache
 from itertools import takewhile
 
 import numpy as np
@@ -12,8 +12,9 @@ import pytest
 from ballpass.codegen import AlarmOptions, GenerateOptions, MonitorOptions, build, generate
 from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.hil_tests import FramePort, MonitorLink
-from ballpass.trainer import ReadOptions, TrainSettings, find_bearing, read_dataset, read_recording, train
+from ballpass.trainer import ReadOptions, read_dataset, read_recording
 from ballpass.trainer.families import physics
+from support.monitor_detectors import QUICK_TUNING, quick_detector
 from support.monitor_rig import TACHOMETER_RPM, open_rig, sensor_counts
 from support.monitors import reference_reports
 
@@ -25,13 +26,6 @@ pytestmark = [
     ),
 ]
 PATIENCE = 120
-QUICK = partial(physics.Tuning, machines=1500)
-
-
-@cache
-def model_at(rate):
-    settings = TrainSettings("physics", orders=find_bearing("6205"), rpm=(1700, 1850), model_rate=rate)
-    return train(None, settings, family=lambda task: physics.PhysicsFamily(task, QUICK())).model
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +39,9 @@ def project(tmp_path_factory):
             alarms=AlarmOptions("I", alarm_zone="B", persistence=2, settle=0),
         )
         generated = generate(
-            model_at(rate), tmp_path_factory.mktemp(sensor), GenerateOptions(name="pump", monitor=options)
+            quick_detector(rate),
+            tmp_path_factory.mktemp(sensor),
+            GenerateOptions(name="pump", monitor=options),
         )
         build(generated.project)
         return generated.project.folder, generated.monitor
@@ -122,7 +118,7 @@ def test_record_train_generate_build_and_monitor(rig, project, cwru, ballpass, t
         assert recording.rpm == pytest.approx(TACHOMETER_RPM, rel=0.002)
         assert np.load(recording.path).tobytes() in np.tile(healthy, 2).tobytes()
 
-    monkeypatch.setattr(physics, "Tuning", QUICK)
+    monkeypatch.setattr(physics, "Tuning", QUICK_TUNING)
     succeed("train", data, "--bearing", 6205, "--rpm", "1750:1850", "--out", model)
     succeed("generate", model, "--out", out, "--sensor", "adc", "--sensitivity", "100 mV/g", "--speed", 1797)
     succeed("build", out)

@@ -24,7 +24,7 @@ static unsigned next; /* the block that the DMA takes when it next starts */
 static bool sound;    /* whether the block that it is filling began when expected */
 static uint32_t began_at;
 
-void input_start(void)
+void input_open(void)
 {
     SAADC_PSELP = AIN1;
     SAADC_CONFIG = ACQUIRE_5_US; /* with a gain of 1/6 and the internal 0.6 V, which are all zeros */

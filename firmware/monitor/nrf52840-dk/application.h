@@ -19,7 +19,7 @@ void application_forget(void);
 
 enum { INPUT_NONE, INPUT_SPI, INPUT_I2C, INPUT_ADC };
 
-void input_start(void);
+void input_open(void);
 void input_tick(void);      /* every TICK_US */
 void input_interrupt(void); /* the ADC's */
 void input_recover(void);   /* no sample has come for a window's time */
@@ -27,7 +27,7 @@ uint32_t input_connection(void);
 
 /* ---- timing.c ---- */
 
-void timing_start(void);
+void timing_open(void);
 uint32_t microseconds(void);
 uint32_t tachometer_centi_rpm(void);
 void tachometer_interrupt(void);
@@ -41,9 +41,10 @@ void host_capture(const int16_t *samples, size_t count, uint32_t centi_rpm);
 void host_capture_gap(void);
 
 #define HOST_CHUNK_BYTES 256u
-#define HOST_PAYLOAD_BYTES (32u + (sizeof(detector_monitor_report) > HOST_CHUNK_BYTES ? sizeof(detector_monitor_report) : HOST_CHUNK_BYTES))
+#define HOST_PAYLOAD_BYTES \
+    (32u + (sizeof(detector_monitor_report) > HOST_CHUNK_BYTES ? sizeof(detector_monitor_report) : HOST_CHUNK_BYTES))
 
-void uart_start(void);
+void uart_open(void);
 bool uart_busy(void);
 void uart_send(void); /* what ballpass_write_byte() has gathered */
 void uart_interrupt(void);

@@ -17,7 +17,7 @@ static bool try_bus(const ballpass_bus *candidate, uint32_t kind)
 }
 
 /* The sensor is looked for wherever it may be wired. */
-void input_start(void)
+void input_open(void)
 {
     settled = false;
     (void)(try_bus(open_spi(sensor->spi_burst_bit), INPUT_SPI) || try_bus(open_i2c(sensor->i2c_addresses[0]), INPUT_I2C)
@@ -26,7 +26,7 @@ void input_start(void)
 
 void input_recover(void)
 {
-    input_start();
+    input_open();
 }
 
 /* Gives false if any sample was lost. */
@@ -62,7 +62,7 @@ void input_tick(void)
         connection = sensor->empty(bus) ? connection : INPUT_NONE;
     } else if (!read_fifo()) {
         application_overrun();
-        input_start();
+        input_open();
     }
 }
 

@@ -3,10 +3,6 @@
 #include "application.h"
 #include "ballpass_core.h"
 
-#define CLOCK_HFCLKSTART REGISTER(0x40000000u)
-#define CLOCK_HFCLKSTARTED REGISTER(0x40000100u)
-#define NVMC_ICACHECNF REGISTER(0x4001E540u)
-
 /* A page of flash lasts 10,000 erasures, so after a burst of saves there is one an hour. */
 #define SAVES_IN_A_BURST 16u
 #define SAMPLES_AN_HOUR (3600u * (uint64_t)DETECTOR_SAMPLE_RATE_HZ)
@@ -103,16 +99,13 @@ void board_fault(uint32_t pc, uint32_t lr)
 int main(void)
 {
     static detector_monitor_report report;
-    CLOCK_HFCLKSTART = 1; /* the crystal, against which the sensor's clock is measured */
-    while (!CLOCK_HFCLKSTARTED) {
-    }
-    NVMC_ICACHECNF = 1;
+    start_clock();
     detector_monitor_init(&monitor, &detector_monitor_defaults, queue, DETECTOR_MONITOR_QUEUE);
     (void)detector_monitor_load(&monitor, &flash_storage);
     stated_centi_rpm = detector_monitor_defaults.centi_rpm;
-    uart_start();
-    input_start();
-    timing_start();
+    uart_open();
+    input_open();
+    timing_open();
     for (;;) {
         while (detector_monitor_poll(&monitor, &report)) {
             show(report.state == DETECTOR_MONITOR_RUNNING, report.alarms,

@@ -4,12 +4,10 @@
 
 #include <stdbool.h>
 
-#include "ballpass_board.h"
+#include "../boards/nrf52840-dk/registers.h"
 
 /* Port 1's pins are 32 and up. The comments give the names on the DK's Arduino headers. */
 enum {
-    PIN_UART_TX = 6,
-    PIN_UART_RX = 8,
     PIN_FIRST_LED = 13,
     PIN_SDA = 26,
     PIN_SCL = 27,

@@ -29,7 +29,7 @@ static void start_timer(uint32_t timer)
     REGISTER(timer + TIMER_START) = 1;
 }
 
-void timing_start(void)
+void timing_open(void)
 {
     start_timer(TIMER0);
     if (TACHOMETER_PULSES) {

@@ -1,21 +1,7 @@
 /* The debugger's serial port, at 115,200 baud. A whole frame goes out by DMA, so sending costs no waiting. */
 #include "application.h"
 
-#define UARTE(offset) REGISTER(0x40002000u + (offset))
-#define UARTE_STARTRX UARTE(0x000u)
-#define UARTE_STARTTX UARTE(0x008u)
-#define UARTE_ENDRX UARTE(0x110u)
-#define UARTE_ENDTX UARTE(0x120u)
-#define UARTE_INTENSET UARTE(0x304u)
-#define UARTE_ENABLE UARTE(0x500u)
-#define UARTE_PSEL_TXD UARTE(0x50Cu)
-#define UARTE_PSEL_RXD UARTE(0x514u)
-#define UARTE_BAUDRATE UARTE(0x524u)
-#define UARTE_RXD_PTR UARTE(0x534u)
-#define UARTE_RXD_MAXCNT UARTE(0x538u)
-#define UARTE_TXD_PTR UARTE(0x544u)
-#define UARTE_TXD_MAXCNT UARTE(0x548u)
-enum { BAUD_115200 = 0x01D60000, ENABLED = 8, ENDRX_INTERRUPT = 1 << 4, INCOMING_BYTES = 64 };
+enum { ENABLED = 8, ENDRX_INTERRUPT = 1 << 4, INCOMING_BYTES = 64 };
 
 static volatile uint8_t incoming[INCOMING_BYTES];
 static volatile uint32_t received;
@@ -33,13 +19,13 @@ static void receive_next(void)
     UARTE_STARTRX = 1;
 }
 
-void uart_start(void)
+void uart_open(void)
 {
-    set_pin(PIN_UART_TX, true);
-    configure_pin(PIN_UART_TX, PIN_OUTPUT);
-    configure_pin(PIN_UART_RX, PIN_PULLED_UP);
-    UARTE_PSEL_TXD = PIN_UART_TX;
-    UARTE_PSEL_RXD = PIN_UART_RX;
+    set_pin(TX_PIN, true);
+    configure_pin(TX_PIN, PIN_OUTPUT);
+    configure_pin(RX_PIN, PIN_PULLED_UP);
+    UARTE_PSEL_TXD = TX_PIN;
+    UARTE_PSEL_RXD = RX_PIN;
     UARTE_BAUDRATE = BAUD_115200;
     UARTE_ENABLE = ENABLED;
     UARTE_INTENSET = ENDRX_INTERRUPT;
