@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from ballpass.codegen.monitor.reference import Monitor
 from ballpass.codegen.monitor.report import Report, State
 from ballpass.codegen.monitor.velocity import LOWEST_HZ, Velocity
 from ballpass.trainer.conversion import InputFormat, convert
-from ballpass.trainer.recordings import ReadOptions, Recording, common_unit
-from ballpass.trainer.windows import Data, centi_rpm_of, recordings_of
+from ballpass.trainer.recordings import ReadOptions, Recording, common_unit, read_dataset
+from ballpass.trainer.windows import Data, centi_rpm_of
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +78,9 @@ def replay(
     alarms: AlarmOptions | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Replay:
-    """Each recording is one waking of a device, so no window reaches across two."""
-    recordings, alarms = recordings_of(data, options), alarms or AlarmOptions()
+    """Each recording is one waking of a device. A channel in the options overrules the manifest's."""
+    recordings = read_dataset(data, options, overrule_channel=True) if isinstance(data, Path | str) else data
+    alarms = alarms or AlarmOptions()
     design, calibrated = Design.for_model(model, alarms.healthy), common_unit(recordings) == "g"
     usual = float(np.median([recording.samples.std(dtype=np.float64) for recording in recordings])) or 1.0
     monitor = Monitor(design, design.settings(alarms, 1.0 if calibrated else None))
@@ -118,8 +120,8 @@ class _Player:
             monitor.judge.settings = replace(
                 monitor.judge.settings, nano_g_per_count=stretch.nano_g_per_count
             )
-            monitor.push(stretch.samples)
             monitor.pause()
+            monitor.push(stretch.samples)
             reports += monitor.poll()
         if not model.gain_invariant:  # its scale may clip or flatten what the velocity needs
             stretches = list(self._stretches(recording, fitted=True))

@@ -18,6 +18,7 @@ QUIET_PARTS = 10  # of the baseline, below one of which the machine is not heard
 RELEASE_PERCENT = 80  # of its limit, to which a level must fall for its alarm to clear
 SIGNIFICANT_UM_S = 700  # the least rise in velocity that counts: a quarter of zone B's top in class II
 NEAR_SPEED_PARTS = 64  # a baseline holds this near to the speeds at which it was learned
+WARM_UP_SETTLES = 6  # after a start, learning waits this many times as long as judging does
 READY_BATCHES = 2
 FINAL_BATCHES = 32
 LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
@@ -52,12 +53,17 @@ class Judge:
         self._unknown = design.model.answers.index("unknown")
         self._sensor_fault = design.model.answers.index("sensor_fault")
         self._settling, self._waking = 0, True
+        self._warming = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
+
+    def restore(self, block: bytes) -> None:
+        """As `<name>_monitor_import`."""
+        self.memory, self._warming = Memory.from_block(block, self.design), 0
 
     def interrupt(self, paused: bool) -> None:
         self._last = None
         if paused:
-            self._settling, self._waking = 0, True
+            self._settling, self._warming, self._waking = 0, 0, True
 
     def judge(self, report: Report, window: Window | None = None) -> None:
         """Completes the report. Without a window, its state is already final."""
@@ -103,8 +109,10 @@ class Judge:
         return State.SENSOR_FAULT if doubted or faint else State.RUNNING
 
     def _settle(self, state: int) -> int:
+        self._warming = max(self._warming - 1, 0)
         if state == State.STOPPED:
             self._settling = self.settings.settle_windows
+            self._warming = WARM_UP_SETTLES * self._settling
         elif self._settling:
             self._settling -= 1
             if state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
@@ -175,7 +183,7 @@ class Judge:
 
     def _learn(self, index: int, centi_rpm: int, rms: int, velocity: int) -> None:
         band = self.memory.bands[index]
-        if band.batches >= FINAL_BATCHES and _covers(band, centi_rpm):
+        if self._warming or (band.batches >= FINAL_BATCHES and _covers(band, centi_rpm)):
             return
         batch = self.memory.batch
         if batch.band != index or abs(batch.centi_rpm - centi_rpm) > centi_rpm // NEAR_SPEED_PARTS:

@@ -60,8 +60,10 @@ static uint32_t detector_monitor_state(const detector_monitor *monitor, const de
 
 static uint32_t detector_monitor_settle(detector_monitor *monitor, uint32_t state)
 {
+    monitor->warming -= monitor->warming > 0;
     if (state == DETECTOR_MONITOR_STOPPED) {
         monitor->settling = monitor->settings.settle_windows;
+        monitor->warming = DETECTOR_MONITOR_WARM_UP_SETTLES * monitor->settling;
     } else if (monitor->settling) {
         monitor->settling--;
         if (state == DETECTOR_MONITOR_RUNNING || state == DETECTOR_MONITOR_SPEED_OUT_OF_RANGE) {
@@ -160,7 +162,7 @@ static void detector_monitor_judge_window(detector_monitor *monitor, detector_mo
         detector_monitor_clear(&memory->batch, sizeof memory->batch);
     } else if (memory->doubt) {
         memory->doubt--;
-    } else if (index < DETECTOR_MONITOR_BANDS && velocity != DETECTOR_MONITOR_NONE) {
+    } else if (index < DETECTOR_MONITOR_BANDS && velocity != DETECTOR_MONITOR_NONE && !monitor->warming) {
         detector_monitor_learn(monitor, index, report);
     }
 }

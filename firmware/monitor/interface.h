@@ -92,7 +92,7 @@ typedef struct {
     detector_monitor_queue queue;
     uint64_t samples, speed_sum;
     uint32_t number, overruns, position, slowest, fastest;
-    uint32_t settling, waking, has_last, last_centi_rpm, last_velocity, revision;
+    uint32_t settling, warming, waking, has_last, last_centi_rpm, last_velocity, revision;
     int32_t first_sample;
     detector_monitor_moments moments;
     detector_monitor_memory memory;

@@ -65,6 +65,7 @@ bool detector_monitor_import(detector_monitor *monitor, const uint8_t *block, si
         words[index] = detector_monitor_word(block, 3u + index);
     }
     monitor->memory.alarms &= 15u;
+    monitor->warming = 0; /* or a device that loses its RAM in each sleep would never learn */
     return true;
 }
 

@@ -33,6 +33,8 @@ void detector_monitor_init(detector_monitor *monitor, const detector_monitor_set
     monitor->queue.writer.next_milli_hz = DETECTOR_MONITOR_NONE;
     monitor->memory.cause = DETECTOR_MONITOR_NONE;
     monitor->waking = 1;
+    /* It may be powered together with the machine. */
+    monitor->warming = DETECTOR_MONITOR_WARM_UP_SETTLES * settings->settle_windows;
     detector_monitor_restart(monitor);
 }
 
@@ -166,7 +168,7 @@ static bool detector_monitor_take_mark(detector_monitor *monitor, detector_monit
     monitor->queue.reader.marks = marks ^ mark;
     detector_monitor_restart(monitor);
     if (mark == DETECTOR_MONITOR_PAUSED) {
-        monitor->settling = 0;
+        monitor->settling = monitor->warming = 0;
         monitor->waking = 1;
         return false;
     }

@@ -9,6 +9,7 @@ It exits 1 if any alarm is raised.
 import argparse
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from ballpass.codegen import Monitor, MonitorOptions, load_model, plan_monitor
 from ballpass.codegen.monitor.message import alarm_names
 from ballpass.codegen.monitor.report import State
-from ballpass.trainer.simulator import Machine
+from ballpass.trainer.simulator.machine import NOISE_G, Machine
 
 COUNTS_PER_G, SENSOR_NOISE_G = 2048, 0.0008
 KNOCKS_A_SECOND = 1 / 45
@@ -45,6 +46,9 @@ def live(plan, seed, seconds, pace):
     random, model = np.random.default_rng(seed), plan.design.model
     rate, (slowest, fastest) = model.sample_rate_hz, model.rpm_range
     machine, monitor = Machine.draw(random, rate), Monitor(plan.design, plan.settings)
+    # The simulator draws new phases for each chunk, which must not cancel the imbalance that is added below.
+    (_, once), *harmonics = machine.shaft_tones
+    machine = replace(machine, shaft_tones=tuple(harmonics))
     told = plan.speed == "application"
     speeds = (slowest * 1.04, fastest / 1.04) if told else (plan.speed * 0.99, plan.speed * 1.01)
     times, rpms, counts = schedule(random, seconds, *speeds, pace)
@@ -58,7 +62,7 @@ def live(plan, seed, seconds, pace):
         signal += 1 + 0.02 * np.sin(now[0] / 900) + machine.knocks(chunk, KNOCKS_A_SECOND, random)
         if rpm.any():
             ratio = (rpm / critical).astype(np.float32)
-            imbalance = 0.004 * ratio**2 / np.hypot(1 - ratio**2, 0.15 * ratio)
+            imbalance = NOISE_G * once * share + 0.004 * ratio**2 / np.hypot(1 - ratio**2, 0.15 * ratio)
             signal += share * machine.vibration(turns, random)
             signal += imbalance * np.cos((turns % 1 * 2 * np.pi).astype(np.float32))
         samples = np.rint(signal * COUNTS_PER_G).clip(-32768, 32767).astype(np.int16)

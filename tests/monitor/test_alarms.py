@@ -9,7 +9,7 @@ from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import Alarm, State
 from support.monitors import pushes, tone, toy_window
 
-PAUSE = [("pause",)]
+PAUSE = [("pause",)]  # at the start, it also lets the baseline be learned with no warm-up
 
 
 @pytest.fixture
@@ -57,9 +57,9 @@ def test_persistence_survives_overruns_and_power_loss(toy, run):
 
 def test_a_stop_and_a_start_raise_nothing(toy, run, told):
     start_up = run(15, "outer", level=900)
-    heard = toy.agreed_reports(run(20) + run(30, level=1) + start_up + run(20))
+    heard = toy.agreed_reports(PAUSE + run(20) + run(30, level=1) + start_up + run(20))
     speeds = [("set_speed", 0), *run(30, "outer"), ("set_speed", 180_000)]
-    known = toy.agreed_reports(run(20) + speeds + start_up + run(20), settings=told)
+    known = toy.agreed_reports(PAUSE + run(20) + speeds + start_up + run(20), settings=told)
     for reports in (heard, known):
         assert not any(alarms(reports))
         assert [reports[index].state for index in (49, 64, 84)] == [
@@ -84,16 +84,26 @@ def test_a_window_is_skipped_if_its_speed_moves_by_over_two_percent(toy, centi_r
 
 
 def test_a_knock_raises_nothing_and_is_not_learned(toy, run):
-    plain = toy.agreed_reports(run(40))[-1]
-    reports = toy.agreed_reports(run(3) + run(1, level=5000) + run(20) + run(1, "outer", 5000) + run(15))
+    plain = toy.agreed_reports(PAUSE + run(40))[-1]
+    reports = toy.agreed_reports(
+        PAUSE + run(3) + run(1, level=5000) + run(20) + run(1, "outer", 5000) + run(15)
+    )
     assert not any(alarms(reports))
     assert reports[-1].baseline_rms_micro_g == pytest.approx(plain.baseline_rms_micro_g, rel=0.03)
+
+
+def test_a_slow_start_is_not_learned(toy, run):
+    ramp = [call for level in np.linspace(10, 100, 70) for call in run(1, level=level)]
+    for before in ([], PAUSE + run(5, level=1)):
+        reports = toy.agreed_reports(before + ramp + run(60, level=100))
+        assert not any(alarms(reports))
+        assert reports[-1].baseline_rms_micro_g == pytest.approx(100e3, rel=0.03)
 
 
 def test_each_band_of_speed_has_its_own_baseline(toy, run):
     slow, fast = [("set_speed", 90_000)], [("set_speed", 270_000)]
     reports = toy.agreed_reports(
-        slow + run(30, level=30) + fast + run(30, level=90) + slow + run(15, level=90)
+        PAUSE + slow + run(30, level=30) + fast + run(30, level=90) + slow + run(15, level=90)
     )
     assert not any(alarms(reports[:60]))
     assert [reports[index].baseline_rms_micro_g for index in (59, 74)] == pytest.approx(
@@ -117,8 +127,8 @@ def test_a_resonance_within_a_band_raises_nothing(toy, run):
 def test_learning_never_absorbs_a_fault_that_is_seen(toy, run, seen):
     answers = np.random.default_rng(0).choice(["outer", "normal"], 400, p=[seen, 1 - seen])
     faulty = [call for answer in answers for call in run(1, answer, level=100)]
-    assert {report.baseline_rms_micro_g for report in toy.agreed_reports(faulty)} == {NONE}
-    reports = toy.agreed_reports(run(24) + faulty)
+    assert {report.baseline_rms_micro_g for report in toy.agreed_reports(PAUSE + faulty)} == {NONE}
+    reports = toy.agreed_reports(PAUSE + run(24) + faulty)
     assert reports[-1].baseline_rms_micro_g == reports[24].baseline_rms_micro_g != NONE
 
 
@@ -138,7 +148,7 @@ def test_a_sensor_fault_is_its_own_alarm(toy, run, told):
     clipped = pushes(*(window.clip(200, 300) for _, window in run(9, "outer")[::2]))
     fallen_off = run(9, level=3)
     for fault in (stuck, clipped, fallen_off, [("sensor_failed",)] * 9):
-        reports = toy.agreed_reports(run(20) + fault + run(18), settings=told)
+        reports = toy.agreed_reports(PAUSE + run(20) + fault + run(18), settings=told)
         assert alarms(reports) == [0] * 28 + [Alarm.SENSOR] * 18 + [0]
     assert toy.agreed_reports(stuck)[-1].alarms == Alarm.SENSOR
 
@@ -149,5 +159,5 @@ def test_a_speed_outside_the_models_is_not_judged(toy, run, told):
 
 
 def test_forgetting(toy, run):
-    before, after = toy.run(run(20) + run(9, "outer") + [("forget",)] + run(1)).reports[-2:]
+    before, after = toy.run(PAUSE + run(20) + run(9, "outer") + [("forget",)] + run(1)).reports[-2:]
     assert (before.alarms, after.alarms, after.baseline_rms_micro_g) == (Alarm.BEARING, 0, NONE)

@@ -42,6 +42,25 @@ def test_a_given_persistence_counts_each_diagnosis_once(ballpass, decline):
     assert ballpass("replay", *decline, "--persistence", 2, "--json").json["first_alarm"] == "4.npy"
 
 
+def test_a_channel_overrules_the_manifests(ballpass, tmp_path):
+    random = np.random.default_rng(0)
+    np.savez(tmp_path / "both.npz", near=toy_window(random), far=toy_window(random, "inner"))
+    write_manifest(tmp_path / "manifest.csv", [{"file": "both.npz", "label": "", "channel": "near"}])
+    command = (
+        "replay",
+        saved(toy_model(), tmp_path),
+        tmp_path,
+        "--rate",
+        1600,
+        "--rpm",
+        1800,
+        "--unit",
+        "counts",
+    )
+    for options, answer in (((), "normal"), (("--channel", "far"), "inner")):
+        assert ballpass(*command, *options, "--json").json["recordings"][0]["answer"] == answer
+
+
 def test_the_table_and_the_plot(ballpass, decline, tmp_path):
     outcome = ballpass("replay", *decline, "--plot", tmp_path / "trend.svg")
     assert "First alarm: outer, in 5.npy, at hour 2.5." in outcome.out

@@ -12,6 +12,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import BLOCK_BYTES, Band, Memory
 from ballpass.codegen.monitor.message import MESSAGE_BYTES, decode_message, encode_message
+from ballpass.codegen.monitor.reference import Monitor
 from ballpass.codegen.monitor.report import Alarm, Report, State
 from support.monitors import pushes, toy_window
 
@@ -29,10 +30,15 @@ def sealed(body):
 def test_a_baseline_is_restored(toy):
     random = np.random.default_rng(0)
     learning, window = pushes(*(toy_window(random) for _ in range(20))), pushes(toy_window(random))
-    output = toy.run([*learning, ("export",), ("save", WHOLE), ("init",), *window, ("load",), *window])
+    output = toy.run(
+        [("pause",), *learning, ("export",), ("save", WHOLE), ("init",), *window, ("load",), *window]
+    )
     learned, fresh, restored = (report.baseline_rms_micro_g for report in output.reports[-3:])
     assert (fresh, restored) == (NONE, learned)
-    assert max(band.rms for band in Memory.from_block(output.blocks[0], toy.plan.design).bands) == learned
+    reference = Monitor(toy.plan.design, toy.plan.settings)
+    reference.judge.restore(output.blocks[0])
+    reference.push(window[0][1])
+    assert reference.poll()[0].baseline_rms_micro_g == learned != NONE
 
 
 def test_any_damage_is_refused_and_changes_nothing(toy):

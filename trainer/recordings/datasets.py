@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ballpass.codegen.errors import InputError
@@ -27,11 +28,27 @@ _NOT_RECORDINGS = re.compile(
 
 
 def read_dataset(
-    path: Path | str, options: ReadOptions | None = None, progress: Callable[[float], None] | None = None
+    path: Path | str,
+    options: ReadOptions | None = None,
+    progress: Callable[[float], None] | None = None,
+    *,
+    overrule_channel: bool = False,
 ) -> list[Recording]:
-    """Every recording, in the manifest's order or by name. The label is None where none is given."""
+    """Every recording, in the manifest's order or by name. The label is None where none is given.
+
+    With `overrule_channel`, a channel in the options is read even where a row names another.
+    """
     options = options or ReadOptions()
     entries = list_entries(Path(path), options)
+    if overrule_channel and options.channel:
+        entries = [
+            replace(
+                entry,
+                options=replace(entry.options, channel=options.channel),
+                from_row=entry.from_row - {"channel"},
+            )
+            for entry in entries
+        ]
     recordings, size = [], 0
     for entry in entries:
         recordings.append(read_entry(entry))
