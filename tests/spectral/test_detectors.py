@@ -14,7 +14,6 @@ from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.families.base import Stretch, cut_windows
 from ballpass.trainer.families.spectral import prepare
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
-from ballpass.trainer.simulator import simulate
 from support.spectral import CENTI_RPM, LABELS, make_task
 
 MODELS = ["mlp", "rbf", "som"]
@@ -22,12 +21,15 @@ MODELS = ["mlp", "rbf", "som"]
 
 @cache
 def stretches(speeds, seconds, seed):
-    found = []
+    """Impacts at the fault's frequency ring a resonance, over a dull noise. The faults are equally loud."""
+    random, count, found = np.random.default_rng(seed), round(seconds * 12000), []
     for rpm in speeds:
         for label in LABELS:
-            wave = simulate(label, CATALOGUE["6205"], rpm, 12000, seconds, seed + rpm, severity_db=15)
-            wave = signal.lfilter([1], [1, -0.5], wave)  # the simulated noise is white, as no machine's is
-            found.append(Stretch(np.rint(wave * 1500).astype(np.int16), label, 100 * rpm, len(found)))
+            wave = signal.lfilter([100], [1, -0.5], random.normal(size=count))
+            if label != "normal":
+                turns = np.arange(count + 1) * CATALOGUE["6205"].hertz(label, rpm) / 12000 + random.random()
+                wave += signal.lfilter([1000], [1, 0, 0.85], np.diff(np.floor(turns)))
+            found.append(Stretch(np.rint(wave).astype(np.int16), label, 100 * rpm, len(found)))
     return found
 
 

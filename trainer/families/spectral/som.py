@@ -128,7 +128,7 @@ def _label(centres: Floats, inputs: Floats, examples: Examples, classes: int) ->
     shares = hits / hits.sum(axis=0).clip(min=1)
     labels = np.where(hits.any(axis=1), shares.argmax(axis=1), examples.classes[distances.argmin(axis=0)])
     for label in range(classes):
-        if label not in labels:  # it takes its best neuron from a class that has one to spare
+        if label not in labels:  # from a class with one to spare, it takes its best neuron or an idle one
             spare = np.bincount(labels)[labels] > 1
-            labels[np.where(spare, shares[:, label], -1).argmax()] = label
+            labels[np.lexsort((distances.min(axis=0), shares[:, label], spare))[-1]] = label
     return labels, hits
