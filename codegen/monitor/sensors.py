@@ -14,7 +14,7 @@ FASTEST_ADXL345_ON_I2C_HZ = 800
 # Its timer counts to 2,047, and a sample takes 5 microseconds to acquire and 2 to convert.
 _SLOWEST_ADC_HZ, _FASTEST_ADC_HZ = 7817, 125_000
 _RATE_TOLERANCE = 0.005
-_GAINS = (1 / 64, 256)
+_GAINS = (1 / 64, 4096)  # the C holds the gain in Q18
 
 
 @dataclass(frozen=True)

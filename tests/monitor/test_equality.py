@@ -55,6 +55,12 @@ def test_a_model_that_compares_levels_gets_its_own_scale(tmp_path):
     compiled.agreed_reports(hard_life(compiled.plan.design, 0))
 
 
+def test_the_largest_gain_with_the_dsp_instructions(tmp_path):
+    model = toy_model(gain_invariant=False, counts_per_unit=500 * 4096, unit="g")
+    compiled = CompiledMonitor(plan_monitor(model, TWITCHY), tmp_path, "cortex-m4")
+    assert any(any(report.scores) for report in compiled.agreed_reports(hard_life(compiled.plan.design, 0)))
+
+
 def test_the_block_size_does_not_matter(toy):
     random = np.random.default_rng(0)
     samples = np.concatenate([toy_window(random, answer) for answer in ["normal"] + ["outer"] * 9])
