@@ -175,3 +175,9 @@ def test_recordings_in_two_units_share_no_scale(tmp_path):
     assert common_unit([one, bare]) == "g"
     with pytest.raises(InputError, match="--sensitivity"):
         common_unit([one, other])
+
+
+@pytest.mark.parametrize("rate", [float("nan"), -5, 1e30])
+def test_an_impossible_rate_is_refused_even_with_no_file_to_read(rate):
+    with pytest.raises(InputError, match="--rate"):
+        ReadOptions(rate=rate)

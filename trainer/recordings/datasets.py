@@ -13,7 +13,7 @@ from ballpass.trainer.recordings.limits import DATASET_BYTES, check_size
 from ballpass.trainer.recordings.manifest import read_manifest
 from ballpass.trainer.recordings.manifest_sheet import is_manifest
 from ballpass.trainer.recordings.names import column_key, listed
-from ballpass.trainer.recordings.reader import Entry, check_options, read_entry
+from ballpass.trainer.recordings.reader import Entry, read_entry
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
 from ballpass.trainer.recordings.spellings import merge_spellings
 
@@ -62,7 +62,6 @@ def read_dataset(
 
 def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
     """The files of a data set, without reading them."""
-    check_options(options)
     with blaming(path):
         is_folder = path.is_dir()
         manifests = [file for file in path.iterdir() if _is_named_manifest(file)] if is_folder else []

@@ -11,7 +11,7 @@ from ballpass.trainer.recordings.manifest_sheet import heading_key, read_sheet
 from ballpass.trainer.recordings.names import listed, quoted, squashed, tidy
 from ballpass.trainer.recordings.paths import Finder
 from ballpass.trainer.recordings.rates import check_rate
-from ballpass.trainer.recordings.reader import Entry, check_options
+from ballpass.trainer.recordings.reader import Entry
 from ballpass.trainer.recordings.recording import ReadOptions
 from ballpass.trainer.recordings.spellings import merge_spellings
 from ballpass.trainer.recordings.units import known_unit, split_heading
@@ -35,7 +35,6 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Entry]:
                     from_row=frozenset(stated),
                     rate_only_fills="rate" not in stated,
                 )
-                check_options(entry.options)
             entries.append(entry)
         if not entries:
             raise InputError("it lists no recordings. Add a row for each file.")

@@ -7,7 +7,8 @@ from itertools import combinations
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.names import squashed
-from ballpass.trainer.recordings.recording import RATE_TOLERANCE
+
+RATE_TOLERANCE = 0.005
 
 # Plain "rate" is left out: in MFPT's files it is the speed of the shaft.
 _RATE_NAMES = {"fs", "sr", "fsample", "fsamp", "srate", "odr"} | {
@@ -49,7 +50,9 @@ class RateClaim:
 
 def check_rate(hz: float, origin: str) -> float:
     if not _LOWEST_HZ <= hz <= _HIGHEST_HZ:
-        raise InputError(f"{origin} gives a sample rate of {hz:g} Hz. It must be a number above 0.")
+        raise InputError(
+            f"{origin} gives a sample rate of {hz:g} Hz. It must be above 0 and at most {_HIGHEST_HZ:g}."
+        )
     return hz
 
 

@@ -1,6 +1,5 @@
 """Joining what a file states with what the user states, into a recording."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.channels import Channel, read_channels
 from ballpass.trainer.recordings.failures import blaming
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
-from ballpass.trainer.recordings.rates import RateClaim, check_rate, settle
+from ballpass.trainer.recordings.rates import RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
 from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
 
@@ -47,9 +46,7 @@ class Scale:
 
 def read_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
     """One channel of a file in any format, converted to g where that is possible."""
-    options = options or ReadOptions()
-    check_options(options)
-    return read_entry(Entry(Path(path), options))
+    return read_entry(Entry(Path(path), options or ReadOptions()))
 
 
 def read_entry(entry: Entry) -> Recording:
@@ -80,17 +77,6 @@ def read_entry(entry: Entry) -> Recording:
         origins={name: origin for name, origin in origins.items() if origin},
         written_unit=scale.unit,
     )
-
-
-def check_options(options: ReadOptions) -> None:
-    if options.rate is not None:
-        check_rate(options.rate, "--rate")
-    if options.rpm is not None and not 0 < options.rpm < math.inf:
-        raise InputError(f"a shaft speed of {options.rpm:g} rpm is not possible. Give a number above 0.")
-    if options.unit is not None:
-        parse_unit(options.unit)
-    if options.sensitivity is not None:
-        parse_sensitivity(options.sensitivity)
 
 
 def settle_rate(channel: Channel, entry: Entry) -> RateClaim | None:

@@ -1,5 +1,6 @@
 """What the reader is told, and what it gives back."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.units import Unit
+from ballpass.trainer.recordings.rates import RATE_TOLERANCE, check_rate
+from ballpass.trainer.recordings.units import Unit, parse_sensitivity, parse_unit
 
 Samples = NDArray[np.float32]
-
-RATE_TOLERANCE = 0.005
 
 
 def rates_agree(one: float, other: float) -> bool:
@@ -30,6 +30,16 @@ class ReadOptions:
     sensitivity: str | None = None  # such as "100 mV/g" or "256 counts/g"
     rpm: float | None = None
     label: str = "label"  # the manifest's column that holds the class
+
+    def __post_init__(self) -> None:
+        if self.rate is not None:
+            check_rate(self.rate, "--rate")
+        if self.rpm is not None and not 0 < self.rpm < math.inf:
+            raise InputError(f"a shaft speed of {self.rpm:g} rpm is not possible. Give a number above 0.")
+        if self.unit is not None:
+            parse_unit(self.unit)
+        if self.sensitivity is not None:
+            parse_sensitivity(self.sensitivity)
 
 
 @dataclass(frozen=True, eq=False)

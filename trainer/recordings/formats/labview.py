@@ -25,8 +25,7 @@ from ballpass.trainer.recordings.formats.table import (
     side_by_side,
 )
 from ballpass.trainer.recordings.names import tidy
-from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step, named_rate
-from ballpass.trainer.recordings.recording import RATE_TOLERANCE
+from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, check_rate, from_step, named_rate
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _SECONDS = known_unit("s")
