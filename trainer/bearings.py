@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ballpass.codegen.errors import InputError
-
-log = logging.getLogger(__name__)
 
 PARTS = ("outer", "inner", "ball")
 _HIGHEST_ORDER = 200
 _MOST_BALLS = 200
+_PART_NAMES = {
+    "outer": "outer(?:race(?:way)?|ring)?|orf?|bpfo",
+    "inner": "inner(?:race(?:way)?|ring)?|irf?|bpfi",
+    "ball": "balls?|rollers?|rollingelements?|bsf",
+}
+
+
+def part_named(label: str) -> str | None:
+    """The one of `PARTS` that a label such as "Inner race fault" or "OR" means."""
+    letters = re.sub(r"[\s_-]", "", label.casefold())
+    for part, names in _PART_NAMES.items():
+        if re.fullmatch(f"(?:{names})(?:fault|defect|damage)?", letters):
+            return part
+    return None
 
 
 @dataclass(frozen=True)
@@ -95,8 +106,7 @@ def find_bearing(designation: str) -> Orders:
     for name, orders in CATALOGUE.items():
         pattern = re.sub(r"(?<=[A-Z])(?=\d)", "[- ]?", name)
         if re.search(rf"(?<!\d){pattern}(?!\d)", designation, re.IGNORECASE):
-            log.info("One designation differs between makers. If yours is another, give its --orders.")
-            return orders
+            return replace(orders, source=f"{orders.source}; makers differ, so give --orders for another's")
     raise InputError(
         f"Bearing {designation!r} is not in the catalogue ({', '.join(CATALOGUE)}). Give its maker's figures "
         "with --orders OUTER,INNER,BALL,CAGE or --geometry BALLS,BALL_MM,PITCH_MM,ANGLE."

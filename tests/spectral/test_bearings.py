@@ -1,7 +1,7 @@
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.bearings import CATALOGUE, Orders, choose_orders
+from ballpass.trainer.bearings import CATALOGUE, Orders, choose_orders, part_named
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,19 @@ def test_catalogue_entries_obey_the_kinematics(orders):
 def test_impossible_bearings_are_refused(given, message):
     with pytest.raises(InputError, match=message):
         choose_orders(**given)
+
+
+@pytest.mark.parametrize(
+    ("label", "part"),
+    [
+        ("Inner Race", "inner"),
+        ("outer_race_fault", "outer"),
+        ("OR", "outer"),
+        ("rolling-element", "ball"),
+        ("inner and outer", None),
+        ("imbalance", None),
+        ("IR007", None),  # a size makes a class of its own
+    ],
+)
+def test_usual_names_of_a_part_are_recognised(label, part):
+    assert part_named(label) == part

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ballpass.codegen.labels import is_healthy
 from ballpass.codegen.operators.base import Integers
+from ballpass.trainer.bearings import part_named
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.front_end import FOUND_CENTI_DB
 from ballpass.trainer.families.spectral.lines import Line
@@ -26,9 +27,9 @@ def shows_its_line(
 ) -> NDArray[np.bool_]:
     """False for the windows of each race-fault recording in which that race's line is usually not found."""
     kept = np.ones(len(levels), bool)
+    parts = np.array([part_named(label) for label in labels])[examples.classes]
     for column, line in enumerate(lines):
-        if line.name in _RACES and line.name in labels:
-            own = examples.classes == labels.index(line.name)
+        if line.name in _RACES and (own := parts == line.name).any():
             for recording in np.unique(examples.recordings[own]):
                 rows = examples.recordings == recording
                 kept[rows] = np.median(levels[rows, column]) >= FOUND_CENTI_DB
