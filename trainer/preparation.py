@@ -20,7 +20,6 @@ from ballpass.trainer.windows import centi_rpm_of
 log = logging.getLogger(__name__)
 
 MOST_CLASSES = 64
-_FOLDER_COLUMNS = {"file", "label", "folder"}  # what the reader gives a recording that has no manifest
 _SPEED_MARGIN = 0.02  # around speeds that were not given as a range, for slip under another load
 _NARROW_RANGE = 1.1  # highest over lowest speed, up to which the middle stands in for an unstated one
 
@@ -38,7 +37,7 @@ def labelled_recordings(
     recordings: Sequence[Recording], settings: TrainSettings, source: str
 ) -> list[Recording]:
     """Those to train on, each with a label, and with a speed wherever `--rpm` can supply one."""
-    flat = all(not item.label and set(item.columns) in (set(), _FOLDER_COLUMNS) for item in recordings)
+    flat = not any(recording.label or recording.columns for recording in recordings)
     if flat and settings.orders:
         labelled = [replace(recording, label=NORMAL) for recording in recordings]
     else:
