@@ -18,7 +18,7 @@ from ballpass.trainer import TrainSettings, read_dataset, train
 
 FUSIONS = ("none", "gap", "gmp", "cap", "cmp", "mapping")
 SIZES = ("0.007", "0.014", "0.021")
-UNSEEN_EPOCHS = 8  # five fits a row; longer training only learns the recorded bearings better
+UNSEEN_EPOCHS = 8  # short, since this column takes five fits a row
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def first_paper(runs, rows, seeds):
             f"{scores[0]['parameters']:,}" + (f" ({row.parameters:,})" if row.parameters else ""),
             f"{row.accuracy:.2f}%" if row.accuracy else "",
             f"**{mean(accuracies):.2f}%**",
-            f"{min(accuracies):.2f} to {max(accuracies):.2f}",
+            f"{min(accuracies):.2f} to {max(accuracies):.2f}" if seeds > 1 else "",
             seeds,
             f"{mean(score['unknown'] for score in scores):.2%}",
             f"{unseen['accuracy']:.1%} ({unseen['unknown']:.1%})",
