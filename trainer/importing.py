@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.importing.integer_network import WEIGHT_BITS, quantise_network
@@ -32,6 +33,7 @@ _CALIBRATION_WINDOWS = 1024
 _MOST_CONTRAST = 200  # of full scale over the quietest recording
 _LEAST_HEADROOM = 1.5
 _PROMISED_LOSS = 0.003
+_TELLING_GAIN = 0.1  # in accuracy, from renaming the outputs
 _EXPLANATION = (
     "Split: {}. The windows that were scored took no part in choosing the scales. The network may well have "
     "been trained on them, so the score shows what quantising costs, not how it does on a new bearing."
@@ -66,6 +68,11 @@ def import_network(
         )
     options = replace(options or ReadOptions(), label=settings.label)
     recordings = recordings_of(data, options)
+    if not any(recording.label for recording in recordings):
+        raise InputError(
+            f"{data if isinstance(data, Path | str) else 'the data'}: no recording has a label. "
+            f"Give a manifest with a {settings.label} column, or a folder for each class."
+        )
     family = partial(_Imported, floating, recordings, labels, network_unit, weight_bits)
     settings = replace(settings, split=settings.split or "random")
     training = train(recordings, settings, options, progress, family=family)
@@ -74,9 +81,24 @@ def import_network(
             f"Quantising lost {100 * loss:.2f} points of accuracy. Try --weight-bits {WEIGHT_BITS[-2]}, or "
             "data more like that which the network was trained on."
         )
+    _check_output_order(training)
     explanation = (_EXPLANATION.format(training.split),)
     facts = {**training.model.facts, "split_explanation": list(explanation)}
     return replace(training, explanation=explanation, model=replace(training.model, facts=facts))
+
+
+def _check_output_order(training: Training) -> None:
+    """Nothing in an ONNX file names its outputs, but the data shows when they are in another order."""
+    labels, scored = training.model.labels, training.float
+    counts = np.array([[scored.pairs[label, output] for label in labels] for output in labels])
+    outputs, order = linear_sum_assignment(counts, maximize=True)
+    accuracy = counts[outputs, order].sum() / scored.windows
+    if accuracy >= scored.accuracy + _TELLING_GAIN:
+        log.warning(
+            f"The network scores {scored.accuracy:.0%} with its outputs taken as {', '.join(labels)}. If "
+            f"they are in another order, say so: --labels {','.join(labels[index] for index in order)} "
+            f"would score {accuracy:.0%}."
+        )
 
 
 class _Imported(Family):
@@ -94,7 +116,7 @@ class _Imported(Family):
     ) -> None:
         labelled = [recording for recording in recordings if recording.label]
         self.network, self.weight_bits, self.rate = network, weight_bits, task.sample_rate_hz
-        self.window, self.labels = network.window, _output_labels(network, labels, task.labels)
+        self.window, self.labels = network.window, _output_labels(network, labels, _in_sorted_order(labelled))
         self.unit, self.per_unit = _network_unit(labelled, unit)
         self.offset, self.headroom = _offset(labelled), _headroom(labelled)
 
@@ -129,6 +151,12 @@ class _Imported(Family):
             network.parameters,
             summary,
         )
+
+
+def _in_sorted_order(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    """Sorted as the user wrote them, since that is what their training script saw."""
+    written = {str(item.label): item.written_label or str(item.label) for item in recordings}
+    return tuple(sorted(written, key=written.__getitem__))
 
 
 def _output_labels(

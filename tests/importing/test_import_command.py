@@ -58,6 +58,21 @@ def test_an_imported_network_is_treated_as_any_model(ballpass, network, tmp_path
     assert out.read_bytes() == first
 
 
+def test_outputs_follow_the_labels_as_they_are_written(ballpass, network, tmp_path):
+    written = {"inner": "IR007", "normal": "Normal", "outer": "OR007"}
+    data = write_dataset(tmp_path / "data", [recording(signal(name), label=written[name]) for name in LABELS])
+    result = ballpass("import", network, data, "--out", tmp_path / "m.onnx", "--json")
+    assert result.json["labels"] == ["IR007", "normal", "OR007"]
+    assert result.json["integer"]["accuracy"] > 0.98
+    assert "--labels" not in result.err
+
+
+def test_outputs_in_the_wrong_order_are_pointed_out(ballpass, network, tmp_path):
+    wrong = ("--labels", "outer,inner,normal")
+    result = ballpass("import", network, dataset(tmp_path), *wrong, "--out", tmp_path / "m.onnx")
+    assert "--labels inner,normal,outer would score" in result.err
+
+
 def test_labels_name_the_outputs_even_beyond_the_data(ballpass, module, tmp_path):
     shuffled = nn.Linear(3, 3, bias=False)
     shuffled.weight.data = torch.eye(3)[[2, 0, 1]]

@@ -29,7 +29,7 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Entry]:
                 entry = Entry(
                     finder.find(columns["file"]),
                     replace(options, **stated),
-                    label=columns[label_key] or None,
+                    written_label=columns[label_key] or None,
                     columns=columns,
                     row=f"{path.name}, line {line}",
                     from_row=frozenset(stated),

@@ -12,6 +12,7 @@ from ballpass.trainer.recordings.failures import blaming
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.rates import RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
+from ballpass.trainer.recordings.spellings import standard_label
 from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
 
 
@@ -21,11 +22,15 @@ class Entry:
 
     path: Path
     options: ReadOptions
-    label: str | None = None
+    written_label: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     row: str = ""  # such as "manifest.csv, line 3"
     from_row: frozenset[str] = frozenset()  # the options that the row gave
     rate_only_fills: bool = False  # in a data set, --rate is for those files that state none
+
+    @property
+    def label(self) -> str | None:
+        return self.written_label and standard_label(self.written_label)
 
     @property
     def place(self) -> str:
@@ -76,6 +81,7 @@ def read_entry(entry: Entry) -> Recording:
         channel=channel.name,
         origins={name: origin for name, origin in origins.items() if origin},
         written_unit=scale.unit,
+        written_label=entry.written_label,
     )
 
 

@@ -57,6 +57,7 @@ class Recording:
     channel: str = ""
     origins: Mapping[str, str] = field(default_factory=dict)  # where "rate", "unit" and "rpm" came from
     written_unit: Unit | None = None  # of the numbers in the file, before any conversion
+    written_label: str | None = None  # "Normal", where `label` is "normal"
 
     @property
     def stretches(self) -> list[Samples]:

@@ -18,12 +18,19 @@ def merge_spellings(values: Iterable[str]) -> dict[str, str]:
     forms = {value: (_plain(tidy(value, "NFC")), count) for value, count in Counter(values).items()}
     for form, count in forms.values():
         is_number = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", form)
-        groups[Decimal(form) if is_number else tidy(form).casefold().replace(" ", "")][form] += count
+        groups[Decimal(form) if is_number else _key(form)][form] += count
     chosen: dict[str, str] = {}
-    for key, counts in groups.items():
-        commonest = max(counts, key=lambda form: (counts[form], form))
-        chosen |= dict.fromkeys(counts, str(key) if key in _PHYSICAL_LABELS else commonest)
+    for counts in groups.values():
+        chosen |= dict.fromkeys(counts, max(counts, key=lambda form: (counts[form], form)))
     return {value: chosen[form] for value, (form, _) in forms.items()}
+
+
+def standard_label(label: str) -> str:
+    return _key(label) if _key(label) in _PHYSICAL_LABELS else label
+
+
+def _key(text: str) -> str:
+    return tidy(text).casefold().replace(" ", "")
 
 
 def _plain(text: str) -> str:
