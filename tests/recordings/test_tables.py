@@ -88,6 +88,14 @@ def test_a_rate_above_the_table_is_used(tmp_path, note):
     assert (recording.rate, recording.origins["rate"], len(recording.samples)) == (12800, "line 1", 200)
 
 
+@pytest.mark.parametrize("notes", ["# Unit: mg", "Units,mg,\nRate,1000", "unit = s\nunit = mg"])
+def test_a_unit_above_the_table_is_used(tmp_path, notes):
+    rows = "".join(f"{index / 1000},{value:.4f}\n" for index, value in enumerate(X))
+    recording = read_recording(write(tmp_path, "run.csv", f"{notes}\nt,value\n{rows}"))
+    assert (recording.rate, recording.unit) == (1000, "g")
+    assert recording.samples == pytest.approx(X / 1000, abs=1e-6)
+
+
 def test_two_columns_of_counts_are_not_one_with_a_decimal_comma(tmp_path):
     counts = np.abs(X * 500).astype(int)
     assert len(inspect_data(write(tmp_path, "run.csv", table_text("", counts, counts[::-1]))).channels) == 2

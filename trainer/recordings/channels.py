@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +140,7 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
                 rates.append(rate)
             gaps.update(clock.gaps)
         within = tuple(sorted(gap for gap in gaps if gap < len(samples)))
+        column = replace(column, unit=column.unit or contents.unit)
         yield Channel(offer.name, column, samples, rates, within, bool(roles.times))
 
 

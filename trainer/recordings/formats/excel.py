@@ -36,6 +36,7 @@ def open_excel(path: Path, files: ExitStack) -> Contents:
             continue
         contents.tables += sheet.with_own_rates()
         contents.ignored |= sheet.ignored
+        contents.unit = sheet.unit if len(long_enough) == 1 else None
     return contents
 
 

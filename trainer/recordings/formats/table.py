@@ -42,6 +42,7 @@ class Contents:
     rates: list[RateClaim] = field(default_factory=list)
     rpm: float | None = None
     ignored: dict[str, str] = field(default_factory=dict)  # name to reason
+    unit: Unit | None = None  # of the channels that state none
 
     def with_own_rates(self) -> list[Table]:
         """The tables, for joining with others to which these rates do not apply."""

@@ -18,7 +18,7 @@ from ballpass.trainer.recordings.formats.table import Block, Column, Contents, T
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
 from ballpass.trainer.recordings.rates import RateClaim, named_rate
-from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
+from ballpass.trainer.recordings.units import Unit, known_unit, split_heading, stated_unit
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _BLOCK_CHARACTERS = 1 << 22
 _STATEMENT = re.compile(
     r"([A-Za-z][A-Za-z_ ()\[\]]{1,30}?)[\"\s:=,;]+(\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?) ?([kM]?Hz|[mu]?s\b)?"
 )
+_UNIT_STATEMENT = re.compile(r'\W{0,9}units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
 _SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
 _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
@@ -60,7 +61,15 @@ def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Co
                 "Column %r is neither numbers nor timestamps, so it gives no rate and shows no gaps.", name
             )
     columns = [scanner.describe(place, prefix) for place in layout.value_columns]
-    return Contents([Table(columns, scanner.scan)], list(_stated_rates(layout, line_word)), ignored=ignored)
+    rates = list(_stated_rates(layout, line_word))
+    return Contents([Table(columns, scanner.scan)], rates, ignored=ignored, unit=_stated_unit(layout))
+
+
+def _stated_unit(layout: Layout) -> Unit | None:
+    """From a note such as "Unit: mg". Several that differ could each mean any column."""
+    notes = filter(None, (_UNIT_STATEMENT.fullmatch(line[:200]) for line in layout.preamble))
+    units = {unit for note in notes if (unit := known_unit(note[1])) and unit.base in ("g", "V", "counts")}
+    return units.pop() if len(units) == 1 else None
 
 
 def _stated_rates(layout: Layout, line_word: str) -> Iterator[RateClaim]:
