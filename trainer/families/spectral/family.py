@@ -65,6 +65,7 @@ class SpectralFamily(Family):
             f"Front end: {inputs.front_end.describe()}",
             f"Inputs: {', '.join(inputs.names)}",
             f"Network: {network.describe()}",
+            "Gain matters: the noise floor is a level, so keep to the recordings' sensor and scale",
         ]
         if dropped := len(set(lessons.examples.recordings[~taught])):
             summary.append(f"Left out: {dropped} race-fault recording(s) that show no line")
