@@ -141,6 +141,12 @@ def _offset_and_scale(recording: Recording, form: InputFormat, resampler: Resamp
     middle, reach = _middle_and_reach(recording)
     if recording.unit == "counts":
         if (offset := counts_offset(recording)) is not None:
+            if not form.gain_invariant and form.unit != "counts" and form.counts_per_unit not in (None, 1):
+                log.warning(
+                    f"{recording.path}: its counts go in unchanged, and the model compares levels at "
+                    f"{form.counts_per_unit:g} counts for one {form.unit or 'unit'}. "
+                    "If the sensor's scale is another, give --sensitivity."
+                )
             return offset, 1.0
         if not form.gain_invariant:
             raise InputError(

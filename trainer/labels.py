@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ballpass.codegen.labels import is_healthy
+from ballpass.trainer.bearings import part_named
 from ballpass.trainer.recordings.spellings import merge_spellings
 
 NORMAL, ABNORMAL = "normal", "abnormal"
@@ -16,4 +17,6 @@ def match_label(label: str, classes: Sequence[str]) -> str:
             return name
     if is_healthy(label):
         return next(filter(is_healthy, classes), label)
+    if (part := part_named(label)) and part in classes:
+        return part
     return ABNORMAL if tuple(classes) == TYPE_1_LABELS else label

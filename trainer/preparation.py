@@ -85,9 +85,14 @@ def make_task(
 
 def _check_classes(labels: tuple[str, ...], settings: TrainSettings, source: str) -> None:
     if len(labels) < 2:
+        otherwise = "give --bearing and --rpm"
+        if settings.orders:
+            otherwise = (
+                "use --model physics" if is_healthy(labels[0]) else f"if it is healthy name it {NORMAL}"
+            )
         raise InputError(
             f"{source}: it has only one class, {labels[0]!r}, and a classifier needs at least two. "
-            "Add recordings of another class, or give --bearing and --rpm to learn from simulated faults."
+            f"Add recordings of another class, or {otherwise} to learn from simulated faults."
         )
     if settings.type == 1 and len(set(map(is_healthy, labels))) < 2:
         raise InputError(

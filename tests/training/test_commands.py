@@ -137,6 +137,12 @@ def test_a_model_never_replaces_another_kind_of_file(ballpass, data):
     assert (data / "manifest.csv").read_bytes() == before
 
 
+def test_a_place_that_cannot_be_written_is_refused_before_any_data_is_read(ballpass, data):
+    outcome = ballpass("train", "nowhere", "--out", data / "manifest.csv" / "m.onnx")
+    assert outcome.status == 2
+    assert "cannot write in" in outcome.err
+
+
 def test_the_demo_runs_the_whole_path_on_simulated_data(ballpass, tmp_path):
     outcome = ballpass("demo", "--out", tmp_path, "--json")
     assert (outcome.status, outcome.json["mismatches"]) == (0, 0)

@@ -50,6 +50,11 @@ def test_unsigned_counts_keep_their_steps():
     assert np.array_equal(converted(recording(counts, unit="counts"), FIXED), counts - 32768)
 
 
+def test_counts_for_a_model_that_compares_levels_in_g_get_its_scale_named(caplog):
+    converted(recording(np.arange(1024), unit="counts"), FIXED)
+    assert "1000 counts for one g" in caplog.text
+
+
 def test_counts_beyond_sixteen_bits_are_scaled_only_where_gain_is_free():
     item = recording(np.rint(ringing(900, 1024) * 4e6), unit="counts")
     assert np.corrcoef(converted(item), item.samples)[0, 1] > 0.999999
