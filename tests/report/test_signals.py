@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -30,3 +33,13 @@ def test_inspect_plots_with_the_fault_lines(ballpass, tmp_path, samples):
     assert not (tmp_path / "plot.svg").exists()
     assert ballpass(*arguments, "--rpm", 1200).status == 0
     assert "100.0 Hz" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+def test_names_in_another_encoding_are_drawn_and_printed(ballpass, tmp_path):
+    folder = tmp_path / "data" / os.fsdecode(b"caf\xe9")
+    folder.mkdir(parents=True)
+    write(folder, "a.csv", table_text("x", vibration(2000)))
+    result = ballpass("inspect", folder.parent, "--rate", 4000, "--plot", tmp_path / "plot.png")
+    assert result.status == 0
+    assert "caf?" in result.out

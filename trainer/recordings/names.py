@@ -8,7 +8,8 @@ from typing import Literal
 
 def tidy(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
     """One spelling for accents and full-width letters, with single spaces and no control characters."""
-    text = unicodedata.normalize(form, text)
+    # A file name in another encoding arrives with lone surrogates, which nothing can print or draw.
+    text = unicodedata.normalize(form, text.encode(errors="replace").decode())
     return " ".join(re.sub(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", text).split())
 
 

@@ -18,6 +18,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Inspection
+from ballpass.trainer.recordings.names import tidy
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +140,7 @@ def plot_inspection(inspection: Inspection, path: Path, orders: Orders | None = 
         draw_spectrum(lines, samples, rate, orders, summary.rpm)
         draw_envelope(modulation, samples, rate, orders, summary.rpm)
         title = ", ".join(filter(None, (summary.file, summary.name, summary.label)))
-        waveform.set_title(title[-60:], loc="left", parse_math=False)
+        waveform.set_title(tidy(title, "NFC")[-60:], loc="left", parse_math=False)
         lines.set_title("spectrum", loc="left")
         modulation.set_title("envelope spectrum", loc="left")
     image = io.BytesIO()
