@@ -1,8 +1,10 @@
 """The entry point: gathers the commands, and turns failures into one message and an exit status."""
 
 import importlib
+import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -27,8 +29,18 @@ class _Notices(logging.Handler):
         print(f"note: {record.getMessage()}", file=sys.stderr)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ballpass {version('ballpass')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _start() -> None:
+def _start(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
     """Bearing-fault detectors as verified fixed-point firmware for Arm Cortex-M."""
     notices = logging.getLogger("ballpass")
     notices.handlers = [_Notices()]
@@ -36,6 +48,8 @@ def _start() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold characters that the console lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="ballpass")
     except BallpassError as error:
