@@ -5,7 +5,7 @@ from ballpass.codegen.operators.affine import Affine, Conv, Dense
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.distance import AllAbove, WeightedDistance
 from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, Pool
+from ballpass.codegen.operators.pooling import MaxPool, Pool, SumPool
 
 
 def affine_constants(layer: Affine) -> dict[str, Integers]:
@@ -27,7 +27,8 @@ def dense(site: Site, layer: Dense) -> Kernel:
     return Kernel("kernels/dense.c.j2", {"unrolled": _unrolls(site)}, affine_constants(layer))
 
 
-@kernel(Pool, Rank.PORTABLE)
+@kernel(MaxPool, Rank.PORTABLE)
+@kernel(SumPool, Rank.PORTABLE)
 def pool(site: Site, layer: Pool) -> Kernel:
     return Kernel("kernels/pool.c.j2", {"layer": layer, "maximum": isinstance(layer, MaxPool)})
 

@@ -83,4 +83,5 @@ class AllAbove(Operator):
         return FLAG
 
     def evaluate(self, values: Integers) -> Integers:
-        return (values.reshape(len(values), -1) > self.limits).all(axis=1, keepdims=True).astype(np.uint8)
+        above = values.reshape(len(values), -1) > self.limits
+        return np.asarray(above.all(axis=1, keepdims=True), np.uint8)

@@ -24,5 +24,5 @@ def patches(values: Integers, size: Pair, stride: Pair, padding: Padding, fill: 
     top, left, bottom, right = padding
     if any(padding):
         values = np.pad(values, ((0, 0), (top, bottom), (left, right), (0, 0)), constant_values=fill)
-    view = sliding_window_view(values, size, axis=(1, 2))  # type: ignore[call-overload]
+    view = sliding_window_view(values, size, axis=(1, 2))
     return np.moveaxis(view[:, :: stride[0], :: stride[1]], 3, -1)
