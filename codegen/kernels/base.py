@@ -57,7 +57,7 @@ class Site:
             names.append(producers[names[-1]].inputs[0])
         return names
 
-    def successor(self, kind: type[Operator]) -> "Site | None":
+    def successor(self, kind: type = Operator) -> "Site | None":
         """The next stage, if it is of this kind and alone reads this one, so that the two may fuse."""
         following = self.graph.nodes[self.index + 1 : self.index + 2]
         if (
