@@ -1,0 +1,12 @@
+from .benchmark import Bench as Bench
+from .benchmark import bench as bench
+from .flashing import flash as flash
+from .metering import Call as Call
+from .metering import meter as meter
+from .monitoring import MonitorLink as MonitorLink
+from .port import FramePort as FramePort
+from .session import Connection as Connection
+from .sizing import bench_model as bench_model
+from .verification import Verification as Verification
+from .verification import Window as Window
+from .verification import verify as verify
