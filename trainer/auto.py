@@ -21,7 +21,7 @@ from ballpass.trainer.results import Scores, Training, finish, score_fold, train
 from ballpass.trainer.splits import Split
 
 _INNER_FOLDS = 3
-_WAVEFORM_WINDOWS_SEEN = 80_000  # a third of the usual training: within 0.3 points of it, in seconds
+_WAVEFORM_WINDOWS_SEEN = 80_000  # a third of the usual training, since it is fitted up to 17 times
 _MOST_WAVEFORM_EPOCHS = 100
 _FIRST_FITS_SHARE = 0.15
 

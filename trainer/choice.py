@@ -67,7 +67,7 @@ class Row:
 
 
 def candidate_settings(settings: TrainSettings) -> dict[str, TrainSettings]:
-    """By name, in the order of preference. An option that only some models read narrows the choice to those."""
+    """By name, in order of preference. An option that only some models read narrows the choice to those."""
     given = set(specific_options(settings))
     candidates = {}
     for model, changes in _CANDIDATES:
@@ -92,7 +92,9 @@ def apply_budget(row: Row, model: Model, settings: TrainSettings, measure: Measu
     if not has_budget(settings):
         return row
     if measure is None:
-        raise InputError("A budget needs a way to measure firmware. Pass measure=ballpass.hil_tests.bench_model.")
+        raise InputError(
+            "A budget needs a way to measure firmware. Pass measure=ballpass.hil_tests.bench_model."
+        )
     measured = measure(model, settings.target)
     cost = {
         "flash_bytes": measured.flash_bytes,
@@ -102,7 +104,10 @@ def apply_budget(row: Row, model: Model, settings: TrainSettings, measure: Measu
     excesses = [
         f"it needs {needed:,} {what}, over {option_name(name)} {budget}"
         for needed, what, name in zip(
-            cost.values(), ("B of flash", "B of RAM", "cycles"), ("max_flash", "max_ram", "max_cycles"), strict=True
+            cost.values(),
+            ("B of flash", "B of RAM", "cycles"),
+            ("max_flash", "max_ram", "max_cycles"),
+            strict=True,
         )
         if (budget := getattr(settings, name)) and needed > budget
     ]
@@ -123,4 +128,5 @@ def reason(names: Sequence[str], scores: Sequence[Evaluation], held_out: str) ->
     figures = f"{recall:.1%} mean recall, split by {held_out}, against {rival_recall:.1%} for {rival}"
     if recall > rival_recall:
         return f"Chose {name}: it has the highest score, {figures}."
-    return f"Chose {name}: it has {figures}. Within {_TIE * 100:g} points that is a tie, and {name} leans less on the recorded bearings."
+    tie = f"Within {_TIE * 100:g} points that is a tie, and {name} leans less on the recorded bearings."
+    return f"Chose {name}: it has {figures}. {tie}"

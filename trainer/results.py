@@ -75,7 +75,11 @@ def score_fold(
 
 
 def finish(
-    prepared: Prepared, fitted: Fitted, scores: Sequence[Scores], split: Split | None, extra_facts: Mapping[str, Any] | None = None
+    prepared: Prepared,
+    fitted: Fitted,
+    scores: Sequence[Scores],
+    split: Split | None,
+    extra_facts: Mapping[str, Any] | None = None,
 ) -> Training:
     """Pools the folds' scores, and stores in the model what `verify` and the report need."""
     settings, form = prepared.task.settings, prepared.form
@@ -103,7 +107,8 @@ def finish(
         "data": describe_data(prepared.recordings, prepared.stretches, form.window),
         "example_labels": [origin.label for origin in origins],
         "example_rpm": [
-            prepared.recordings[origin.recording].rpm if split else origin.centi_rpm / 100 for origin in origins
+            prepared.recordings[origin.recording].rpm if split else origin.centi_rpm / 100
+            for origin in origins
         ],
         "folds": [
             {"windows": fold.windows, "accuracy": fold.accuracy, "unknown": fold.share("unknown")}
