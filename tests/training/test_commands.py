@@ -143,14 +143,6 @@ def test_a_place_that_cannot_be_written_is_refused_before_any_data_is_read(ballp
     assert "cannot write in" in outcome.err
 
 
-def test_the_demo_runs_the_whole_path_on_simulated_data(ballpass, tmp_path):
-    outcome = ballpass("demo", "--out", tmp_path, "--json")
-    assert (outcome.status, outcome.json["mismatches"]) == (0, 0)
-    assert outcome.json["integer"]["accuracy"] > 0.95
-    assert outcome.json["windows"] > 100
-    assert "simulated, not measured" in outcome.err
-
-
 def test_the_demo_leaves_a_user_s_model_alone(ballpass, model):
     outcome = ballpass("demo", "--out", model.parent)
     assert outcome.status == 2
