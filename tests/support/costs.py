@@ -1,4 +1,4 @@
-"""What seeded models cost, for the test that fails when a cost grows. None needs training."""
+"""What seeded models cost, for the test that fails when a cost grows. No cost depends on training."""
 
 import json
 import subprocess
@@ -19,6 +19,7 @@ from ballpass.codegen.operators.sensor import SensorCheck
 from ballpass.hil_tests import bench
 from support.firmware import CORES, model_of
 from support.networks import add_random_layer, random_vector_cfnn
+from support.physics import model_with_baseline
 from support.spectral import random_detector
 
 BASELINE = Path(__file__).parents[1] / "speed" / "baseline.json"
@@ -59,6 +60,7 @@ MODELS = {  # what makes the graph or model, and the targets and --optimize to b
     "imported": (imported_network, [*_EACH_CORE, ("cortex-m4", "size")]),
     "envelope-mlp": (random_detector, _EACH_CORE),
     "hilbert-rbf": (partial(random_detector, "rbf", "hilbert"), [("cortex-m4", "speed")]),
+    "physics": (model_with_baseline, _EACH_CORE),
 }
 CASES = [f"{name} {target} {optimize}" for name, (_, builds) in MODELS.items() for target, optimize in builds]
 

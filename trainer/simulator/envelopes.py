@@ -17,8 +17,14 @@ from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.simulator.faults import Fault
 from ballpass.trainer.simulator.signals import Random, Signal, cosine, log_uniform
 
-HUMS_HZ = (100, 120)  # magnetic forces pulse at twice the mains frequency
+MAINS_HZ = (50, 60)
+NARROW_RATE = 5000  # below it, tones fill most of a sensor's band
 _RECTIFIED_SPREAD = math.sqrt(math.pi / 2 - 1)  # of the magnitude of Gaussian noise, relative to its mean
+
+
+def narrowing_db(rate: float) -> float:
+    """How much deeper a healthy machine's lines are in a narrow band, where less noise covers them."""
+    return min(9, 2.5 * max(0, math.log2(12000 / rate)))
 
 
 def on_shaft_harmonic(order: float) -> bool:
@@ -48,6 +54,13 @@ class Scene:
     @property
     def count(self) -> int:
         return len(self.turns) - 1
+
+    @property
+    def rate(self) -> float:
+        return self.decimation / self.seconds[1]
+
+    def _faint(self, lowest_db: float, highest_db: float) -> float:
+        return self.random.uniform(lowest_db, highest_db) + narrowing_db(self.rate)
 
     def healthy(self, blemish_db: Mapping[str, float]) -> Signal:
         """Sound bearings show their races' lines too, but no deeper than `blemish_db`."""
@@ -147,49 +160,53 @@ class Scene:
         # The creep that matters is the one that puts a harmonic on a fault's frequency.
         mimicked = self.orders.of(PARTS[random.integers(len(PARTS))])
         creep = mimicked / round(mimicked) if on_shaft_harmonic(mimicked) else 1
-        order = (0.5, random.normal(1, 0.02), random.normal(creep, 0.003), 1)[
-            random.choice(4, p=(0.1, 0.15, 0.35, 0.4))
-        ]
+        orders = (0.5, random.normal(1, 0.02), random.normal(creep, 0.003), 1)
+        cycles = self.turns * orders[random.choice(4, p=(0.1, 0.15, 0.35, 0.4))]
         depth_db, jitter = random.uniform(-26, -8), log_uniform(random, 0.002, 0.05)
         places = range(int(log_uniform(random, 1, 5)))
-        return sum(
-            self._periodic(self.turns * order, depth_db - random.uniform(0, 8), jitter) for _ in places
+        return np.sum(
+            [self._periodic(cycles, depth_db - random.uniform(0, 8), jitter) for _ in places], axis=0
         )
 
     def _coupling(self) -> Signal:
         """The jaws of a misaligned coupling bind and slip, unsteadily."""
         jaws = (2, 3, 4, 4, 6)[self.random.integers(5)]
-        tones = self._tones(self.turns * jaws, 4, self.random.uniform(-28, -15))
+        tones = self._tones(self.turns * jaws, 4, self._faint(-28, -15))
         knots = self.random.normal(
             self.random.random(), 0.7, int(self.turns[-1] / log_uniform(self.random, 1, 8)) + 2
         )
         return tones * self._through(knots)
 
     def _blades(self) -> Signal:
-        return self._tones(self.turns * self.random.integers(2, 17), 3, self.random.uniform(-34, -14))
+        return self._tones(self.turns * self.random.integers(2, 17), 3, self._faint(-34, -14))
 
     def _mains(self) -> Signal:
-        cycles = self.seconds * (HUMS_HZ[self.random.integers(2)] * self.random.normal(1, 0.0005))
-        if self.random.random() < 0.5:
-            return self._periodic(cycles, self.random.uniform(-36, -12))
-        return self._tones(cycles, int(self.random.integers(1, 5)), self.random.uniform(-34, -8))
+        """Magnetic forces pulse at twice the mains frequency. In a narrow band its harmonics also beat."""
+        random = self.random
+        narrow = self.rate < NARROW_RATE
+        multiple = 1 if random.random() < (0.5 if narrow else 0.1) else 2
+        cycles = self.seconds * (multiple * MAINS_HZ[random.integers(2)] * random.normal(1, 0.0005))
+        depth_db = random.uniform(-24, -6) if narrow else random.uniform(-36, -12)
+        if random.random() < 0.5:
+            return self._periodic(cycles, depth_db)
+        return self._tones(cycles, int(random.integers(1, 9)), depth_db + 4)
 
     def _drive(self) -> Signal:
         """A variable-speed drive hums at the number of poles times the speed that the rotor slips behind."""
         order = 2 * self.random.integers(1, 4) * self.random.uniform(1.002, 1.03)
-        return self._tones(self.turns * order, 6, self.random.uniform(-34, -18))
+        return self._tones(self.turns * order, 6, self._faint(-34, -18))
 
     def _neighbour(self) -> Signal:
         """A belt, another shaft, or the beat of two tones."""
         cycles = self.turns * log_uniform(self.random, 0.2, 4 * self.orders.inner)
-        return self._tones(cycles, int(self.random.integers(1, 4)), self.random.uniform(-36, -16))
+        return self._tones(cycles, int(self.random.integers(1, 4)), self._faint(-36, -16))
 
     def _knocks(self) -> Signal:
         """A few heavy blows, or a crackle of light ones."""
         random = self.random
         blows = int(log_uniform(random, 1, 200))
         heights = random.exponential(log_uniform(random, 1, 40) / math.sqrt(blows), blows)
-        cells = np.bincount(random.integers(0, self.count, blows), heights, self.count)
+        cells = np.bincount(random.integers(0, self.count, blows), heights, self.count).astype(np.float64)
         decay = log_uniform(random, 0.3, 12)
         return np.convolve(cells, np.exp(-np.arange(int(4 * decay) + 1) / decay))[: self.count]
 

@@ -33,7 +33,7 @@ class Fault:
             slip=random.normal(0, 0.006),
             jitter=log_uniform(random, 0.003, 0.06) if part == "ball" else log_uniform(random, 0.001, 0.015),
             load_zone=random.uniform(0, 0.2) if still else log_uniform(random, 0.3, 6),
-            ovality=random.random(),
+            ovality=random.beta(0.5, 0.5),  # one cause usually outweighs the other
             roughness=random.uniform(0.05, 0.7),
         )
 

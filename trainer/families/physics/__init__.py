@@ -13,6 +13,7 @@ from ballpass.codegen.graph import run_in_batches
 from ballpass.codegen.labels import is_healthy
 from ballpass.codegen.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
 from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
 from ballpass.trainer.families.physics.cautions import cautions
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 HIDDEN = (32, 16)
 EPOCHS = 40
+_SUSPECT_SHARE = 0.2
 _OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the user's recordings
 
 
@@ -62,6 +64,7 @@ class PhysicsFamily(Family):
         healthy = [stretch for stretch in stretches if is_healthy(stretch.label)]
         baseline = learn_baseline(self.front_end, healthy) if healthy else None
         if baseline:
+            self._question_health(learner, baseline)
             count = round(_OVERLAID_SHARE * self.tuning.machines)
             learner = learner.adapted(examples + self._simulate(count, lambda _: None, baseline))
         network = learner.network(self.front_end, self.tuning.doubt, len(self.labels))
@@ -85,6 +88,20 @@ class PhysicsFamily(Family):
                 Learner.fit(examples, hidden, epochs, self.tuning.weight_decay, settings.seed),
             )
         return self._general
+
+    def _question_health(self, learner: Learner, baseline: Baseline) -> None:
+        """A fault that is already in the recordings would be learned as healthy."""
+        _, features = self.front_end.measure(baseline.backgrounds.envelopes, baseline.backgrounds.centi_rpm)
+        answers = (
+            learner.network(self.front_end, self.tuning.doubt, len(LABELS)).scores(features).argmax(axis=1)
+        )
+        shares = np.bincount(answers, minlength=len(LABELS)) / len(answers)
+        for part in PARTS:
+            if (share := shares[LABELS.index(part)]) >= _SUSPECT_SHARE:
+                log.warning(
+                    f"{share:.0%} of the healthy windows look like `{part}`, and the model learns to call "
+                    "them normal. Check the bearing, or leave those recordings out."
+                )
 
     def _simulate(self, count: int, progress: Progress, baseline: Baseline | None = None) -> Examples:
         random = np.random.default_rng([self.settings.seed, baseline is not None])

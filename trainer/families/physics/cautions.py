@@ -7,9 +7,7 @@ from itertools import combinations
 
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.physics.layout import LONGEST_FFT, Layout, rate_for
-from ballpass.trainer.simulator.envelopes import HUMS_HZ
-
-_NARROW_RATE = 5000
+from ballpass.trainer.simulator.envelopes import MAINS_HZ, NARROW_RATE
 
 
 def cautions(layout: Layout) -> list[str]:
@@ -19,7 +17,7 @@ def cautions(layout: Layout) -> list[str]:
 def _band_cautions(layout: Layout) -> list[str]:
     notes = []
     fastest = layout.rpm_range[1]
-    if layout.rate < _NARROW_RATE:
+    if layout.rate < NARROW_RATE:
         notes.append(
             f"At {layout.rate:g} Hz the model sees nothing above {layout.rate / 2:g} Hz. Early faults ring "
             "mostly higher, so expect it to miss many. The remedy is a sensor that reaches 5 kHz or more."
@@ -44,7 +42,7 @@ def _collisions(layout: Layout) -> list[str]:
     notes = []
     for first, first_order, second, second_order in pairs:
         gap = abs(first_order - second_order)
-        # A Hann window separates lines that are two bins apart.
+        # The spectrum separates lines that are two bins apart.
         if gap * layout.seconds * slowest / 60 < 2:
             needed = 2 * 60 / slowest * layout.rate / max(gap, 1e-9)
             reachable = gap > 0.005 * first_order and needed / layout.rate <= LONGEST_FFT / layout.cell_rate
@@ -63,10 +61,10 @@ def _collisions(layout: Layout) -> list[str]:
 def _hum_cautions(layout: Layout) -> list[str]:
     slowest, fastest = layout.rpm_range
     clashes = [
-        f"`{part}` at {rpm:.0f} rpm ({hum // 2} Hz mains)"
+        f"`{part}` at {rpm:.0f} rpm ({mains} Hz mains)"
         for part in PARTS
-        for hum in HUMS_HZ
-        if slowest <= (rpm := hum * 60 / layout.orders.of(part)) <= fastest
+        for mains in MAINS_HZ
+        if slowest <= (rpm := 2 * mains * 60 / layout.orders.of(part)) <= fastest
     ]
     if not clashes:
         return []

@@ -16,10 +16,10 @@ from ballpass.trainer.families.physics.front_end import SHOULDER, FrontEnd
 from ballpass.trainer.families.physics.layout import SPEED_ERROR, Layout
 from ballpass.trainer.labels import match_label
 from ballpass.trainer.simulator import LABELS, Fault, simulate
-from ballpass.trainer.simulator.envelopes import Scene
+from ballpass.trainer.simulator.envelopes import Scene, narrowing_db
 from ballpass.trainer.simulator.signals import Random, log_uniform
 
-_SHARES = (0.44, 0.17, 0.18, 0.21)  # of LABELS, before faults that cannot be seen are dropped
+_SHARES = (0.43, 0.16, 0.21, 0.2)  # of LABELS, before faults that cannot be seen are dropped
 _BATCH = 32
 _TRIAL_SAMPLES, _MOST_TRIALS = 2_000_000, 25
 _COUNTS = 4096  # in a simulated envelope's mean
@@ -57,6 +57,7 @@ def simulate_examples(
     progress: Progress,
     backgrounds: Backgrounds | None = None,
 ) -> Examples:
+    blemish_db = {part: depth + narrowing_db(front_end.layout.rate) for part, depth in blemish_db.items()}
     classes = random.choice(len(LABELS), count, p=_SHARES)
     examples = []
     for start in range(0, count, _BATCH):

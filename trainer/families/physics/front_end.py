@@ -24,7 +24,7 @@ from ballpass.codegen.operators.speed import SpeedOutside
 from ballpass.codegen.operators.whitening import Modulation, WhitenedEnvelope
 from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.families.physics.layout import SEARCH_REACH, Layout
-from ballpass.trainer.simulator.envelopes import HUMS_HZ, on_shaft_harmonic
+from ballpass.trainer.simulator.envelopes import MAINS_HZ, on_shaft_harmonic
 
 COMBS = (*PARTS, "shaft")
 FOUND_CENTI_DB = 1200  # noise rises this far above the floor in about one bin of 7,000
@@ -61,6 +61,7 @@ def lines_of(orders: Orders) -> list[Line]:
         lines += [Line(part, 1, 1), Line(part, 2, 1)]
         if on_shaft_harmonic(order):
             lines += [Line(part, place) for place in _neighbours(order, order / round(order))]
+            lines += [Line(part, place) for place in _neighbours(order, 1) if spacing != 1]
         if part == "ball":
             lines += [Line(part, orders.cage, name="cage 1x"), Line(part, 2 * orders.cage, name="cage 2x")]
             lines += [Line(part, order / 2), Line(part, 3 * order / 2)]
@@ -105,8 +106,8 @@ class FrontEnd:
         order = self.layout.orders.of(part)
         if not on_shaft_harmonic(order):
             return []
-        contrasts = []
-        for spacing in (order / round(order), *([] if part == "ball" else [1])):
+        contrasts: list[Floats] = []
+        for spacing in (order / round(order), 1):
             rivals = [self.row(part, place) for place in _neighbours(order, spacing)]
             weights = np.bincount(rivals, minlength=len(self.lines)) / -len(rivals)
             weights[self.harmonics(part)[:2]] = 1 / 2
@@ -173,7 +174,7 @@ class FrontEnd:
         shaft = round(self.layout.accepted_rpm[1] / 60 / position_hz)
         return CombFeatures(
             fundamentals=tuple(self.harmonics(comb)[0] for comb in COMBS),
-            hums=tuple(max(1, round(hum / position_hz)) for hum in HUMS_HZ),
+            hums=tuple(max(1, round(n * hertz / position_hz)) for n in (1, 2) for hertz in MAINS_HZ),
             gauged=tuple(row for comb in COMBS for row in self.harmonics(comb)),
             speed_shift=max(0, shaft.bit_length() - 12),
         )

@@ -13,12 +13,14 @@ from ballpass.trainer.bearings import PARTS, Orders
 SPEED_ERROR = 0.035  # of a stated speed
 SEARCH_REACH = 0.05  # that, and the bearing's slip
 _TURNS = 30  # in a window at the lowest speed, where time and memory allow
-_ENOUGH_TURNS = 24  # a shorter FFT is worth the loss down to here
+_ENOUGH_TURNS = 22  # a shorter FFT is worth the loss down to here
 _FEWEST_TURNS = 10
 _LONGEST_SECONDS = 2
 _LONGEST_WINDOW = 1 << 22
 _HARMONICS = 3
-_WIDEST_RATE = 28_000  # bearings ring mostly below 14 kHz, and a wider band only dilutes them with noise
+# Bearings ring mostly below 14 kHz, and a wider band only dilutes them with noise. But the mean of more than
+# two samples is deaf at some frequency within the band, so it is kept for far higher rates.
+_WIDEST_RATE = 28_000
 _SHORTEST_FFT, LONGEST_FFT = 256, REAL_LENGTHS[-1]
 
 
@@ -65,7 +67,8 @@ class Layout:
 def choose_layout(orders: Orders, rpm_range: tuple[float, float], rate: float, window: int | None) -> Layout:
     slowest, fastest = rpm_range
     top_hz = max(orders.hertz(part, fastest) for part in PARTS) * (1 + SPEED_ERROR)
-    pooling = max(1, min(math.ceil(rate / _WIDEST_RATE), int(rate / rate_for(top_hz))))
+    pooling = 1 if rate <= _WIDEST_RATE else max(2, math.ceil(rate / _WIDEST_RATE / 2))
+    pooling = max(1, min(pooling, int(rate / rate_for(top_hz))))
     decimation = max(1, int(rate / pooling / (2 * _HARMONICS * top_hz)))
     window = window or pooling * _pooled_window(rate / pooling, slowest, decimation)
     decimation = max(decimation, math.ceil((window // pooling - TAPS + 1) / LONGEST_FFT))

@@ -1,0 +1,67 @@
+"""Quickly trained physics models, and textbook signals that owe nothing to the product's simulator."""
+
+from functools import cache
+
+import numpy as np
+from scipy.signal import lfilter
+
+from ballpass.trainer.bearings import find_bearing
+from ballpass.trainer.families.base import Stretch, Task
+from ballpass.trainer.families.physics import PhysicsFamily
+from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.settings import TrainSettings
+
+ORDERS = find_bearing("6205")
+
+
+@cache
+def physics_family(rate=12000, rpm=(1700, 1800), machines=300, **settings):
+    task = Task(TrainSettings(model="physics", orders=ORDERS, **settings), (), rate, rpm)
+    return PhysicsFamily(task, Tuning(machines=machines))
+
+
+def physics_model(family, healthy=(), rpm=1750):
+    return family.fit([Stretch(samples, "normal", 100 * rpm) for samples in healthy], lambda _: None).model
+
+
+def model_with_baseline():
+    """Of the default size, whose cost does not depend on how well it was trained."""
+    family = physics_family()
+    return physics_model(family, [Bench(family.window * 2).counts()])
+
+
+class Bench:
+    """Builds a signal on white noise of unit power."""
+
+    def __init__(self, count, rate=12000, rpm=1750, seed=0):
+        self.rate, self.shaft_hz = rate, rpm / 60
+        self.random = np.random.default_rng(seed)
+        self.seconds = np.arange(count) / rate
+        self.signal = self.random.normal(size=count)
+
+    def wave(self, hertz):
+        return np.cos(2 * np.pi * (hertz * self.seconds + self.random.random()))
+
+    def tones(self, hertz, amplitudes):
+        self.signal += sum(size * self.wave(n * hertz) for n, size in enumerate(amplitudes, 1))
+        return self
+
+    def modulated(self, hertz, depth):
+        self.signal *= 1 + depth * self.wave(hertz)
+        return self
+
+    def struck(self, times, heights):
+        """Each blow rings at 0.27 of the rate."""
+        blows = np.bincount((np.asarray(times) * self.rate).astype(int), heights, len(self.signal))
+        self.signal += lfilter([1], [1, -1.7 * np.cos(2 * np.pi * 0.27), 0.85**2], blows)
+        return self
+
+    def fault(self, part, height=8, orders=ORDERS):
+        period = 1 / (orders.of(part) * self.shaft_hz)
+        times = np.arange(period, self.seconds[-1] - period, period)
+        carrier = {"outer": 0, "inner": 1, "ball": orders.cage}[part] * self.shaft_hz
+        heights = height * (1 + 0.7 * np.sin(2 * np.pi * carrier * times))
+        return self.struck(times + self.random.normal(0, 0.01 * period, len(times)), heights)
+
+    def counts(self, gain=100, offset=0):
+        return np.rint(self.signal * gain + offset).clip(-32768, 32767).astype(np.int16)
