@@ -150,3 +150,12 @@ def test_inspect_finds_each_planted_flaw_and_no_other(tmp_path, ballpass):
         ("duplicate", "copy.csv", "fine.csv"),
     }
     assert "copy.csv and fine.csv: the same recording twice" in ballpass("inspect", tmp_path).out
+
+
+def test_an_option_that_every_row_overrules_is_pointed_out(tmp_path, caplog):
+    write(tmp_path, "a.csv", table_text("x", vibration(100)))
+    write(tmp_path, "manifest.csv", "file,label,rpm,sample_rate_hz\na.csv,normal,1797,12000\n")
+    read_dataset(tmp_path, ReadOptions(rpm=1797, unit="g"))
+    assert not caplog.text
+    assert read_dataset(tmp_path, ReadOptions(rpm=1850))[0].rpm == 1797
+    assert "--rpm does not change" in caplog.text

@@ -49,6 +49,7 @@ def read_dataset(
             )
             for entry in entries
         ]
+    _name_unused_options(path, options, entries)
     recordings, size = [], 0
     for entry in entries:
         recordings.append(read_entry(entry))
@@ -95,6 +96,15 @@ def check_rate_was_used(path: Path | str, options: ReadOptions, rates: Sequence[
         )
     if others:
         log.info("Some recordings state another rate than --rate (%s Hz), and keep it.", shown)
+
+
+def _name_unused_options(path: Path | str, options: ReadOptions, entries: Sequence[Entry]) -> None:
+    for name in ("channel", "unit", "sensitivity", "rpm"):
+        given = getattr(options, name)
+        if given is not None and all(getattr(entry.options, name) != given for entry in entries):
+            log.warning(
+                f"{path}: every row of the manifest gives its own {name}, which --{name} does not change."
+            )
 
 
 def _is_named_manifest(file: Path) -> bool:
