@@ -9,6 +9,7 @@ import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.labels import is_healthy
+from ballpass.codegen.operators.sensor import SensorCheck
 from ballpass.trainer.conversion import InputFormat, convert, default_counts_per_unit
 from ballpass.trainer.families.base import Family, Stretch, Task
 from ballpass.trainer.labels import NORMAL, TYPE_1_LABELS, match_label
@@ -135,7 +136,31 @@ def prepare(task: Task, family: Family, recordings: Sequence[Recording]) -> Prep
         for _, run in groupby(blocks, key=lambda block: block.stretch):
             samples = np.concatenate([block.samples for block in run])
             stretches.append(Stretch(samples, label, centi_rpm, index, bearing))
+    if task.settings.model:  # an imported network learns nothing from them
+        stretches = _without_dead(stretches, recordings, family.window)
     return Prepared(task, family, form, recordings, stretches)
+
+
+def _without_dead(stretches: list[Stretch], recordings: Sequence[Recording], window: int) -> list[Stretch]:
+    """A model that learned from an unplugged sensor would take every live one for a fault."""
+    check = SensorCheck.for_window(window)
+    alive = {
+        stretch.recording
+        for stretch in stretches
+        if not all(check.evaluate(row[np.newaxis]).any() for row in stretch.windows(window))
+    }
+    kept = [stretch for stretch in stretches if stretch.recording in alive]
+    labels = {stretch.label for stretch in kept}
+    dead = {stretch.recording: stretch.label for stretch in stretches if stretch.recording not in alive}
+    for index, label in dead.items():
+        problem = f"{recordings[index].path}: every window is flat, stuck or heavily clipped"
+        if label not in labels:
+            raise InputError(
+                f"{problem}, and class {label!r} has no better recording. "
+                "Check it with `ballpass inspect`, and check --channel."
+            )
+        log.warning(f"{problem}, so it is left out.")
+    return kept
 
 
 def _checked_speed(recording: Recording, task: Task) -> int:
