@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.scores import print_training
+from ballpass.cli.scores import check_destination, print_training
 from ballpass.codegen.errors import CheckError, InputError
 
 _TOOLS = ("arm-none-eabi-gcc", "make", "qemu-system-arm")
@@ -30,6 +30,7 @@ def run(
     for tool in _TOOLS:
         find_tool(tool)
     _refuse_foreign_files(out)
+    check_destination(out / _MODEL)
 
     say(f"1. Simulating a motor with a {BEARING} bearing. These signals are simulated, not measured.")
     recordings = simulated_recordings()
