@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES
+from ballpass.trainer.recordings.names import tidy
 from ballpass.trainer.replaying import Replay
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -62,7 +63,9 @@ def plot_trend(replay: Replay, path: Path) -> None:
         )
         axes.spines[["top", "right"]].set_visible(False)
     first = replay.first_alarm
-    figure.suptitle(f"Alarm, shaded, first on in {first.file}" if first else "No alarm", parse_math=False)
+    figure.suptitle(
+        f"Alarm, shaded, first on in {tidy(first.file)}" if first else "No alarm", parse_math=False
+    )
     image = io.BytesIO()
     figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
     write_atomically(path, image.getvalue())
