@@ -53,17 +53,18 @@ def train_auto(
         rows,
     )
     names = list(trials)
-    outer = plans[names[0]].outer
     for name in names:
         rows[name] = replace(rows[name], score=trials[name].final)
     final_scores = [trials[name].final for name in names]
-    best = names[choice.winner(final_scores)]
+    final = plans[names[0]].final
+    best = names[choice.winner(final_scores, final.groups)]
     by_fold = [
-        names[choice.winner([trials[name].inner[fold] for name in names])] for fold in range(outer.folds)
+        names[choice.winner([trials[name].inner[fold] for name in names], inner.groups)]
+        for fold, inner in enumerate(plans[names[0]].inner)
     ]
     scores = [trials[name].outer[fold] for fold, name in enumerate(by_fold)]
 
-    reason = _only(best) if len(names) == 1 else choice.reason(names, final_scores, plans[best].final.name)
+    reason = _only(best) if len(names) == 1 else choice.reason(names, final_scores, final.name, final.groups)
     tally = ", ".join(f"{name} in {count}" for name, count in Counter(by_fold).most_common())
     honesty = f"The score below is of choosing afresh from each fold's training data alone ({tally})."
     table = _table(rows, best, f"{reason} {honesty}", by_fold)

@@ -12,8 +12,8 @@ from ballpass.trainer.settings import ModelName, TrainSettings, option_name
 
 # Of models that score alike the earliest wins, since it leans least on the bearings that were recorded.
 _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
+    ("hybrid", {}),  # it is `physics`, unless the recordings name a fault that shows no lines
     ("physics", {}),
-    ("hybrid", {}),
     ("rbf", {"generalise": True}),
     ("mlp", {"generalise": True}),
     ("mlp", {}),
@@ -21,7 +21,7 @@ _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
     ("som", {}),
     ("vector-cfnn", {}),
 )
-_TIE = 0.03  # with a few bearings of each class, one bearing moves mean recall by more than this
+_NARROWEST_TIE, _WIDEST_TIE = 0.03, 0.1
 
 
 class Cost(Protocol):
@@ -114,19 +114,24 @@ def apply_budget(row: Row, model: Model, settings: TrainSettings, measure: Measu
     return replace(row, cost=cost, dropped="; ".join(excesses) or None)
 
 
-def winner(scores: Sequence[Evaluation]) -> int:
-    """`scores` are in the order of preference."""
+def _tie(groups: int) -> float:
+    """A bearing's windows are right or wrong together, so a lead of less than one bearing is luck."""
+    return min(max(1 / groups, _NARROWEST_TIE), _WIDEST_TIE) if groups else _NARROWEST_TIE
+
+
+def winner(scores: Sequence[Evaluation], groups: int) -> int:
+    """`scores` are in the order of preference, and each rests on this many bearings or recordings."""
     best = max(score.mean_recall for score in scores)
-    return next(index for index, score in enumerate(scores) if score.mean_recall >= best - _TIE)
+    return next(index for index, score in enumerate(scores) if score.mean_recall >= best - _tie(groups))
 
 
-def reason(names: Sequence[str], scores: Sequence[Evaluation], held_out: str) -> str:
-    index = winner(scores)
+def reason(names: Sequence[str], scores: Sequence[Evaluation], held_out: str, groups: int) -> str:
+    index = winner(scores, groups)
     rivals = [(score.mean_recall, name) for name, score in zip(names, scores, strict=True)]
     recall, name = rivals.pop(index)
     rival_recall, rival = max(rivals)
     figures = f"{recall:.1%} mean recall, split by {held_out}, against {rival_recall:.1%} for {rival}"
     if recall > rival_recall:
         return f"Chose {name}: it has the highest score, {figures}."
-    tie = f"Within {_TIE * 100:g} points that is a tie, and {name} leans less on the recorded bearings."
+    tie = f"Within {_tie(groups) * 100:.0f} points that is a tie, and {name} leans less on the recorded bearings."
     return f"Chose {name}: it has {figures}. {tie}"

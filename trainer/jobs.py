@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +30,9 @@ def run_jobs(jobs: Sequence[Job[Result]], processes: int | None, progress: Progr
     # Each job writes its progress into a file that all the processes map.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         shares = np.memmap(Path(folder) / "progress", np.float32, "w+", shape=len(jobs))
-        with _reporting(lambda: progress(float(shares.mean()))):
+        with _reporting(lambda: progress(float(shares.mean()))), warnings.catch_warnings():
+            # joblib replaces a worker that has grown, as by importing torch, and loses nothing by it.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             parallel = joblib.Parallel(processes, max_nbytes=None, batch_size=1)
             return parallel(joblib.delayed(_run)(job, shares, index) for index, job in enumerate(jobs))
 

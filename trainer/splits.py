@@ -35,6 +35,7 @@ class Split:
     window: int
     test_fold: Sequence[NDArray[np.int64]]  # for each stretch, the fold that tests each of its windows
     fallbacks: dict[str, str]  # the classes that had to be split more finely, and how
+    groups: int  # the bearings, recordings or values that are held out whole
 
     @property
     def saves_scored_model(self) -> bool:
@@ -89,6 +90,7 @@ def make_split(
     recordings = np.repeat([stretch.recording for stretch in stretches], counts)
     random = np.random.default_rng(seed)
     fallbacks: dict[str, str] = {}
+    fold_of: dict[str, int] = {}
 
     if name not in ("random", "time"):
         units = _choose_units(stretches, groups, fallbacks)
@@ -110,7 +112,8 @@ def make_split(
         test_fold[order] = _cut_in_order(labels[order], folds or 1)
 
     _check_folds(name, labels, test_fold, folds or 1, window)
-    return Split(name, folds or 1, stretches, window, np.split(test_fold, np.cumsum(counts)[:-1]), fallbacks)
+    by_stretch = np.split(test_fold, np.cumsum(counts)[:-1])
+    return Split(name, folds or 1, stretches, window, by_stretch, fallbacks, len(fold_of))
 
 
 def _choose_units(

@@ -64,8 +64,10 @@ def test_a_near_tie_goes_to_the_preferred_model():
     scores = [
         Evaluation(0, Counter({("a", "a"): right, ("a", "b"): 1000 - right})) for right in (800, 880, 900)
     ]
-    assert choice.winner(scores) == 1
-    assert "tie" in choice.reason(["physics", "mlp", "som"], scores, "bearing_id")
+    assert choice.winner(scores, groups=60) == 1
+    assert choice.winner(scores[::2], groups=12) == 1
+    assert choice.winner([scores[0], scores[1]], groups=12) == 0  # less than one bearing in twelve
+    assert "tie" in choice.reason(["physics", "mlp", "som"], scores, "bearing_id", 60)
 
 
 def test_with_no_geometry_it_says_what_was_left_out_and_measures_real_firmware(ballpass, tmp_path):
