@@ -73,7 +73,8 @@ class WhitenedEnvelope(Operator):
         return np.diff(predictor, prepend=0, append=0)[:, ::-1]
 
     def _lags(self, samples: Integers) -> Integers:
-        steps: Integers = np.diff(samples[:, :LEARNING_SAMPLES].astype(np.int64))
+        start: Integers = samples[:, :LEARNING_SAMPLES].astype(np.int64)
+        steps: Integers = start[:, 1:] - start[:, :-1]
         steps >>= np.maximum(0, bit_length(np.abs(steps).max(axis=1, keepdims=True)) - STEP_BITS)
         delayed = sliding_window_view(np.pad(steps, ((0, 0), (0, ORDER))), steps.shape[1], axis=1)
         lags = np.einsum("wln,wn->wl", delayed, steps)
