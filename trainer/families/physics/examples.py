@@ -21,7 +21,8 @@ from ballpass.trainer.simulator.signals import Random, log_uniform
 
 _SHARES = (0.43, 0.16, 0.21, 0.2)  # of LABELS, before faults that cannot be seen are dropped
 _BATCH = 32
-_TRIAL_SAMPLES, _MOST_TRIALS = 2_000_000, 25
+_TRIAL_SAMPLES = 2_000_000
+_FEWEST_TRIALS, _MOST_TRIALS = 8, 25  # of each class
 _COUNTS = 4096  # in a simulated envelope's mean
 _DEEPEST_DB = -6
 _GAP_DB = 2  # between the deepest blemish and the faintest fault, so that no example is ambiguous
@@ -124,7 +125,9 @@ def trial_stretches(layout: Layout, labels: tuple[str, ...], seed: int) -> list[
     """Raw signals of other machines, with clear faults, which test the whole graph."""
     random = np.random.default_rng(seed)
     stretches: list[Stretch] = []
-    for _ in range(int(np.clip(_TRIAL_SAMPLES // layout.window // len(LABELS), 1, _MOST_TRIALS))):
+    for _ in range(
+        int(np.clip(_TRIAL_SAMPLES // layout.window // len(LABELS), _FEWEST_TRIALS, _MOST_TRIALS))
+    ):
         for label in LABELS:
             rpm, machine = random.uniform(*layout.rpm_range), int(random.integers(2**31))
             signal = simulate(

@@ -58,7 +58,8 @@ class Layout:
     @property
     def accepted_rpm(self) -> tuple[float, float]:
         """A machine at the end of its range may state a speed just outside it."""
-        return self.rpm_range[0] * (1 - SPEED_ERROR), self.rpm_range[1] * (1 + SPEED_ERROR)
+        slowest, fastest = self.rpm_range
+        return round(slowest * (1 - SPEED_ERROR), 2), round(fastest * (1 + SPEED_ERROR), 2)
 
     def bins_per_order(self, rpm: float) -> float:
         return rpm / 60 / self.bin_hz
