@@ -17,8 +17,9 @@ demo: $(VENV)/installed tools
 test: lint tools test-tools test-renode
 	$(BIN)/pytest -n auto --dist loadgroup
 
+# One at a time: Renode spins while it waits, so two on two cores take five times as long.
 test-renode: $(RENODE)/bin/renode tools
-	$(BIN)/pytest -n auto --dist loadgroup hil_tests/suite --ballpass-link renode
+	$(BIN)/pytest hil_tests/suite --ballpass-link renode
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

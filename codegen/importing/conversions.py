@@ -97,6 +97,7 @@ def _pad(signal: Signal, call: Call) -> None:
 def _pool(signal: Signal, call: Call) -> None:
     shape, size, stride = signal.as_feature_map(), call.pair("kernel_shape"), call.pair("strides")
     require(call.pair("dilations") == (1, 1), "its pool is dilated")
+    require(min(*size, *stride) > 0, "its pool has no size or no stride")
     padding, ends, shares = _padding(call, shape, size), [], []
     for axis in (0, 1):
         length, before, after = shape[axis], padding[axis], padding[axis + 2]

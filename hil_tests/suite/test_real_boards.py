@@ -30,8 +30,8 @@ def spectral_mlp():
 
 @pytest.fixture(
     scope="module",
-    params=[  # grouped, so that parallel runs boot each once
-        pytest.param((device, model), id=f"{device}-{model.__name__}", marks=pytest.mark.xdist_group(device))
+    params=[
+        pytest.param((device, model), id=f"{device}-{model.__name__}")
         for device in ("STM32F407VG", "nRF52840")
         for model in (vector_cfnn, spectral_mlp)
     ],
