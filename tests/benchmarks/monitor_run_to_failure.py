@@ -1,6 +1,6 @@
 """When the alarm comes on in IMS's 164-hour run to failure, for a detector that has seen no recordings.
 
-    python tests/benchmarks/monitor_run_to_failure.py ../shared/data/ims [SEED ...]
+    python tests/benchmarks/monitor_run_to_failure.py IMS_FOLDER [SEED ...]
 
 It exits 1 unless the alarm on B1 is off for 66 hours, on by hour 96, and on from then to the end.
 """

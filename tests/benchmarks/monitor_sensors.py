@@ -1,6 +1,6 @@
 """What narrow-band sensors can see: the physics detector on real recordings, cut to each sensor's band.
 
-    python tests/benchmarks/monitor_sensors.py ../shared/data
+    python tests/benchmarks/monitor_sensors.py DATA_FOLDER
 
 Recordings in g also get the sensor's noise, steps and range. The cut is a sharp filter, with no aliasing.
 """

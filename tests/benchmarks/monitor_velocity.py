@@ -1,6 +1,6 @@
 """The monitor's velocity RMS against SciPy's, on every real recording.
 
-    python tests/benchmarks/monitor_velocity.py ../shared/data
+    python tests/benchmarks/monitor_velocity.py DATA_FOLDER
 
 Two usual methods are the references, since neither is exact for a short recording, or for a line at 10 Hz.
 """
