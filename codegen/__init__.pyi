@@ -1,11 +1,13 @@
+from .chips.devices import Device as Device
+from .chips.devices import find_device as find_device
 from .errors import BallpassError as BallpassError
 from .errors import CheckError as CheckError
 from .errors import InputError as InputError
 from .errors import ToolError as ToolError
-from .model import Diagnoses as Diagnoses
-from .model import Model as Model
-from .model_file import load_model as load_model
-from .model_file import save_model as save_model
+from .graph.model import Diagnoses as Diagnoses
+from .graph.model import Model as Model
+from .graph.model_file import load_model as load_model
+from .graph.model_file import save_model as save_model
 from .monitor.message import decode_message as decode_message
 from .monitor.options import AlarmOptions as AlarmOptions
 from .monitor.options import MonitorOptions as MonitorOptions
@@ -13,8 +15,6 @@ from .monitor.planning import plan_monitor as plan_monitor
 from .monitor.reference import Monitor as Monitor
 from .project.building import Build as Build
 from .project.building import build as build
-from .project.devices import Device as Device
-from .project.devices import find_device as find_device
 from .project.folder import Project as Project
 from .project.folder import open_project as open_project
 from .project.generation import Generated as Generated

@@ -10,7 +10,7 @@ from ballpass.codegen.errors import BallpassError
 
 if TYPE_CHECKING:
     from ballpass.hil_tests.session import Connection
-    from ballpass.hil_tests.tested_board import TestedBoard
+    from ballpass.hil_tests.verifying.tested_board import TestedBoard
 
 COSTS = ("cycles", "instructions", "flash_bytes", "ram_bytes", "stack_bytes")
 _BUDGETS = pytest.StashKey[dict[str, int]]()
@@ -68,7 +68,7 @@ def ballpass_connection(pytestconfig: pytest.Config) -> "Connection":
 def _ballpass_board(ballpass_project: Path, ballpass_connection: "Connection") -> Iterator["TestedBoard"]:
     from ballpass.codegen.project.folder import open_project
     from ballpass.hil_tests.session import connect
-    from ballpass.hil_tests.tested_board import TestedBoard
+    from ballpass.hil_tests.verifying.tested_board import TestedBoard
 
     try:
         project = open_project(ballpass_project)

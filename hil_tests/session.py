@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from ballpass.codegen.chips.boards import Board, qemu_board
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.project.boards import Board, qemu_board
 from ballpass.codegen.project.building import (
     Variant,
     flashed_harness,
@@ -15,11 +15,11 @@ from ballpass.codegen.project.building import (
 )
 from ballpass.codegen.project.folder import Project
 from ballpass.codegen.project.tools import find_tool
-from ballpass.hil_tests import renode
-from ballpass.hil_tests.harness import Harness
-from ballpass.hil_tests.link import DEFAULT_PATIENCE, Link
-from ballpass.hil_tests.port import DEFAULT_BAUD, FramePort
-from ballpass.hil_tests.qemu import run_qemu
+from ballpass.hil_tests.emulators import renode
+from ballpass.hil_tests.emulators.qemu import run_qemu
+from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.link.port import DEFAULT_BAUD, FramePort
+from ballpass.hil_tests.link.requests import DEFAULT_PATIENCE, Link
 
 QEMU, RENODE = "qemu", "renode"
 

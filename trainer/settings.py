@@ -68,6 +68,7 @@ class TrainSettings:
     split: str | None = None  # random, time, recording or a manifest column
     folds: int | None = None
     seed: int = 0
+    keep_recordings: bool = False  # store windows of the recordings, and their file names, in the model
     jobs: int | None = None  # processes; by default one for each core
     epochs: int | None = None
     hidden: tuple[int, ...] | None = None

@@ -1,7 +1,13 @@
 from dataclasses import asdict
 
-from ballpass.cli.connecting import BaudOption, BoardOption, PortOption, ProjectArgument, TimeoutOption
-from ballpass.cli.console import JsonOption, print_json, print_table
+from ballpass.cli.options.connecting import (
+    BaudOption,
+    BoardOption,
+    PortOption,
+    ProjectArgument,
+    TimeoutOption,
+)
+from ballpass.cli.views.console import JsonOption, print_json, print_table
 
 _CYCLES = {
     "modelled": "Cycles are modelled from Arm's timings with no wait states, not read from a board.",
@@ -20,7 +26,7 @@ def run(
 ) -> None:
     """Show the instructions, cycles, flash, RAM and stack of each stage."""
     from ballpass.hil_tests import Connection
-    from ballpass.hil_tests.benchmark import Bench, StageCost, bench
+    from ballpass.hil_tests.costs.benchmark import Bench, StageCost, bench
 
     result = bench(folder, connection=Connection(port, board, baud, timeout))
     if json:

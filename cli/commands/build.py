@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
-from ballpass.cli.connecting import BoardOption, HarnessOption, ProfileOption, ProjectArgument
-from ballpass.cli.console import JsonOption, print_json
+from ballpass.cli.options.connecting import BoardOption, HarnessOption, ProfileOption, ProjectArgument
+from ballpass.cli.views.console import JsonOption, print_json
 
 
 def run(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.scores import check_destination, print_training
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
+from ballpass.cli.views.scores import check_destination, print_training
 from ballpass.codegen.errors import CheckError, InputError
 
 _TOOLS = ("arm-none-eabi-gcc", "make", "qemu-system-arm")
@@ -17,12 +17,12 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Simulate a machine, then train, generate, build and verify in QEMU. It needs no data."""
-    from ballpass.cli.connecting import windows_of
+    from ballpass.cli.options.connecting import windows_of
     from ballpass.codegen import build, generate, save_model
     from ballpass.codegen.project.tools import find_tool
     from ballpass.hil_tests import Connection, verify
     from ballpass.trainer import ReadOptions, TrainSettings, train
-    from ballpass.trainer.demo import BEARING, save_recordings, simulated_recordings
+    from ballpass.trainer.simulator.demo import BEARING, save_recordings, simulated_recordings
 
     def say(text: str) -> None:
         typer.echo(text, err=as_json)

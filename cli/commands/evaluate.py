@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
-from ballpass.cli.scores import headline, print_confusion
+from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
+from ballpass.cli.views.scores import headline, print_confusion
 
 
 def run(
@@ -25,9 +25,9 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Score the integer model on labelled recordings."""
-    from ballpass.codegen.model_file import load_model
-    from ballpass.trainer.evaluation import evaluate, label_column
+    from ballpass.codegen.graph.model_file import load_model
     from ballpass.trainer.recordings import ReadOptions
+    from ballpass.trainer.scoring.evaluation import evaluate, label_column
 
     detector = load_model(model)
     options = ReadOptions(rate, channel, unit, sensitivity, rpm, label or label_column(detector))

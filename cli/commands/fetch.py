@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, progress_bar
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
 
 
 class DataSet(str, Enum):

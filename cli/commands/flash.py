@@ -2,8 +2,14 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.connecting import BoardOption, HarnessOption, PackOption, ProfileOption, ProjectArgument
-from ballpass.cli.console import JsonOption, print_json
+from ballpass.cli.options.connecting import (
+    BoardOption,
+    HarnessOption,
+    PackOption,
+    ProfileOption,
+    ProjectArgument,
+)
+from ballpass.cli.views.console import JsonOption, print_json
 
 
 def run(

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli import monitoring
-from ballpass.cli.connecting import PackOption
-from ballpass.cli.console import JsonOption, print_json
+from ballpass.cli.options import monitoring
+from ballpass.cli.options.connecting import PackOption
+from ballpass.cli.views.console import JsonOption, print_json
 from ballpass.codegen.monitor.options import AlarmOptions
 from ballpass.codegen.project.options import Format, GenerateOptions
 from ballpass.codegen.targets import TARGETS, FloatAbi, Optimize

@@ -3,9 +3,16 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.reading import ChannelOption, LabelOption, RateOption, SensitivityOption, UnitOption
-from ballpass.cli.scores import check_destination, print_training
+from ballpass.cli.options.reading import (
+    ChannelOption,
+    KeepRecordingsOption,
+    LabelOption,
+    RateOption,
+    SensitivityOption,
+    UnitOption,
+)
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
+from ballpass.cli.views.scores import check_destination, print_training
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.settings import TrainSettings
 
@@ -48,10 +55,11 @@ def run(
         ),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed and data give the same model.", metavar="N")] = 0,
+    keep_recordings: KeepRecordingsOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Quantise a float ONNX network that was trained elsewhere, and score it."""
-    from ballpass.codegen.model_file import save_model
+    from ballpass.codegen.graph.model_file import save_model
     from ballpass.trainer import ReadOptions, import_network
 
     settings = TrainSettings(
@@ -61,6 +69,7 @@ def run(
         label=label,
         split=split,
         seed=seed,
+        keep_recordings=keep_recordings,
     )
     check_destination(out)
     if out.exists() and network.exists() and out.samefile(network):

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, print_table, progress_bar
-from ballpass.cli.reading import (
+from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
@@ -18,6 +17,7 @@ from ballpass.cli.reading import (
     SensitivityOption,
     UnitOption,
 )
+from ballpass.cli.views.console import JsonOption, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ballpass.trainer.recordings import Inspection

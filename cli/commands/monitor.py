@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ballpass.cli.connecting import BaudOption, TimeoutOption
-from ballpass.cli.console import print_json
-from ballpass.cli.monitoring import BoardSpeedOption
+from ballpass.cli.options.connecting import BaudOption, TimeoutOption
+from ballpass.cli.options.monitoring import BoardSpeedOption
+from ballpass.cli.views.console import print_json
 from ballpass.codegen.errors import InputError
 
 if TYPE_CHECKING:
-    from ballpass.hil_tests.monitoring import MonitorLink
+    from ballpass.hil_tests.link.application import MonitorLink
 
 
 def run(
@@ -43,9 +43,9 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Watch a board's condition monitor. Ctrl-C ends it."""
-    from ballpass.cli.live_view import print_lines, show_live
-    from ballpass.hil_tests.monitoring import MonitorLink
-    from ballpass.hil_tests.port import FramePort
+    from ballpass.cli.views.live_view import print_lines, show_live
+    from ballpass.hil_tests.link.application import MonitorLink
+    from ballpass.hil_tests.link.port import FramePort
 
     if decode is not None and port is None:
         _decode(decode, model, as_json)
@@ -83,7 +83,7 @@ def _print_json_lines(readings: Iterable[dict[str, Any]]) -> None:
 
 
 def _decode(text: str, model: Path | None, as_json: bool) -> None:
-    from ballpass.codegen.model_file import load_model
+    from ballpass.codegen.graph.model_file import load_model
     from ballpass.codegen.monitor.message import decode_message
 
     try:

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, print_table
-from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.views.console import JsonOption, print_json, print_table
 
 
 def run(
@@ -18,7 +18,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Diagnose one recording, exactly as the firmware would."""
-    from ballpass.codegen.model_file import load_model
+    from ballpass.codegen.graph.model_file import load_model
     from ballpass.trainer import ReadOptions, predict
 
     prediction = predict(load_model(model), file, ReadOptions(rate, channel, unit, sensitivity, rpm))

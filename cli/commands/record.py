@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.connecting import BaudOption, TimeoutOption
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.monitoring import BoardSpeedOption, SerialPortOption
+from ballpass.cli.options.connecting import BaudOption, TimeoutOption
+from ballpass.cli.options.monitoring import BoardSpeedOption, SerialPortOption
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
 from ballpass.codegen.errors import InputError
 
 
@@ -24,9 +24,9 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Save a monitor's raw samples as a data set that `train` and `replay` take as it is."""
-    from ballpass.hil_tests.monitoring import MonitorLink
-    from ballpass.hil_tests.port import FramePort
-    from ballpass.trainer.recorded import RecordedSet, record
+    from ballpass.hil_tests.link.application import MonitorLink
+    from ballpass.hil_tests.link.port import FramePort
+    from ballpass.trainer.recordings.recorded import RecordedSet, record
 
     if not (math.isfinite(seconds) and seconds > 0):
         raise InputError(f"--seconds cannot be {seconds:g}. Give a time above 0.")

@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, print_table, progress_bar
-from ballpass.cli.monitoring import (
+from ballpass.cli.options.monitoring import (
     AlarmZoneOption,
     HealthyOption,
     LevelFactorOption,
@@ -14,7 +13,8 @@ from ballpass.cli.monitoring import (
     StoppedBelowOption,
     shown,
 )
-from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.views.console import JsonOption, print_json, print_table, progress_bar
 from ballpass.codegen.monitor.options import AlarmOptions
 
 if TYPE_CHECKING:
@@ -44,11 +44,11 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run recordings in order through the monitor's alarm logic, and show the trend."""
-    from ballpass.codegen.model_file import load_model
+    from ballpass.codegen.graph.model_file import load_model
     from ballpass.trainer import ReadOptions, replay
 
     if plot:
-        from ballpass.trainer.trend import check_plot_path, plot_trend
+        from ballpass.trainer.analysis.trend import check_plot_path, plot_trend
 
         check_plot_path(plot)
     alarms = AlarmOptions(

@@ -3,9 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.connecting import BaudOption, BoardOption, PortOption, TimeoutOption
-from ballpass.cli.console import JsonOption, print_json
-from ballpass.cli.reading import (
+from ballpass.cli.options.connecting import BaudOption, BoardOption, PortOption, TimeoutOption
+from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
@@ -15,6 +14,7 @@ from ballpass.cli.reading import (
     SensitivityOption,
     UnitOption,
 )
+from ballpass.cli.views.console import JsonOption, print_json
 from ballpass.codegen.errors import InputError
 
 
@@ -48,13 +48,13 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Write a model's data, scores, spectra, cost and verification as one HTML file."""
-    from ballpass.cli.reporting import check_firmware, require_passed
+    from ballpass.cli.views.reporting import check_firmware, require_passed
     from ballpass.codegen import load_model, open_project
     from ballpass.hil_tests import Connection
     from ballpass.trainer.bearings import choose_orders
-    from ballpass.trainer.evaluation import label_column
     from ballpass.trainer.recordings import ReadOptions, inspect_data
     from ballpass.trainer.report import check_report_path, write_report
+    from ballpass.trainer.scoring.evaluation import label_column
 
     check_report_path(out)
     fault_orders = choose_orders(bearing, geometry, orders)

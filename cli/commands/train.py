@@ -4,18 +4,19 @@ from typing import Annotated, Any
 
 import typer
 
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.reading import (
+from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
+    KeepRecordingsOption,
     LabelOption,
     OrdersOption,
     RateOption,
     SensitivityOption,
     UnitOption,
 )
-from ballpass.cli.scores import check_destination, print_training
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
+from ballpass.cli.views.scores import check_destination, print_training
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.settings import (
     Activation,
@@ -91,11 +92,12 @@ def run(
     max_ram: Annotated[int | None, _option("The RAM budget, workspace and stack.", "BYTES")] = None,
     max_cycles: Annotated[int | None, _option("The time budget of one diagnosis.", "CYCLES")] = None,
     report: Annotated[Path | None, _option("Also write the HTML report.", "FILE.html")] = None,
+    keep_recordings: KeepRecordingsOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train a detector, quantise it, and score it on data that it has not seen."""
-    from ballpass.codegen.model_file import save_model
-    from ballpass.hil_tests.sizing import bench_model
+    from ballpass.codegen.graph.model_file import save_model
+    from ballpass.hil_tests.costs.sizing import bench_model
     from ballpass.trainer import ReadOptions, train
     from ballpass.trainer.bearings import choose_orders
 
@@ -113,6 +115,7 @@ def run(
         split=split,
         folds=folds,
         seed=seed,
+        keep_recordings=keep_recordings,
         jobs=jobs,
         epochs=epochs,
         hidden=_numbers(hidden, ",", int, "--hidden", "9,6", most=16),
@@ -149,7 +152,7 @@ def run(
     else:
         print_training(training, out)
     if report:
-        from ballpass.cli.reporting import report_on_training
+        from ballpass.cli.views.reporting import report_on_training
 
         middle = sum(settings.rpm) / 2 if settings.rpm else None
         report_on_training(training.model, report, data, replace(options, rpm=middle), target)

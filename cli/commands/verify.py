@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ballpass.cli.connecting import (
+from ballpass.cli.options.connecting import (
     BaudOption,
     BoardOption,
     PortOption,
@@ -13,8 +13,8 @@ from ballpass.cli.connecting import (
     TimeoutOption,
     windows_of,
 )
-from ballpass.cli.console import JsonOption, print_json, progress_bar
-from ballpass.cli.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.views.console import JsonOption, print_json, progress_bar
 from ballpass.codegen.errors import CheckError
 
 if TYPE_CHECKING:

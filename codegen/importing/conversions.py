@@ -17,7 +17,7 @@ from ballpass.codegen.importing.layers import (
 )
 from ballpass.codegen.importing.signal import LARGEST_TENSOR, Signal
 from ballpass.codegen.operators.base import Floats, require
-from ballpass.codegen.operators.sliding import Padding, Pair
+from ballpass.codegen.operators.network.sliding import Padding, Pair
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, Graph, GraphBuilder
+from ballpass.codegen.graph.graph import SAMPLES, Graph, GraphBuilder
 from ballpass.codegen.importing.calibration import run_layers
 from ballpass.codegen.importing.folding import scale_as_layers
 from ballpass.codegen.importing.layers import FloatAffine, Layer, Scale
 from ballpass.codegen.importing.quantiser import SAFE, Precision, add_layers, affordable_bits
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.sensor import SensorCheck
+from ballpass.codegen.operators.checks.sensor import SensorCheck
 
 WEIGHT_BITS = (8, 10, 12, 14)
 # Few windows lie near a boundary, so counting changed answers would be luck. Errors are magnified first.

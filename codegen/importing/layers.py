@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ballpass.codegen.operators.base import Floats, require
-from ballpass.codegen.operators.sliding import NO_PADDING, Padding, Pair, patches
+from ballpass.codegen.operators.network.sliding import NO_PADDING, Padding, Pair, patches
 
 
 def _patches(values: Floats, size: Pair, stride: Pair, padding: Padding, fill: float = 0) -> Floats:

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.importing.calibration import Statistics, calibrate, mean_response
 from ballpass.codegen.importing.folding import fold
 from ballpass.codegen.importing.layers import (
@@ -23,11 +23,11 @@ from ballpass.codegen.importing.layers import (
     FloatTranspose,
     Layer,
 )
-from ballpass.codegen.operators.affine import Affine, Conv, Dense
 from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Floats, Integers, Operator, Reshape, Tensor
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, SumPool
-from ballpass.codegen.operators.transpose import Transpose
+from ballpass.codegen.operators.network.affine import Affine, Conv, Dense
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.network.transpose import Transpose
 
 _SATURATION = {"tanh": 5.0, "sigmoid": 10.0}  # inputs beyond which the output is within 1e-4 of its limit
 _FEWEST_WIDE_BITS = 12

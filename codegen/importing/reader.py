@@ -14,10 +14,10 @@ from onnx import numpy_helper
 from onnx.external_data_helper import ExternalDataInfo, load_external_data_for_model, uses_external_data
 
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.model_file import read_onnx
 from ballpass.codegen.importing.conversions import CONVERSIONS, Call
 from ballpass.codegen.importing.layers import RELU, Activation, FloatAffine, FloatConv, FloatReshape, Layer
 from ballpass.codegen.importing.signal import Signal
-from ballpass.codegen.model_file import read_onnx
 from ballpass.codegen.operators.base import Floats, GraphError, require
 
 LONGEST_WINDOW = 1 << 16

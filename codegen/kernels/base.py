@@ -6,7 +6,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, Graph, Node
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, Graph, Node
 from ballpass.codegen.operators.base import Integers, Operator, Tensor
 from ballpass.codegen.targets import InstructionSet, Optimize
 

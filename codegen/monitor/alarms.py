@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from ballpass.codegen.graph import Status
+from ballpass.codegen.graph.graph import Status
 from ballpass.codegen.monitor.design import BANDS, Design, Settings
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import Band, Batch, Memory

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ballpass.codegen.graph import LINE_FIELDS
+from ballpass.codegen.graph.graph import LINE_FIELDS
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.message import alarm_names, encode_message
 from ballpass.codegen.monitor.options import ZONES

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.labels import is_healthy
-from ballpass.codegen.model import Model
+from ballpass.codegen.graph.labels import is_healthy
+from ballpass.codegen.graph.model import Model
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES, AlarmOptions
 from ballpass.codegen.monitor.velocity import VelocityMeter
-from ballpass.codegen.operators.speed import SpeedOutside
+from ballpass.codegen.operators.checks.speed import SpeedOutside
 
 BANDS = 16
 UNIT_GAIN = 4096

@@ -1,28 +1,22 @@
-"""The monitor's C: its part of the library, and the example application."""
+"""The monitor's part of the C library."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from ballpass.codegen.library import answer_identifiers
+from ballpass.codegen.library.emitter import answer_identifiers
 from ballpass.codegen.monitor import alarms, message, reference, tachometer, velocity
+from ballpass.codegen.monitor.application import application_files
 from ballpass.codegen.monitor.design import BANDS, UNIT_GAIN, Design
 from ballpass.codegen.monitor.memory import BLOCK_BYTES, BLOCK_FORMAT
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.report import Alarm, State
-from ballpass.codegen.monitor.sensors import (
-    ADC_TIMER_HZ,
-)
 from ballpass.codegen.rendering import PACKAGE, render
 
-APPLICATION = "application"
 # Joined into one file, in this order, so that all but the public functions are static.
 _PARTS = "integers acceleration spectrum velocity baseline alarms queue windows storage message tachometer"
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message tachometer_init tachometer_pulse tachometer_speed"""
-_SLOWEST_TICK_US = 20_000
-_SAMPLES_A_TICK = 8  # a quarter of the FIFO
 
 
 @dataclass(frozen=True)
@@ -68,7 +62,7 @@ def emit_monitor(plan: MonitorPlan, name: str) -> MonitorFiles:
         library={f"{name}_monitor.h": header.encode(), f"{name}_monitor.c": source.encode()},
         sources=(f"{name}_monitor.c",),
         public_functions=tuple(f"{name}_monitor_{function}" for function in _FUNCTIONS.split()),
-        application=_application(plan, name) if plan.options.board else {},
+        application=application_files(plan, name) if plan.options.board else {},
     )
 
 
@@ -121,32 +115,3 @@ def _tables(design: Design) -> list[tuple[str, str, list[int]]]:
         ("uint32_t", "lifts", meter.lifts.tolist()),
         ("uint32_t", "band_edges", list(design.band_edges)),
     ]
-
-
-def _application(plan: MonitorPlan, name: str) -> dict[str, bytes]:
-    sensor, options = plan.sensor, plan.options
-    own = ["main.c", "host.c", "uart.c", "timing.c", "flash.c", "application.h", "nrf52840.h", "memory.ld"]
-    tick_us = _SLOWEST_TICK_US
-    constants: dict[str, object] = {"TACHOMETER_PULSES": options.pulses if plan.speed == "tachometer" else 0}
-    if sensor.name == "adc":
-        own, drivers = [*own, "adc_input.c"], []
-        constants["ADC_TICKS"] = f"{round(ADC_TIMER_HZ / sensor.rate_hz)}u"
-        constants["ADC_BLOCK"] = f"{16 * round(sensor.rate_hz * tick_us / 16e6)}u"  # for the unrolled loops
-    else:
-        own += ["fifo_input.c", "buses.h", "i2c.c", "spi.c"]
-        drivers = ["ballpass_sensor.h", f"{sensor.name}.c"]
-        tick_us = min(tick_us, round(1e6 * _SAMPLES_A_TICK / sensor.rate_hz))
-        constants["SENSOR_DRIVER"] = f"ballpass_{sensor.name}"
-        constants["SENSOR_RATE_HZ"] = round(sensor.rate_hz)
-        constants["SENSOR_AXIS"] = "xyz".index(options.axis)
-    constants["TICK_US"] = tick_us
-    constants["SILENT_TICKS"] = f"{math.ceil(1e6 * max(plan.design.window_seconds, 0.1) / tick_us)}u"
-
-    paths = [*(f"monitor/{options.board}/{file}" for file in own), *(f"sensors/{file}" for file in drivers)]
-    files = {path.rpartition("/")[2]: _named(path, name) for path in paths}
-    text = plan.description.as_bytes().decode()
-    pieces = [text[start : start + 64] for start in range(0, len(text), 64)]
-    files["configuration.h"] = render(
-        "monitor/configuration.h.j2", name=name, constants=constants, description=pieces
-    )
-    return {f"{APPLICATION}/{file}": content.encode() for file, content in files.items()}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Model
-from ballpass.codegen.model_file import model_id
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.monitor import velocity
 from ballpass.codegen.monitor.description import Description
 from ballpass.codegen.monitor.design import Design, Settings

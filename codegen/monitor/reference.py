@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import LINE_FIELDS, Status
+from ballpass.codegen.graph.graph import LINE_FIELDS, Status
 from ballpass.codegen.monitor.acceleration import measure_acceleration
 from ballpass.codegen.monitor.alarms import Judge, Window, state_by_speed
 from ballpass.codegen.monitor.design import UNIT_GAIN, Design, Settings

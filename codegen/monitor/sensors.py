@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Model
+from ballpass.codegen.graph.model import Model
 from ballpass.codegen.monitor.design import UNIT_GAIN
 from ballpass.codegen.monitor.options import MonitorOptions
 

@@ -132,7 +132,7 @@ class VelocityMeter:
                 rows[part, order] = _weigh(line, self.lifts[inside + 1]) * (first > 0)
         return rows
 
-    def stretch_powers(self, samples: NDArray[np.int16], centi_rpm: int) -> Powers:
+    def segment_powers(self, samples: NDArray[np.int16], centi_rpm: int) -> Powers:
         """For a finished recording. Frames are laid from each end, so that no tail goes unmeasured."""
         ones = np.ones(self.frames_in(len(samples)), np.int64)
         tail = (len(samples) - self.first_frame_samples) % self.hop_samples

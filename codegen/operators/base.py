@@ -67,16 +67,25 @@ class Tensor:
 
 
 FLAG = Tensor((1,), 0, 1)
+STORED_OPERATORS: dict[str, type["Operator"]] = {}
 
 
 class Operator(ABC):
-    """Subclasses are frozen dataclasses, and the model file stores their names and fields.
+    """Subclasses are frozen dataclasses: `class Dense(Operator, stored_as="Dense")`.
 
-    A field is an integer, a string, None, a tuple of those, or an integer array. Renaming a class or a
-    field, or changing what `evaluate` returns, breaks stored models.
+    A field is an integer, a string, None, a tuple of those, or an integer array. A renamed field keeps its
+    name in files with `field(metadata={"stored_as": ...})`. Changing a stored name, the order of the fields,
+    or what `evaluate` returns, breaks stored models.
     """
 
+    stored_name: ClassVar[str]
     is_view: ClassVar[bool] = False  # the output is the input's own bytes
+
+    def __init_subclass__(cls, stored_as: str | None = None) -> None:
+        """Only a base class of other operators goes without a stored name."""
+        if stored_as:
+            cls.stored_name = stored_as
+            STORED_OPERATORS[stored_as] = cls
 
     @property
     @abstractmethod
@@ -98,7 +107,7 @@ def round_shift(values: Integers, bits: int) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class Reshape(Operator):
+class Reshape(Operator, stored_as="Reshape"):
     is_view: ClassVar[bool] = True
     shape: tuple[int, ...]
 

@@ -11,10 +11,10 @@ from typing import Literal
 
 from filelock import FileLock
 
+from ballpass.codegen.chips.boards import Board
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.files import write_atomically
-from ballpass.codegen.model_file import model_id
-from ballpass.codegen.project.boards import Board
+from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.project.folder import MODEL, Project, ProjectLike, digest, open_project
 from ballpass.codegen.project.images import Sizes, read_constant, read_sizes
 from ballpass.codegen.project.tools import find_tool, install_command

@@ -2,32 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ballpass.codegen.graph import LINE_FIELDS, Status
-from ballpass.codegen.library import Library, answer_identifiers
-from ballpass.codegen.model import Model
-from ballpass.codegen.model_file import model_bytes, model_id
+from ballpass.codegen.chips.boards import FIRMWARE
+from ballpass.codegen.graph.graph import LINE_FIELDS, Status
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.model_file import model_bytes, model_id
+from ballpass.codegen.library.emitter import Library, answer_identifiers
 from ballpass.codegen.monitor.emit import MonitorFiles
-from ballpass.codegen.project.boards import FIRMWARE, Board
+from ballpass.codegen.project.board_files import board_files, copy_of
 from ballpass.codegen.project.exports import export_files, library_folder
 from ballpass.codegen.project.folder import MODEL
 from ballpass.codegen.project.hardware import Hardware
 from ballpass.codegen.project.options import GenerateOptions
-from ballpass.codegen.project.vectors import (
-    Window,
-    built_in_windows,
-    first_diagnosed,
-    golden_bytes,
-    usual_speed,
-)
 from ballpass.codegen.rendering import render
+from ballpass.codegen.vectors.golden import first_diagnosed, golden_bytes
+from ballpass.codegen.vectors.windows import Window, built_in_windows, usual_speed
 
 _SELF_TEST_BLOCK = 1021  # a prime, so that its repeats do not line up with a decimator or an FFT
-_HARNESS_RAM = 4096
 _BUDGET_HZ = 64_000_000
 
 
@@ -47,7 +41,7 @@ class Contents:
             f"{name}_self_test.h": self._render("self_test.h"),
             f"{name}_self_test.c": self._render("self_test.c", golden=self._self_test_vector()),
         }
-        files = {
+        return {
             **export_files(self.options.format, library, self._context),
             **self.monitor.application,
             MODEL: model_bytes(self.model),
@@ -56,12 +50,9 @@ class Contents:
             "golden.json": golden_bytes(self.model, built_in_windows(self.model)),
             f"test_{name}.py": self._render("test.py", budgets=self._budgets()),
             "harness/ballpass_model.h": self._render("ballpass_model.h"),
-            **_copy_of(FIRMWARE / "harness", "harness"),
-            **_copy_of(FIRMWARE / "boards" / "common", "boards/common"),
+            **copy_of(FIRMWARE / "harness", "harness"),
+            **board_files(self.hardware, 2 * self.model.window + self.library.workspace_bytes),
         }
-        for board in self.hardware.boards.values():
-            files |= {f"boards/{board.name}/{file}": text for file, text in self._board_files(board).items()}
-        return files
 
     def _render(self, template: str, **context: Any) -> bytes:
         return render(f"project/{template}.j2", **self._context, **context).encode()
@@ -116,16 +107,6 @@ class Contents:
             "lines": np.reshape(rest[len(model.labels) :], (-1, len(LINE_FIELDS))).tolist(),
         }
 
-    def _board_files(self, board: Board) -> dict[str, bytes]:
-        needed = 2 * self.model.window + self.library.workspace_bytes + board.stack_bytes + _HARNESS_RAM
-        flags = ["-DBALLPASS_SEMIHOSTING"] if board.qemu else []
-        flags += ["-DBALLPASS_HOLD_WINDOW"] if needed <= board.ram.size else []
-        return {
-            **board.files,
-            "board.mk": render("project/board.mk.j2", flags=flags).encode(),
-            "memory.ld": render("project/memory.ld.j2", board=board).encode(),
-        }
-
     def _budgets(self) -> dict[str, Any]:
         board = self.hardware.board
         return {
@@ -133,7 +114,3 @@ class Contents:
             "flash_bytes": board.flash.size,
             "stack_bytes": board.stack_bytes // 2,
         }
-
-
-def _copy_of(folder: Path, prefix: str) -> dict[str, bytes]:
-    return {f"{prefix}/{path.name}": path.read_bytes() for path in sorted(folder.glob("[!.]*"))}

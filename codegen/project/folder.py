@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
+from ballpass.codegen.chips.boards import Board, find_board, read_boards
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Model
-from ballpass.codegen.model_file import load_model
-from ballpass.codegen.project.boards import Board, find_board, read_boards
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.model_file import load_model
 from ballpass.codegen.targets import FloatAbi, Target, find_target
 
 RECORD, MODEL = "ballpass.json", "model.onnx"

@@ -5,16 +5,16 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ballpass.codegen.chips.devices import Device
 from ballpass.codegen.errors import InputError, ToolError
-from ballpass.codegen.library import Library, LibraryOptions, emit_library
-from ballpass.codegen.model import Model
-from ballpass.codegen.model_file import load_model
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.model_file import load_model
+from ballpass.codegen.library.emitter import Library, LibraryOptions, emit_library
+from ballpass.codegen.library.plan import Plan
 from ballpass.codegen.monitor.emit import MonitorFiles, emit_monitor
 from ballpass.codegen.monitor.planning import MonitorPlan, plan_monitor
-from ballpass.codegen.plan import Plan
 from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.contents import Contents
-from ballpass.codegen.project.devices import Device
 from ballpass.codegen.project.folder import Project, Record, digest, write_project
 from ballpass.codegen.project.hardware import choose_hardware
 from ballpass.codegen.project.images import read_sizes

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ballpass.codegen.errors import InputError
-from ballpass.codegen.project import boards as board_folders
-from ballpass.codegen.project.boards import (
+from ballpass.codegen.chips import boards as board_folders
+from ballpass.codegen.chips.boards import (
     Board,
     core_runs,
     find_board,
@@ -16,7 +15,8 @@ from ballpass.codegen.project.boards import (
     read_board,
     read_boards,
 )
-from ballpass.codegen.project.devices import Device, find_device
+from ballpass.codegen.chips.devices import Device, find_device
+from ballpass.codegen.errors import InputError
 from ballpass.codegen.project.options import GenerateOptions
 from ballpass.codegen.targets import FloatAbi, Target, find_target
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ballpass.codegen.graph import Status
+from ballpass.codegen.graph.graph import Status
 from ballpass.trainer import TrainSettings, train
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Recording

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from ballpass.trainer import TrainSettings, import_network
-from ballpass.trainer.conversion import InputFormat, convert, default_counts_per_unit
+from ballpass.trainer.data.conversion import InputFormat, convert, default_counts_per_unit
 from support.exporting import export, fit
 
 _MOST_TRAINING_WINDOWS = 4000

@@ -17,7 +17,7 @@ from scipy import signal
 from ballpass.codegen import MonitorOptions
 from ballpass.codegen.monitor.sensors import choose_sensor
 from ballpass.trainer import Orders, TrainSettings, find_bearing, predict, read_dataset, train
-from ballpass.trainer.resampling import Resampler
+from ballpass.trainer.data.resampling import Resampler
 
 RIGS = {
     "cwru": find_bearing("6205"),

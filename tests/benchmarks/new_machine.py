@@ -21,7 +21,7 @@ from scipy import signal
 
 from ballpass.trainer import ReadOptions, TrainSettings, predict, read_dataset, train
 from ballpass.trainer.bearings import PARTS, Orders, find_bearing
-from ballpass.trainer.conversion import InputFormat, convert
+from ballpass.trainer.data.conversion import InputFormat, convert
 from ballpass.trainer.families.physics import EPOCHS, HIDDEN
 from ballpass.trainer.families.physics.examples import simulate_examples
 from ballpass.trainer.families.physics.front_end import FrontEnd

@@ -13,7 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ballpass.codegen import build
-from ballpass.hil_tests.qemu import run_qemu
+from ballpass.hil_tests.emulators.qemu import run_qemu
 from support.lines import Line, proxy
 from support.projects import edit, make_project
 

@@ -13,17 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from ballpass.codegen import GenerateOptions, generate
-from ballpass.codegen.model import Examples
+from ballpass.codegen.graph.model import Examples
 from ballpass.hil_tests import bench, verify
 from ballpass.trainer.bearings import CATALOGUE, Orders
-from ballpass.trainer.evaluation import Evaluation, score_fitted
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import cut_windows
 from ballpass.trainer.families.spectral.family import FITS
-from ballpass.trainer.families.spectral.lessons import prepare_lessons
-from ballpass.trainer.preparation import make_task, prepare, split_for
+from ballpass.trainer.families.spectral.training_set import prepare_training_set
 from ballpass.trainer.recordings import ReadOptions, read_dataset
+from ballpass.trainer.scoring.evaluation import Evaluation, score_fitted
 from ballpass.trainer.settings import TrainSettings
+from ballpass.trainer.training.preparation import make_task, prepare, split_for
 
 ADI_ORDERS = Orders(3.05, 4.95, 3.99, 0.381)
 MODELS = ("mlp", "rbf", "som")
@@ -79,11 +79,11 @@ def recordings_in(folder):
 
 
 def folds_of(folder, **options):
-    """The family, and the training and test stretches of each fold, just as `ballpass train` cuts them."""
+    """The family, and the training and test segments of each fold, just as `ballpass train` cuts them."""
     settings, recordings = TrainSettings(**{"orders": CATALOGUE["6205"], **options}), recordings_in(folder)
     task = make_task(recordings, settings, None, str(folder))
     prepared = prepare(task, prepare_family(task), recordings)
-    split = split_for(settings, recordings, prepared.stretches, prepared.family.window)
+    split = split_for(settings, recordings, prepared.segments, prepared.family.window)
     return prepared.family, [(split.training(fold), split.test(fold)) for fold in range(split.folds)]
 
 
@@ -135,7 +135,7 @@ def costs(cwru):
                 generate(model, Path(folder), GenerateOptions(target=f"cortex-{core}"))
                 checked, cost = verify(Path(folder)), bench(Path(folder))
             steps = [stage.name for stage in cost.stages]
-            network = cost.stages[steps.index("inputs") + 1 : steps.index("colour")]
+            network = cost.stages[steps.index("inputs") + 1 : steps.index("spectral_shape")]
             counts = (cost.cycles, cost.instructions, sum(stage.cycles or 0 for stage in network))
             sizes = (cost.flash_bytes, cost.ram_bytes + cost.stack_bytes)
             figures = (f"{figure:,}" if figure else "" for figure in (*counts, *sizes))
@@ -149,14 +149,16 @@ def costs(cwru):
 
 @cache
 def paper_folds(cwru, features, kind, split):
-    """For each fold: the lessons, and the test windows' integer inputs and classes. Networks share them."""
+    """For each fold: the training set, and the test windows' integer inputs and classes."""
     family, folds = folds_of(cwru, model="mlp", features=features, type=kind, split=split)
     found = []
     for training, test in folds:
-        lessons = prepare_lessons(family.task, family.layout, family.line_count, training, quiet)
+        training_set = prepare_training_set(family.task, family.layout, family.line_count, training, quiet)
         windows = cut_windows(test, family.window)
-        inputs = lessons.inputs.start_graph().run(windows.samples, windows.centi_rpm)
-        found.append((lessons, inputs, np.array([family.labels.index(label) for label in windows.labels])))
+        inputs = training_set.inputs.start_graph().run(windows.samples, windows.centi_rpm)
+        found.append(
+            (training_set, inputs, np.array([family.labels.index(label) for label in windows.labels]))
+        )
     return found
 
 
@@ -164,11 +166,11 @@ def paper_folds(cwru, features, kind, split):
 def effectiveness(cwru, features, kind, split, **options):
     """The paper's measure: the share of test windows whose highest integer score is the right class."""
     settings, right = TrainSettings(type=kind, **options), []
-    for lessons, values, classes in paper_folds(cwru, features, kind, split):
+    for training_set, values, classes in paper_folds(cwru, features, kind, split):
         network = FITS[settings.model](
-            lessons.values, lessons.examples, 2 if kind == 1 else 4, settings, quiet
+            training_set.values, training_set.examples, 2 if kind == 1 else 4, settings, quiet
         )
-        builder = lessons.inputs.start_graph()
+        builder = training_set.inputs.start_graph()
         first = len(builder.nodes)
         network.add_to(builder)
         for node in builder.nodes[first:]:

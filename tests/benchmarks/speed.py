@@ -25,10 +25,11 @@ import five_networks
 from peers import floats, images
 from peers.cmsis_nn import cmsis_nn
 
+from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.codegen.importing.calibration import run_layers
 from ballpass.codegen.importing.reader import read_network
-from ballpass.codegen.model_file import load_model, save_model
-from ballpass.trainer import TrainSettings, demo, find_bearing, read_dataset, train
+from ballpass.trainer import TrainSettings, find_bearing, read_dataset, train
+from ballpass.trainer.simulator import demo
 from support.costs import Cost, bench_of, compiler_version, cost_of
 from support.exporting import Apply, export
 from support.firmware import CORES

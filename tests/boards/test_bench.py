@@ -6,7 +6,7 @@ import pytest
 from ballpass.codegen import InputError, ToolError, build
 from ballpass.codegen.project.building import make
 from ballpass.hil_tests import Connection, bench, meter
-from ballpass.hil_tests.qemu import run_qemu
+from ballpass.hil_tests.emulators.qemu import run_qemu
 from support.projects import edit, make_project, run, streaming_model
 
 # Ten turns of a loop whose cost can be read from the manuals.

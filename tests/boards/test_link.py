@@ -6,10 +6,10 @@ import pytest
 
 from ballpass.codegen import ToolError, build
 from ballpass.hil_tests import Connection, Window, verify
-from ballpass.hil_tests.harness import Harness
-from ballpass.hil_tests.link import Link
-from ballpass.hil_tests.port import FramePort
-from ballpass.hil_tests.qemu import run_qemu
+from ballpass.hil_tests.emulators.qemu import run_qemu
+from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.link.port import FramePort
+from ballpass.hil_tests.link.requests import Link
 from support.lines import Line, proxy
 from support.projects import change_one_weight, make_project, small_model, streaming_model
 

@@ -8,11 +8,11 @@ from pyocd.probe.debug_probe import DebugProbe
 
 from ballpass.codegen import build
 from ballpass.hil_tests import Connection, verify
-from ballpass.hil_tests.harness import Harness
-from ballpass.hil_tests.link import Link
-from ballpass.hil_tests.port import FramePort
-from ballpass.hil_tests.qemu import qemu_command, stopping
-from ballpass.hil_tests.verification import verify_through
+from ballpass.hil_tests.emulators.qemu import qemu_command, stopping
+from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.link.port import FramePort
+from ballpass.hil_tests.link.requests import Link
+from ballpass.hil_tests.verifying.verification import verify_through
 from support.projects import make_project
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"

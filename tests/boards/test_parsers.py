@@ -11,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ballpass.codegen import BallpassError
-from ballpass.codegen.model_file import model_id
-from ballpass.codegen.project.vectors import example_windows, with_expected
-from ballpass.hil_tests.frames import LONGEST_FRAME, FrameDecoder, encode_frame
-from ballpass.hil_tests.harness import Harness
-from ballpass.hil_tests.link import Kind, Link
+from ballpass.codegen.graph.model_file import model_id
+from ballpass.codegen.vectors.golden import with_expected
+from ballpass.codegen.vectors.windows import example_windows
+from ballpass.hil_tests.link.frames import LONGEST_FRAME, FrameDecoder, encode_frame
+from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.link.requests import Kind, Link
 from support.firmware import WARNINGS
 from support.projects import make_project, run, small_model, streaming_model
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ballpass.codegen import InputError, save_model
-from ballpass.codegen.project.vectors import read_golden
-from ballpass.hil_tests.qemu import run_qemu
+from ballpass.codegen.vectors.golden import read_golden
+from ballpass.hil_tests.emulators.qemu import run_qemu
 from support.manual import DOCS, commands
 from support.projects import change_one_weight, make_project, small_model
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from ballpass.codegen import build, save_model
-from ballpass.codegen.project.vectors import read_golden
 from ballpass.codegen.targets import TARGETS
+from ballpass.codegen.vectors.golden import read_golden
 from ballpass.hil_tests import Connection, verify
 from support.projects import change_one_weight, edit, make_project, small_model, streaming_model
 

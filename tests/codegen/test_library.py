@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.library import LibraryOptions, emit_library
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.targets import TARGETS
 from support.firmware import CORES, WARNINGS, model_of
 from support.networks import random_vector_cfnn

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ballpass.codegen import operators
 from ballpass.codegen.discovery import import_all
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Examples
-from ballpass.codegen.model_file import load_model, model_bytes, model_id, operator_types, save_model
+from ballpass.codegen.graph.model import Examples
+from ballpass.codegen.graph.model_file import load_model, model_bytes, model_id, operator_types, save_model
 from ballpass.codegen.operators.base import Operator
 from support.firmware import model_of, probe_windows
 from support.networks import random_vector_cfnn
@@ -33,13 +33,10 @@ def test_a_saved_model_opens_whole(tmp_path):
     assert np.array_equal(loaded.diagnose(WINDOWS).scores, MODEL.diagnose(WINDOWS).scores)
 
 
-def test_no_two_operators_share_a_name():
-    """The file stores an operator by its class's name alone."""
-    types = operator_types()
+def test_each_operator_has_a_stored_name_of_its_own():
     defined = (item for module in import_all(operators) for item in vars(module).values())
-    assert {item for item in defined if isinstance(item, type) and issubclass(item, Operator)} == set(
-        types.values()
-    )
+    kinds = {item for item in defined if isinstance(item, type) and issubclass(item, Operator)}
+    assert {kind for kind in kinds if not kind.__subclasses__()} == set(operator_types().values())
 
 
 def test_other_weights_give_another_id():

@@ -8,14 +8,14 @@ import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators.affine import Conv, Dense
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import GraphError, Reshape, Tensor
-from ballpass.codegen.operators.distance import AllAbove, WeightedDistance
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, SumPool
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.standardise import Standardise
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.network.affine import Conv, Dense
+from ballpass.codegen.operators.network.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.signal.standardise import Standardise
 from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.networks import add_random_layer, random_vector_cfnn
 

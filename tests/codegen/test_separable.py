@@ -5,12 +5,12 @@ import dataclasses
 import numpy as np
 import pytest
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.kernels.separable.schedule import load_runs
-from ballpass.codegen.operators.affine import Conv
-from ballpass.codegen.operators.pooling import MaxPool
-from ballpass.codegen.operators.standardise import Standardise
-from ballpass.codegen.plan import make_plan
+from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.kernels.network.separable.schedule import load_runs
+from ballpass.codegen.library.plan import make_plan
+from ballpass.codegen.operators.network.affine import Conv
+from ballpass.codegen.operators.network.pooling import MaxPool
+from ballpass.codegen.operators.signal.standardise import Standardise
 from ballpass.codegen.targets import TARGETS
 from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.networks import add_random_layer, random_vector_cfnn

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from ballpass.codegen.model_file import load_model
+from ballpass.codegen.graph.model_file import load_model
 from support.exporting import Apply, export, fit
 from support.machines import RESONANCES_HZ, recording, ringing, write_dataset
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.importing.calibration import run_layers
 from ballpass.codegen.importing.folding import fold, input_shapes
 from ballpass.codegen.importing.layers import (

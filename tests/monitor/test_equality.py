@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ballpass.codegen.library import LibraryOptions, emit_library
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.monitor.emit import emit_monitor
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions

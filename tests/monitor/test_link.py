@@ -11,8 +11,9 @@ import pytest
 from ballpass.codegen import MonitorOptions, ToolError, plan_monitor
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import WORDS
-from ballpass.hil_tests import monitoring, port
-from ballpass.hil_tests.monitoring import Kind, MonitorLink
+from ballpass.hil_tests.link import application as monitoring
+from ballpass.hil_tests.link import port
+from ballpass.hil_tests.link.application import Kind, MonitorLink
 from ballpass.trainer import read_dataset
 from support.monitors import pushes, reference_reports, toy_model, toy_window
 

@@ -6,8 +6,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from ballpass.codegen.graph import Status, run_in_batches
-from ballpass.codegen.model_file import load_model, save_model
+from ballpass.codegen.graph.graph import Status, run_in_batches
+from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import predict, read_dataset
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.physics.network import SCORE_UNIT

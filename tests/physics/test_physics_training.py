@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.plan import make_plan
+from ballpass.codegen.library.plan import make_plan
 from ballpass.trainer.bearings import CATALOGUE, Orders, find_bearing
 from ballpass.trainer.families import physics
 from ballpass.trainer.families.physics.cautions import cautions

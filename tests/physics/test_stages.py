@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import GraphError, Tensor
-from ballpass.codegen.operators.baseline import FilterLevel, TurnSpread, rough_log2
-from ballpass.codegen.operators.combs import Prominence
-from ballpass.codegen.operators.whitening import ORDER, Modulation, WhitenedEnvelope
+from ballpass.codegen.operators.checks.baseline import FilterLevel, TurnSpread, rough_log2
+from ballpass.codegen.operators.signal.combs import Prominence
+from ballpass.codegen.operators.signal.whitening import ORDER, Modulation, WhitenedEnvelope
 from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.physics import Bench, model_with_baseline, physics_family, physics_model
 

@@ -5,8 +5,8 @@ import pytest
 from cmsis_pack_manager import Cache
 
 from ballpass.codegen import InputError, build, find_device
-from ballpass.codegen.project import pyocd_targets
-from ballpass.codegen.project.boards import Region
+from ballpass.codegen.chips import pyocd_targets
+from ballpass.codegen.chips.boards import Region
 from ballpass.codegen.project.images import read_symbols
 from support.projects import make_project, small_model, vector_cfnn
 

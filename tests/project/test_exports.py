@@ -9,9 +9,10 @@ from lxml import etree
 from platformio.package.manifest.parser import ManifestParserFactory
 from platformio.package.manifest.schema import ManifestSchema
 
-from ballpass.codegen import build, cmsis_dsp
+from ballpass.codegen import build
+from ballpass.codegen.kernels.signal import cmsis_dsp
 from ballpass.codegen.project.images import read_symbols
-from ballpass.hil_tests.qemu import qemu_command
+from ballpass.hil_tests.emulators.qemu import qemu_command
 from support.firmware import WARNINGS
 from support.projects import edit, make_project, run, small_model, streaming_model, vector_cfnn
 

@@ -108,9 +108,9 @@ def test_a_few_lost_samples_are_a_gap(name):
     assert clock_of(np.delete(CLOCKS[name][1], np.s_[500 : 500 + lost])).gaps == [500]
 
 
-def test_captures_and_a_restarted_clock_are_separate_stretches(tmp_path):
+def test_captures_and_a_restarted_clock_are_separate_segments(tmp_path):
     bursts = read(tmp_path, "time (ms),x", STEPS + STEPS // 80 * 500, X)
-    assert (bursts.rate, [len(stretch) for stretch in bursts.stretches]) == (1000, [80] * 5)
+    assert (bursts.rate, [len(segment) for segment in bursts.stretches]) == (1000, [80] * 5)
     assert read(tmp_path, "time (ms),x", STEPS % 300, X).gaps == (300,)
     assert read(tmp_path, "index,x", STEPS + 3 * (STEPS >= 70), X, rate=100).gaps == (70,)
 

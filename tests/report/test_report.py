@@ -9,9 +9,9 @@ import pytest
 
 from ballpass.codegen import generate, save_model
 from ballpass.trainer import TrainSettings, find_bearing, train
-from ballpass.trainer.demo import BEARING, simulated_recordings
 from ballpass.trainer.report import write_report
 from ballpass.trainer.report.rules import describe_rules
+from ballpass.trainer.simulator.demo import BEARING, simulated_recordings
 
 MARKUP = '<img src=x onerror="document.title=1"> & </td></svg>$\\frac{'
 WIDTHS = [1280, 360]

@@ -10,13 +10,14 @@ import threading
 
 import pytest
 
-from ballpass.codegen import GenerateOptions, cmsis_dsp, generate
+from ballpass.codegen import GenerateOptions, generate
 from ballpass.codegen.errors import InputError, ToolError
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.kernels.base import DependencyRequest
-from ballpass.codegen.library import LibraryOptions, emit_library
-from ballpass.codegen.operators.fft import REAL_LENGTHS
-from ballpass.codegen.operators.spectrum import LogSpectrum
+from ballpass.codegen.kernels.signal import cmsis_dsp
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
+from ballpass.codegen.operators.signal.fft import REAL_LENGTHS
+from ballpass.codegen.operators.signal.spectrum import LogSpectrum
 from ballpass.codegen.targets import TARGETS
 from support.firmware import HERE, assert_equal_bits, model_of, probe_windows
 

@@ -9,9 +9,9 @@ import onnxruntime
 import pytest
 from scipy import signal
 
-from ballpass.codegen.graph import Status
+from ballpass.codegen.graph.graph import Status
 from ballpass.trainer.bearings import CATALOGUE
-from ballpass.trainer.families.base import Stretch, cut_windows
+from ballpass.trainer.families.base import Segment, cut_windows
 from ballpass.trainer.families.spectral import prepare
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
 from support.spectral import CENTI_RPM, LABELS, make_task
@@ -20,7 +20,7 @@ MODELS = ["mlp", "rbf", "som"]
 
 
 @cache
-def stretches(speeds, seconds, seed):
+def segments(speeds, seconds, seed):
     """Impacts at the fault's frequency ring a resonance, over a dull noise. The faults are equally loud."""
     random, count, found = np.random.default_rng(seed), round(seconds * 12000), []
     for rpm in speeds:
@@ -29,14 +29,14 @@ def stretches(speeds, seconds, seed):
             if label != "normal":
                 turns = np.arange(count + 1) * CATALOGUE["6205"].hertz(label, rpm) / 12000 + random.random()
                 wave += signal.lfilter([1000], [1, 0, 0.85], np.diff(np.floor(turns)))
-            found.append(Stretch(np.rint(wave).astype(np.int16), label, 100 * rpm, len(found)))
+            found.append(Segment(np.rint(wave).astype(np.int16), label, 100 * rpm, len(found)))
     return found
 
 
 @cache
 def fitted(model, features="envelope"):
     task = make_task(model=model, features=features, rpm_range=(1200, 2400), window=4096, epochs=20)
-    return prepare(task).fit(stretches((1200, 1600, 2000, 2400), 1.2, 0), lambda share: None)
+    return prepare(task).fit(segments((1200, 1600, 2000, 2400), 1.2, 0), lambda share: None)
 
 
 def answers(model, samples, centi_rpm):
@@ -45,7 +45,7 @@ def answers(model, samples, centi_rpm):
 
 @pytest.mark.parametrize(("name", "features"), [*((name, "envelope") for name in MODELS), ("rbf", "hilbert")])
 def test_it_is_right_at_speeds_that_it_was_not_trained_at(name, features):
-    detector, test = fitted(name, features), cut_windows(stretches((1400, 2200), 2.1, 1), 4096)
+    detector, test = fitted(name, features), cut_windows(segments((1400, 2200), 2.1, 1), 4096)
     floating = np.array(LABELS)[detector.float_scores(test.samples, test.centi_rpm).argmax(axis=1)]
     integer = answers(detector.model, test.samples, test.centi_rpm)
     assert np.mean(integer == test.labels) > 0.9
@@ -54,7 +54,7 @@ def test_it_is_right_at_speeds_that_it_was_not_trained_at(name, features):
 
 @pytest.mark.parametrize(("name", "scale"), [("mlp", 2**-12), ("rbf", 2**-12), ("som", INPUT_SCALE**2)])
 def test_the_onnx_network_gives_the_integer_scores(name, scale):
-    model, test = fitted(name).model, cut_windows(stretches((1400, 2200), 2.1, 1), 4096)
+    model, test = fitted(name).model, cut_windows(segments((1400, 2200), 2.1, 1), 4096)
     onnx.checker.check_model(model.network, full_check=True)
     stages = model.graph.run(test.samples, test.centi_rpm)
     session = onnxruntime.InferenceSession(model.network.SerializeToString())
@@ -72,7 +72,7 @@ def test_strange_signals_get_no_class(name):
 
 
 def test_outside_the_range_of_speeds_there_is_a_status_and_no_class():
-    model, samples = fitted("mlp").model, stretches((1400, 2200), 2.1, 1)[0].windows(4096)
+    model, samples = fitted("mlp").model, segments((1400, 2200), 2.1, 1)[0].windows(4096)
     found = model.diagnose(samples, np.array([0, 119_999, 120_000, 240_000, 240_001, 2**32 - 1]))
     outside = found.statuses == Status.SPEED_OUT_OF_RANGE
     assert outside.tolist() == [True, True, False, False, True, True]
@@ -80,7 +80,7 @@ def test_outside_the_range_of_speeds_there_is_a_status_and_no_class():
 
 
 def test_the_same_seed_gives_the_same_bits():
-    test = stretches((1400, 2200), 2.1, 1)[0].windows(4096)
+    test = segments((1400, 2200), 2.1, 1)[0].windows(4096)
     first, again = fitted("rbf").model, fitted.__wrapped__("rbf").model
     assert np.array_equal(first.diagnose(test, 140_000).scores, again.diagnose(test, 140_000).scores)
 
@@ -100,7 +100,7 @@ def test_the_commands_on_real_recordings(model, kind, least, ballpass, shared, t
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("case", ["one window each", "silence", "a class is absent", "every input"])
 def test_scant_or_odd_data_still_gives_a_model(name, case):
-    given = [replace(item, samples=item.samples[:4096]) for item in stretches((1400, 2200), 2.1, 1)[:4]]
+    given = [replace(item, samples=item.samples[:4096]) for item in segments((1400, 2200), 2.1, 1)[:4]]
     if case == "silence":
         given = [replace(item, samples=np.zeros(5000, np.int16)) for item in given]
     settings = {"bayesian": False, "generalise": True, "inputs": 38 if case == "every input" else 3}

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import fft, signal
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators import polar
-from ballpass.codegen.operators.envelope import BandEnvelope
-from ballpass.codegen.operators.fft import REAL_LENGTHS, complex_fft
+from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.operators.signal import polar
+from ballpass.codegen.operators.signal.envelope import BandEnvelope
+from ballpass.codegen.operators.signal.fft import REAL_LENGTHS, complex_fft
 from ballpass.trainer.families.spectral.front_end import candidate_front_ends
 from ballpass.trainer.families.spectral.layout import choose_layout
 from support.spectral import CENTI_RPM, make_task

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.trainer.bearings import CATALOGUE, Orders
 from ballpass.trainer.families.spectral import prepare
 from ballpass.trainer.families.spectral.front_end import candidate_front_ends

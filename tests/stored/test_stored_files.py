@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ballpass.codegen import load_model
-from ballpass.codegen.project.vectors import read_golden, with_expected
+from ballpass.codegen.vectors.golden import read_golden, with_expected
 
 MODELS = sorted(Path(__file__).parent.glob("format-*/*.onnx"))
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ballpass.codegen import GenerateOptions, generate
-from ballpass.codegen.graph import SAMPLES, GraphBuilder
-from ballpass.codegen.model import Model
-from ballpass.codegen.operators.affine import Conv, Dense
+from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Reshape
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, SumPool
-from ballpass.codegen.operators.sensor import SensorCheck
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.network.affine import Conv, Dense
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
 from ballpass.hil_tests import bench
 from support.firmware import CORES, model_of
 from support.networks import add_random_layer, random_vector_cfnn

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from ballpass.codegen.library import LibraryOptions, emit_library
-from ballpass.codegen.model import Model
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.targets import TARGETS
 
 HERE = Path(__file__).parent

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ballpass.hil_tests.frames import encode_frame
-from ballpass.hil_tests.link import Kind
+from ballpass.hil_tests.link.frames import encode_frame
+from ballpass.hil_tests.link.requests import Kind
 
 
 @dataclass

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen import open_project
-from ballpass.hil_tests.renode import Renode, run_renode
-from ballpass.trainer.resampling import Resampler
+from ballpass.hil_tests.emulators.renode import Renode, run_renode
+from ballpass.trainer.data.resampling import Resampler
 from support.firmware import HERE
 
 _PLATFORM = """

@@ -12,7 +12,7 @@ def measure(acceleration, rate, counts_per_g, rpm=1800):
     meter = VelocityMeter(rate)
     counts = np.rint(acceleration * counts_per_g)
     assert np.abs(counts).max() < 32768
-    powers = meter.stretch_powers(counts.astype(np.int16), rpm * 100)
+    powers = meter.segment_powers(counts.astype(np.int16), rpm * 100)
     return meter.velocity(powers, rpm * 100, meter.milli_hz, nano_g(counts_per_g))
 
 

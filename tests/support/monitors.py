@@ -6,16 +6,16 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
-from ballpass.codegen.library import LibraryOptions, emit_library
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.monitor.emit import emit_monitor
 from ballpass.codegen.monitor.memory import BLOCK_BYTES
 from ballpass.codegen.monitor.message import MESSAGE_BYTES, encode_message
 from ballpass.codegen.monitor.reference import Monitor
 from ballpass.codegen.monitor.report import Report
-from ballpass.codegen.operators.affine import Dense
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.speed import SpeedOutside
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.operators.network.affine import Dense
 from ballpass.codegen.targets import TARGETS
 from support.firmware import HERE, WARNINGS, link_flags, model_of, run_image
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, GraphBuilder
-from ballpass.codegen.operators.affine import Conv, Dense
-from ballpass.codegen.operators.distance import AllAbove, WeightedDistance
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, SumPool
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.standardise import Standardise
+from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.network.affine import Conv, Dense
+from ballpass.codegen.operators.network.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.signal.standardise import Standardise
 
 
 def add_random_layer(builder, name, random, kind, shape, low=0, high=255, weight_bits=8, **geometry):

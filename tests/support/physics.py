@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from ballpass.trainer.bearings import find_bearing
-from ballpass.trainer.families.base import Stretch, Task
+from ballpass.trainer.families.base import Segment, Task
 from ballpass.trainer.families.physics import PhysicsFamily
 from ballpass.trainer.families.physics.tuning import Tuning
 from ballpass.trainer.settings import TrainSettings
@@ -21,7 +21,7 @@ def physics_family(rate=12000, rpm=(1700, 1800), machines=300, **settings):
 
 
 def physics_model(family, healthy=(), rpm=1750):
-    return family.fit([Stretch(samples, "normal", 100 * rpm) for samples in healthy], lambda _: None).model
+    return family.fit([Segment(samples, "normal", 100 * rpm) for samples in healthy], lambda _: None).model
 
 
 def model_with_baseline():
@@ -51,9 +51,9 @@ class Bench:
         return self
 
     def struck(self, times, heights):
-        """Each blow rings at 0.27 of the rate."""
-        blows = np.bincount((np.asarray(times) * self.rate).astype(int), heights, len(self.signal))
-        self.signal += lfilter([1], [1, -1.7 * np.cos(2 * np.pi * 0.27), 0.85**2], blows)
+        """Each impact rings at 0.27 of the rate."""
+        impacts = np.bincount((np.asarray(times) * self.rate).astype(int), heights, len(self.signal))
+        self.signal += lfilter([1], [1, -1.7 * np.cos(2 * np.pi * 0.27), 0.85**2], impacts)
         return self
 
     def fault(self, part, height=8, orders=ORDERS):

@@ -8,15 +8,15 @@ from functools import cache
 import numpy as np
 
 from ballpass.codegen import GenerateOptions, generate
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
-from ballpass.codegen.model import Examples
-from ballpass.codegen.operators.affine import Dense
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder
+from ballpass.codegen.graph.model import Examples
 from ballpass.codegen.operators.base import Reshape
-from ballpass.codegen.operators.envelope import BandEnvelope
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.spectrum import LogSpectrum
-from ballpass.codegen.operators.speed import SpeedOutside
-from ballpass.codegen.operators.standardise import Standardise
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.operators.network.affine import Dense
+from ballpass.codegen.operators.signal.envelope import BandEnvelope
+from ballpass.codegen.operators.signal.spectrum import LogSpectrum
+from ballpass.codegen.operators.signal.standardise import Standardise
 from support.firmware import model_of, probe_windows
 from support.networks import add_random_layer, random_vector_cfnn
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, GraphBuilder
-from ballpass.codegen.operators.affine import Conv, Dense
+from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Reshape
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.pooling import MaxPool, SumPool
-from ballpass.codegen.operators.transpose import Transpose
+from ballpass.codegen.operators.network.affine import Conv, Dense
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
+from ballpass.codegen.operators.network.transpose import Transpose
 from support.networks import add_random_layer
 
 WINDOW = 720

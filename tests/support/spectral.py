@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ballpass.codegen.operators.familiarity import Colour
+from ballpass.codegen.operators.checks.familiarity import SpectralShape
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.family import SpectralFamily
 from ballpass.trainer.families.spectral.front_end import candidate_front_ends
 from ballpass.trainer.families.spectral.inputs import Inputs
-from ballpass.trainer.families.spectral.lessons import Lessons
 from ballpass.trainer.families.spectral.mlp import Perceptron
 from ballpass.trainer.families.spectral.rbf import RadialNetwork
 from ballpass.trainer.families.spectral.som import KohonenMap
+from ballpass.trainer.families.spectral.training_set import TrainingSet
 from ballpass.trainer.settings import TrainSettings
 
 LABELS = ("ball", "inner", "normal", "outer")
@@ -46,8 +46,8 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
     else:
         hits = np.ones((256, 4), int)
         network = KohonenMap((16, 16), random.normal(size=(256, width)), np.arange(256) % 4, hits, "")
-    examples, colours = Examples(*[np.arange(24) % 4] * 3), Colour.for_window(window).evaluate(samples)
-    lessons = Lessons(
-        inputs, examples, inputs.from_levels(levels, speeds), colours, swells, np.ones(24, bool)
+    examples, shapes = Examples(*[np.arange(24) % 4] * 3), SpectralShape.for_window(window).evaluate(samples)
+    training_set = TrainingSet(
+        inputs, examples, inputs.from_levels(levels, speeds), shapes, swells, np.ones(24, bool)
     )
-    return family.assemble(lessons, network)
+    return family.assemble(training_set, network)

@@ -4,11 +4,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators.affine import Conv
+from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.library.plan import make_plan
 from ballpass.codegen.operators.base import Reshape
-from ballpass.codegen.operators.pooling import MaxPool
-from ballpass.codegen.plan import make_plan
+from ballpass.codegen.operators.network.affine import Conv
+from ballpass.codegen.operators.network.pooling import MaxPool
 from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.networks import add_random_layer
 from support.random_layers import WINDOW, random_chains, random_depthwise_chains
@@ -49,5 +49,5 @@ def test_a_fused_pool_spares_the_unpooled_map(instruction_set):
     unpooled = add_random_layer(builder, "conv", np.random.default_rng(0), Conv, (16, 1, 15, 1), 0, 32767)
     pooled = builder.add("pool", MaxPool((1, 8), (1, 8)))
     plan = make_plan(builder.build(), instruction_set, "speed")
-    assert [step.kernel.template for step in plan.steps] == ["kernels/tiled/affine.c.j2"]
+    assert [step.kernel.template for step in plan.steps] == ["kernels/network/tiled/affine.c.j2"]
     assert pooled.bytes < plan.workspace_bytes < unpooled.bytes / 5

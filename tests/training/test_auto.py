@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer import Evaluation, TrainSettings, auto, choice, train
+from ballpass.trainer import Evaluation, TrainSettings, train
 from ballpass.trainer.bearings import CATALOGUE
+from ballpass.trainer.selection import auto, choice
 from support.machines import ringing_recordings, write_dataset
 
 SETTINGS = {"orders": CATALOGUE["6205"], "jobs": 1, "epochs": 20}
@@ -32,14 +33,14 @@ def test_the_choice_never_sees_the_windows_that_score_it(monkeypatch, two_candid
     monkeypatch.setattr(auto, "_plan", lambda *given: plans.append(plan_of(*given)) or plans[-1])
     training = train(ringing_recordings(2, each=3), TrainSettings(split=split, **SETTINGS))
 
-    def pieces(stretches):
-        return {window.tobytes() for stretch in stretches for window in stretch.windows(16)}
+    def pieces(segments):
+        return {window.tobytes() for segment in segments for window in segment.windows(16)}
 
     for fold in range(plans[0].outer.folds):
         scored = pieces(plans[1].outer.test(fold))
         for inner in (plan.inner[fold] for plan in plans):
             assert inner.name == "bearing_id"
-            assert not scored & pieces(inner.stretches)
+            assert not scored & pieces(inner.segments)
     table = training.as_dict()["auto"]
     assert table["chosen"] == two_candidates[1]
     assert table["candidates"][1]["mean_recall"] > table["candidates"][0]["mean_recall"]

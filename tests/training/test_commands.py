@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ballpass.codegen.model_file import load_model, save_model
+from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import ReadOptions, TrainSettings, find_bearing, read_dataset, read_windows, train
-from ballpass.trainer.preparation import labelled_recordings
+from ballpass.trainer.training.preparation import labelled_recordings
 from support.machines import recording, ringing, ringing_recordings, write_dataset
 
 QUICK = ("--model", "ann", "--window", 64, "--hidden", 32, "--epochs", 5)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.trainer import resampling
-from ballpass.trainer.conversion import InputFormat, convert, default_counts_per_unit
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.trainer.data import resampling
+from ballpass.trainer.data.conversion import InputFormat, convert, default_counts_per_unit
 from support.machines import recording, ringing
 
 FITTED = InputFormat(12000, 1024, True, None, None)

@@ -1,6 +1,6 @@
 import pytest
 
-from ballpass.trainer.labels import TYPE_1_LABELS, match_label
+from ballpass.trainer.data.labels import TYPE_1_LABELS, match_label
 
 PHYSICAL = ("normal", "outer", "inner", "ball")
 

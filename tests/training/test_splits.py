@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.families.base import Stretch, cut_windows
-from ballpass.trainer.splits import make_split
+from ballpass.trainer.data.splits import make_split
+from ballpass.trainer.families.base import Segment, cut_windows
 
 WINDOW = 4
 
@@ -14,17 +14,17 @@ def numbered(labels, windows=10, tail=0):
     """Every sample is different, so that a leak shows."""
     length = windows * WINDOW + tail
     return [
-        Stretch(np.arange(number * length, (number + 1) * length, dtype=np.int16), label, recording=number)
+        Segment(np.arange(number * length, (number + 1) * length, dtype=np.int16), label, recording=number)
         for number, label in enumerate(labels)
     ]
 
 
-def samples(stretches):
-    return np.concatenate([stretch.samples for stretch in stretches])
+def samples(segments):
+    return np.concatenate([segment.samples for segment in segments])
 
 
-def recordings(stretches, label=None):
-    return {stretch.recording for stretch in stretches if label in (None, stretch.label)}
+def recordings(segments, label=None):
+    return {segment.recording for segment in segments if label in (None, segment.label)}
 
 
 @settings(max_examples=60)
@@ -36,19 +36,19 @@ def recordings(stretches, label=None):
 )
 def test_no_sample_is_on_both_sides_and_every_fold_learns_every_class(counts, name, folds, seed):
     labels = [f"class {number}" for number, count in enumerate(counts) for _ in range(count)]
-    stretches = numbered(labels, tail=3)
+    segments = numbered(labels, tail=3)
     groups = (
         [f"{label} {number // 2}" for number, label in enumerate(labels)] if name == "bearing_id" else None
     )
-    split = make_split(name, stretches, WINDOW, groups=groups, folds=folds, seed=seed)
+    split = make_split(name, segments, WINDOW, groups=groups, folds=folds, seed=seed)
     for fold in range(split.folds):
         both = np.concatenate([samples(split.training(fold)), samples(split.test(fold))])
-        assert sorted(both) == samples(stretches).tolist()
-        assert {stretch.label for stretch in split.training(fold)} == set(labels)
-        assert all((np.diff(stretch.samples) == 1).all() for stretch in split.training(fold))
+        assert sorted(both) == samples(segments).tolist()
+        assert {segment.label for segment in split.training(fold)} == set(labels)
+        assert all((np.diff(segment.samples) == 1).all() for segment in split.training(fold))
     if split.folds > 1:
         tested = np.concatenate([cut_windows(split.test(k), WINDOW).samples for k in range(split.folds)])
-        assert sorted(tested[:, 0]) == cut_windows(stretches, WINDOW).samples[:, 0].tolist()
+        assert sorted(tested[:, 0]) == cut_windows(segments, WINDOW).samples[:, 0].tolist()
 
 
 def test_whole_bearings_are_held_out_with_fallbacks_for_classes_that_have_one():
@@ -76,8 +76,8 @@ def test_the_name_is_of_the_split_that_ran(labels, ran):
 
 
 def test_random_holds_out_three_tenths_of_each_class_by_the_seed():
-    stretches = numbered("aab", windows=50)
-    split, other = (make_split("random", stretches, WINDOW, seed=seed) for seed in (0, 1))
+    segments = numbered("aab", windows=50)
+    split, other = (make_split("random", segments, WINDOW, seed=seed) for seed in (0, 1))
     assert np.unique(cut_windows(split.test(0), WINDOW).labels, return_counts=True)[1].tolist() == [30, 15]
     assert split.saves_scored_model
     assert set(samples(split.test(0))) != set(samples(other.test(0)))
@@ -90,7 +90,7 @@ def test_time_holds_out_the_end_of_each_recording():
 
 def test_recordings_of_one_window_fall_on_both_sides_of_a_time_split():
     split = make_split("time", numbered("aaabbb", windows=1), WINDOW)
-    assert [stretch.label for stretch in split.test(0)] == ["a", "b"]
+    assert [segment.label for segment in split.test(0)] == ["a", "b"]
 
 
 @pytest.mark.parametrize("name", ["random", "time", "recording"])

@@ -9,14 +9,14 @@ import torch
 from scipy import signal
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model_file import model_bytes
+from ballpass.codegen.graph.model_file import model_bytes
 from ballpass.trainer import TrainSettings, evaluate, predict, read_windows, train
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import Task, cut_windows
 from ballpass.trainer.families.waveform.architecture import choose_architecture
 from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
 from ballpass.trainer.families.waveform.network import Network
-from ballpass.trainer.preparation import prepare
+from ballpass.trainer.training.preparation import prepare
 from support.firmware import assert_equal_bits, probe_windows
 from support.machines import RATE, RESONANCES_HZ, recording, ringing, ringing_recordings
 
@@ -75,9 +75,9 @@ def test_the_fast_convolution_and_its_gradients_equal_torch_s(model, padding, wi
 def test_torch_onnx_the_reference_and_the_firmware_agree(tmp_path, choices):
     task = Task(TrainSettings(**{"epochs": 40, **choices}), tuple(sorted(RESONANCES_HZ)), RATE, None)
     family = prepare_family(task)
-    stretches = prepare(task, family, ringing_recordings()).stretches
-    fitted = family.fit(stretches, lambda _: None)
-    windows = cut_windows(stretches, family.window)
+    segments = prepare(task, family, ringing_recordings()).segments
+    fitted = family.fit(segments, lambda _: None)
+    windows = cut_windows(segments, family.window)
     scores = fitted.float_scores(windows.samples, windows.centi_rpm)
     assert np.mean(np.array(task.labels)[scores.argmax(axis=1)] == windows.labels) > 0.9
 

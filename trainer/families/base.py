@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ballpass.trainer.settings import TrainSettings
 
 if TYPE_CHECKING:
-    from ballpass.codegen.model import Model
+    from ballpass.codegen.graph.model import Model
 
 Progress = Callable[[float], None]
 # Takes windows (count, window) and their centi_rpm (count,); gives scores (count, classes).
@@ -34,16 +34,16 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Segment:
     """Contiguous samples as firmware would get them, at least one window long.
 
-    No stretch given to `fit` holds a test sample, so windows may overlap freely inside one.
+    No segment given to `fit` holds a test sample, so windows may overlap freely inside one.
     """
 
     samples: NDArray[np.int16]
     label: str
     centi_rpm: int = 0  # 0 where the family does not use speed
-    recording: int = 0  # the same number for stretches of the same recording
+    recording: int = 0  # the same number for segments of the same recording
     bearing: str = ""  # the manifest's bearing_id, or empty
 
     def windows(self, window: int, hop: int | None = None) -> NDArray[np.int16]:
@@ -56,18 +56,18 @@ class Windows:
     samples: NDArray[np.int16]  # (count, window)
     centi_rpm: NDArray[np.int64]
     labels: NDArray[np.str_]
-    stretch: NDArray[np.int64]  # the index of the stretch that each window came from
+    segment: NDArray[np.int64]  # the index of the segment that each window came from
 
 
-def cut_windows(stretches: Iterable[Stretch], window: int, hop: int | None = None) -> Windows:
-    stretches = list(stretches)
-    views = [stretch.windows(window, hop) for stretch in stretches]
+def cut_windows(segments: Iterable[Segment], window: int, hop: int | None = None) -> Windows:
+    segments = list(segments)
+    views = [segment.windows(window, hop) for segment in segments]
     source = np.repeat(np.arange(len(views)), [len(view) for view in views])
     return Windows(
         samples=np.concatenate(views),
-        centi_rpm=np.array([stretch.centi_rpm for stretch in stretches], np.int64)[source],
-        labels=np.array([stretch.label for stretch in stretches])[source],
-        stretch=source,
+        centi_rpm=np.array([segment.centi_rpm for segment in segments], np.int64)[source],
+        labels=np.array([segment.label for segment in segments])[source],
+        segment=source,
     )
 
 
@@ -77,11 +77,11 @@ class Fitted:
     float_scores: FloatScorer
     parameters: int
     summary: tuple[str, ...] = ()  # lines that `train` prints, such as the inputs that were chosen
-    trial: Sequence[Stretch] = ()  # fresh simulated signals, scored when there is no data at all
+    trial: Sequence[Segment] = ()  # fresh simulated signals, scored when there is no data at all
 
 
 class Family(ABC):
-    """One object serves every fold, so it may keep whatever does not depend on the stretches."""
+    """One object serves every fold, so it may keep whatever does not depend on the segments."""
 
     window: int
     labels: tuple[str, ...]  # the model's classes, usually the task's
@@ -93,4 +93,4 @@ class Family(ABC):
     counts_per_unit: float | None = None  # the flow sets it before the first fit
 
     @abstractmethod
-    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted: ...
+    def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted: ...

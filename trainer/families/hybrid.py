@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import Node, run_in_batches
-from ballpass.codegen.labels import is_healthy
-from ballpass.codegen.model import Model
+from ballpass.codegen.graph.graph import Node, run_in_batches
+from ballpass.codegen.graph.labels import is_healthy
+from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.promote import Promote
+from ballpass.codegen.operators.network.force_class import ForceClass
+from ballpass.trainer.data.labels import ABNORMAL, match_label
 from ballpass.trainer.families import physics
-from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task, cut_windows
-from ballpass.trainer.labels import ABNORMAL, match_label
+from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task, cut_windows
 
 _LEAST_SHARE = 0.25  # of a fault's windows that must be abnormal, for abnormal to mean that fault
 _MOST_WINDOWS = 200  # judged for each fault
@@ -36,17 +36,17 @@ class HybridFamily(Family):
                 "--model hybrid needs --type 2, healthy recordings, and faults named inner, outer or ball."
             )
 
-    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
-        fitted = self.physics.fit(stretches, progress)
-        faults = sorted({stretch.label for stretch in stretches if not is_healthy(stretch.label)})
-        shares = {label: _abnormal_share(fitted.model, stretches, label) for label in faults}
+    def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
+        fitted = self.physics.fit(segments, progress)
+        faults = sorted({segment.label for segment in segments if not is_healthy(segment.label)})
+        shares = {label: _abnormal_share(fitted.model, segments, label) for label in faults}
         label = max(shares, key=shares.__getitem__)
         if shares[label] < _LEAST_SHARE:
             return fitted
         graph, index = fitted.model.graph, self.labels.index(label)
         guards = dict(graph.guards)
         flag = guards.pop(ABNORMAL)
-        named = Node("named_scores", Promote(index), (graph.scores, flag))
+        named = Node("named_scores", ForceClass(index), (graph.scores, flag))
 
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
             scores = fitted.float_scores(samples.astype(np.int16), centi_rpm.astype(np.int64))
@@ -62,8 +62,8 @@ class HybridFamily(Family):
         return Fitted(model, float_scores, fitted.parameters, (*fitted.summary, note))
 
 
-def _abnormal_share(model: Model, stretches: Sequence[Stretch], label: str) -> float:
-    windows = cut_windows((stretch for stretch in stretches if stretch.label == label), model.window)
+def _abnormal_share(model: Model, segments: Sequence[Segment], label: str) -> float:
+    windows = cut_windows((segment for segment in segments if segment.label == label), model.window)
     some = slice(None, None, -(-len(windows.samples) // _MOST_WINDOWS))
     answers = model.diagnose(windows.samples[some], windows.centi_rpm[some]).answers
     return float(np.mean(answers == model.answers.index(ABNORMAL)))

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
-from ballpass.codegen.model import Model
-from ballpass.codegen.model_file import model_id
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.rendering import render
 from ballpass.trainer.bearings import Orders
-from ballpass.trainer.candidate_table import candidate_table
 from ballpass.trainer.recordings import Inspection
 from ballpass.trainer.report.maps import describe_map
 from ballpass.trainer.report.pictures import picture
 from ballpass.trainer.report.rules import describe_rules
 from ballpass.trainer.report.signals import FEWEST_SAMPLES, draw_envelope, draw_spectrum
+from ballpass.trainer.selection.candidate_table import candidate_table
 
 _MOST_SPECTRA = 12
 

@@ -90,11 +90,11 @@ class Scene:
         return level * np.abs(1 + spread * self.random.standard_normal(self.count, np.float32))
 
     def fault(self, fault: Fault, depth_db: float) -> Signal:
-        angles, heights = fault.blows(self.orders, self.turns[-1], self.random)
+        angles, heights = fault.impacts(self.orders, self.turns[-1], self.random)
         return self._pulses(self.turns, angles, heights, depth_db)
 
     def _blemish(self, part: str, depth_db: float) -> Signal:
-        """A slight mark gives faint blows. A wavy race, or the passing of the balls, gives a smooth swell."""
+        """A slight mark gives faint impacts. A wavy race, or the balls' passing, gives a smooth swell."""
         fault = Fault.draw(self.random, part)
         if self.random.random() < 0.5:
             return self.fault(fault, depth_db)
@@ -103,7 +103,7 @@ class Scene:
         return self._harmonics(cycles, depth_db + levels - levels.mean())
 
     def _pulses(self, clock: Signal, times: Signal, heights: Signal, depth_db: float) -> Signal:
-        """Blows at `times`, which are about evenly spaced, with a random rise, ringing and echo."""
+        """Impacts at `times`, which are about evenly spaced, with a random rise, ringing and echo."""
         random = self.random
         period = (times[-1] - times[0]) / (len(times) - 1) / (clock[-1] - clock[0]) * self.count
         ages = np.arange(int(1.5 * period) + 2) / period
@@ -112,22 +112,22 @@ class Scene:
         # A ball strikes once as it enters a spall, and again as it leaves.
         echo = int(random.uniform(0, 0.35) * period)
         shape[echo:] += random.uniform(0, 0.8) * shape[: len(shape) - echo]
-        # A blow that is felt through the structure, or a wide spall, swells smoothly instead.
+        # A impact that is felt through the structure, or a wide spall, swells smoothly instead.
         if random.random() < 0.2:
             shape = np.exp(-0.5 * ((ages - 0.5) / random.uniform(0.05, 0.14)) ** 2) + 1e-6
         gains = np.abs(np.exp(-2j * np.pi * np.outer([1, 2, 3], ages)) @ shape)
         depth, depth_per_mean = 10 ** (depth_db / 20), 2 * gains.prod() ** (1 / 3) / shape.sum()
-        # The blows raise the mean that their depth is measured against.
+        # The impacts raise the mean that their depth is measured against.
         mean = depth / max(depth_per_mean - depth, 0.05)
 
         places = np.interp(times, clock, np.arange(self.count + 1))
         cell = places.astype(np.intp)
         late = heights * (places - cell)
-        blows = np.bincount(cell, heights - late, self.count + 2) + np.bincount(
+        impacts = np.bincount(cell, heights - late, self.count + 2) + np.bincount(
             cell + 1, late, self.count + 2
         )
-        blows[0] = 0  # those from before the window
-        cells = np.convolve(blows[: self.count], shape)[: self.count]
+        impacts[0] = 0  # those from before the window
+        cells = np.convolve(impacts[: self.count], shape)[: self.count]
         return cells * (mean / max(cells.mean(), 1e-9))
 
     def _periodic(self, cycles: Signal, depth_db: float, jitter: float = 0) -> Signal:
@@ -202,11 +202,11 @@ class Scene:
         return self._tones(cycles, int(self.random.integers(1, 4)), self._faint(-36, -16))
 
     def _knocks(self) -> Signal:
-        """A few heavy blows, or a crackle of light ones."""
+        """A few heavy impacts, or a crackle of light ones."""
         random = self.random
-        blows = int(log_uniform(random, 1, 200))
-        heights = random.exponential(log_uniform(random, 1, 40) / math.sqrt(blows), blows)
-        cells = np.bincount(random.integers(0, self.count, blows), heights, self.count).astype(np.float64)
+        impacts = int(log_uniform(random, 1, 200))
+        heights = random.exponential(log_uniform(random, 1, 40) / math.sqrt(impacts), impacts)
+        cells = np.bincount(random.integers(0, self.count, impacts), heights, self.count).astype(np.float64)
         decay = log_uniform(random, 0.3, 12)
         return np.convolve(cells, np.exp(-np.arange(int(4 * decay) + 1) / decay))[: self.count]
 

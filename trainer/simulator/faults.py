@@ -1,4 +1,4 @@
-"""The train of blows that a spall makes."""
+"""The train of impacts that a spall makes."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _EVEN_SHARES = {"outer": 0.5, "inner": 0.15, "ball": 0.3}
 class Fault:
     part: str
     slip: float  # the error of the part's ideal frequency, as a share of it
-    jitter: float  # of the time between blows, as a share of it
+    jitter: float  # of the time between impacts, as a share of it
     load_zone: float  # 0 is an even load, 1 just unloads the far side, and more leaves it clear
     ovality: float  # the share of that swing that comes twice a turn, as misalignment makes it
-    roughness: float  # the spread of the blows' heights
+    roughness: float  # the spread of the impacts' heights
 
     @classmethod
     def draw(cls, random: Random, part: str) -> Fault:
@@ -37,8 +37,8 @@ class Fault:
             roughness=random.uniform(0.05, 0.7),
         )
 
-    def blows(self, orders: Orders, turns: float, random: Random) -> tuple[Signal, Signal]:
-        """The shaft's angle at each blow, from before zero to beyond `turns`, and the blow's height."""
+    def impacts(self, orders: Orders, turns: float, random: Random) -> tuple[Signal, Signal]:
+        """The shaft's angle at each impact, from before zero to beyond `turns`, and the impact's height."""
         order = orders.of(self.part) * (1 + self.slip)
         count = int(turns * order * 1.1) + 4
         steps = np.maximum(random.normal(1, self.jitter, count), 0.1)
@@ -67,12 +67,12 @@ class Fault:
         severity_db: float,
         random: Random,
     ) -> Signal:
-        angles, heights = self.blows(orders, turns[-1], random)
-        blows = impulses(np.interp(angles, turns, np.arange(len(turns)), -1, -1), heights, len(turns))
+        angles, heights = self.impacts(orders, turns[-1], random)
+        impacts = impulses(np.interp(angles, turns, np.arange(len(turns)), -1, -1), heights, len(turns))
         frequencies = fft.rfftfreq(256)
         clearest = (np.abs(path.response(frequencies)) / noise_density(frequencies)).max()
-        power = max(float(np.mean(blows**2)), 1e-12)
-        return path.ring(blows) * np.float32(10 ** (severity_db / 20) / (clearest * power**0.5))
+        power = max(float(np.mean(impacts**2)), 1e-12)
+        return path.ring(impacts) * np.float32(10 ** (severity_db / 20) / (clearest * power**0.5))
 
 
 def _contact(angles: Signal, turns: float, random: Random) -> Signal:

@@ -51,7 +51,7 @@ class Machine:
         return total
 
     def knocks(self, count: int, per_second: float, random: Random) -> Signal:
-        """Blows from outside, at random times."""
-        blows = random.poisson(per_second * count / self.rate)
-        heights = NOISE_G * random.uniform(20, 200, blows)
-        return self.structure.ring(impulses(random.uniform(0, count, blows), heights, count))
+        """Impacts from outside, at random times."""
+        impacts = random.poisson(per_second * count / self.rate)
+        heights = NOISE_G * random.uniform(20, 200, impacts)
+        return self.structure.ring(impulses(random.uniform(0, count, impacts), heights, count))

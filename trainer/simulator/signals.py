@@ -36,7 +36,7 @@ def impulses(positions: Signal, heights: Signal, count: int) -> Signal:
 
 @dataclass(frozen=True)
 class Path:
-    """How a structure carries a blow to the sensor. Frequencies are shares of the sample rate."""
+    """How a structure carries an impact to the sensor. Frequencies are shares of the sample rate."""
 
     resonances: tuple[tuple[float, float, float], ...]  # frequency, damping ratio, height
 
@@ -57,7 +57,7 @@ class Path:
             total += height * loss / (1 - ratio**2 + loss)
         return total
 
-    def ring(self, blows: Signal) -> Signal:
-        length = fft.next_fast_len(len(blows), real=True)
-        spectrum = fft.rfft(blows, length) * self.response(fft.rfftfreq(length))
-        return fft.irfft(spectrum, length)[: len(blows)]
+    def ring(self, impacts: Signal) -> Signal:
+        length = fft.next_fast_len(len(impacts), real=True)
+        spectrum = fft.rfft(impacts, length) * self.response(fft.rfftfreq(length))
+        return fft.irfft(spectrum, length)[: len(impacts)]

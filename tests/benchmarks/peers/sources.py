@@ -9,7 +9,7 @@ from functools import cache
 
 import platformdirs
 
-from ballpass.codegen import cmsis_dsp
+from ballpass.codegen.kernels.signal import cmsis_dsp
 from ballpass.codegen.package_index import download
 
 CACHE = platformdirs.user_cache_path("ballpass") / "peers"

@@ -9,20 +9,20 @@ from dataclasses import asdict
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import run_in_batches
-from ballpass.codegen.labels import is_healthy
-from ballpass.codegen.model import Model
+from ballpass.codegen.graph.graph import run_in_batches
+from ballpass.codegen.graph.labels import is_healthy
+from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.trainer.bearings import PARTS
-from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
+from ballpass.trainer.data.labels import TYPE_1_LABELS
+from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task
 from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
 from ballpass.trainer.families.physics.cautions import cautions
-from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_stretches
+from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_segments
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.families.physics.layout import choose_layout
 from ballpass.trainer.families.physics.network import Learner, Network
 from ballpass.trainer.families.physics.tuning import Tuning
-from ballpass.trainer.labels import TYPE_1_LABELS
 from ballpass.trainer.simulator import LABELS
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,10 @@ class PhysicsFamily(Family):
             log.warning(caution)
         self._general: tuple[Examples, Learner] | None = None
 
-    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
+    def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         """Recordings of faults are not used."""
         examples, learner = self._fit_general(lambda share: progress(0.85 * share))
-        healthy = [stretch for stretch in stretches if is_healthy(stretch.label)]
+        healthy = [segment for segment in segments if is_healthy(segment.label)]
         baseline = learn_baseline(self.front_end, healthy) if healthy else None
         if baseline:
             self._question_health(learner, baseline)
@@ -73,7 +73,7 @@ class PhysicsFamily(Family):
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
             return network.scores(run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"])
 
-        trial = [] if stretches else trial_stretches(self.front_end.layout, self.labels, self.settings.seed)
+        trial = [] if segments else trial_segments(self.front_end.layout, self.labels, self.settings.seed)
         progress(1)
         return Fitted(model, float_scores, network.parameters, self._summary(baseline), trial)
 

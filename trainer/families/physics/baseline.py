@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.operators.baseline import Departure, FilterLevel, TurnSpread, Unexplained
-from ballpass.trainer.families.base import Stretch
+from ballpass.codegen.operators.checks.baseline import BaselineExcess, FilterLevel, TurnSpread, Unexplained
+from ballpass.trainer.families.base import Segment
 from ballpass.trainer.families.physics.examples import Backgrounds
 from ballpass.trainer.families.physics.front_end import FrontEnd
 
@@ -26,25 +26,25 @@ _SPEED_STEPS = 32
 _WINDOWS_WANTED, _MOST_OVERLAP = 200, 8
 _MOST_WINDOWS = 3000
 _MOST_BACKGROUNDS = 400
-_CORRELATED_SAMPLES = 1 << 16  # of each stretch
+_CORRELATED_SAMPLES = 1 << 16  # of each segment
 
 
 @dataclass(frozen=True)
 class Baseline:
     level: FilterLevel
     spread: TurnSpread
-    departure: Departure
+    excess: BaselineExcess
     backgrounds: Backgrounds
 
     def add_measures(self, builder: GraphBuilder) -> None:
         _add_measures(builder, self.level, self.spread)
 
     def add_judgement(self, builder: GraphBuilder, scores: str, name: str) -> None:
-        builder.add("departure", self.departure, "level", "spread", CENTI_RPM)
-        builder.add(name, Unexplained(), "departure", scores)
+        builder.add("excess", self.excess, "level", "spread", CENTI_RPM)
+        builder.add(name, Unexplained(), "excess", scores)
 
 
-def learn_baseline(front_end: FrontEnd, healthy: Sequence[Stretch]) -> Baseline:
+def learn_baseline(front_end: FrontEnd, healthy: Sequence[Segment]) -> Baseline:
     layout = front_end.layout
     level = FilterLevel(_whitening_taps(healthy), max(_ORDER + 2, layout.window // _FRAMES))
     spread = TurnSpread(layout.count, min(2**32 - 1, round(60 * layout.cell_rate * 256)))
@@ -54,16 +54,16 @@ def learn_baseline(front_end: FrontEnd, healthy: Sequence[Stretch]) -> Baseline:
 
     hop = _hop(healthy, layout.window)
     envelopes, levels, spreads, speeds = [], [], [], []
-    for stretch in healthy:
-        values = run_in_batches(graph, stretch.windows(layout.window, hop), stretch.centi_rpm, stages)
+    for segment in healthy:
+        values = run_in_batches(graph, segment.windows(layout.window, hop), segment.centi_rpm, stages)
         envelopes += list(values["envelope"])
         levels += values["level"][:, 0].tolist()
         spreads += values["spread"][:, 0].tolist()
-        speeds += [stretch.centi_rpm] * len(values["level"])
-    departure = _limits(np.array(levels), np.array(spreads), np.array(speeds), layout.accepted_rpm)
+        speeds += [segment.centi_rpm] * len(values["level"])
+    excess = _limits(np.array(levels), np.array(spreads), np.array(speeds), layout.accepted_rpm)
     every = math.ceil(len(speeds) / _MOST_BACKGROUNDS)
     return Baseline(
-        level, spread, departure, Backgrounds(np.array(envelopes[::every]), np.array(speeds[::every]))
+        level, spread, excess, Backgrounds(np.array(envelopes[::every]), np.array(speeds[::every]))
     )
 
 
@@ -72,17 +72,17 @@ def _add_measures(builder: GraphBuilder, level: FilterLevel, spread: TurnSpread)
     builder.add("spread", spread, "modulation", CENTI_RPM)
 
 
-def _hop(healthy: Sequence[Stretch], window: int) -> int:
+def _hop(healthy: Sequence[Segment], window: int) -> int:
     """Windows overlap where there are few, and are spaced out where there are very many."""
-    samples = sum(len(stretch.samples) for stretch in healthy)
+    samples = sum(len(segment.samples) for segment in healthy)
     return max(window // _MOST_OVERLAP, min(window, samples // _WINDOWS_WANTED), samples // _MOST_WINDOWS)
 
 
-def _whitening_taps(healthy: Sequence[Stretch]) -> Integers:
+def _whitening_taps(healthy: Sequence[Segment]) -> Integers:
     """After this filter every band of the healthy machine counts alike, so a rise in a quiet one shows."""
     lags = np.zeros(_ORDER + 1)
-    for stretch in healthy:
-        steps = np.diff(stretch.samples[:_CORRELATED_SAMPLES].astype(np.float64))
+    for segment in healthy:
+        steps = np.diff(segment.samples[:_CORRELATED_SAMPLES].astype(np.float64))
         lags += np.array([steps[lag:] @ steps[: len(steps) - lag] for lag in range(_ORDER + 1)]) / (
             steps @ steps + 1
         )
@@ -95,7 +95,7 @@ def _whitening_taps(healthy: Sequence[Stretch]) -> Integers:
 
 def _limits(
     levels: Integers, spreads: Integers, centi_rpm: Integers, rpm_range: tuple[float, float]
-) -> Departure:
+) -> BaselineExcess:
     slowest = int(100 * rpm_range[0])
     step = math.ceil((100 * rpm_range[1] - slowest + 1) / _SPEED_STEPS)
     tops = np.log10(slowest + step * np.arange(1, _SPEED_STEPS + 1))
@@ -106,4 +106,4 @@ def _limits(
     expected = np.interp(tops, known, loudest) + 100 * _GROWTH_DB * np.maximum(0, tops - known[-1])
     level_limits = np.minimum(expected + 100 * LEVEL_MARGIN_DB, 2**15 - 1).astype(np.int16)
     spread_limit = max(100 * _LOWEST_SPREAD_DB, 3 * float(np.median(spreads)), 1.25 * spreads.max())
-    return Departure(level_limits, slowest, step, min(round(spread_limit), 2**15 - 1))
+    return BaselineExcess(level_limits, slowest, step, min(round(spread_limit), 2**15 - 1))

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.combs import LEVEL, LOWEST_LEVEL, PROMINENCE
+from ballpass.codegen.operators.signal.combs import LEVEL, LOWEST_LEVEL, PROMINENCE
 from ballpass.trainer.bearings import PARTS
-from ballpass.trainer.families.base import Progress, Stretch
+from ballpass.trainer.data.labels import match_label
+from ballpass.trainer.families.base import Progress, Segment
 from ballpass.trainer.families.physics.front_end import SHOULDER, FrontEnd
 from ballpass.trainer.families.physics.layout import SPEED_ERROR, Layout
-from ballpass.trainer.labels import match_label
 from ballpass.trainer.simulator import LABELS, Fault, simulate
 from ballpass.trainer.simulator.envelopes import Scene, narrowing_db
 from ballpass.trainer.simulator.signals import Random, log_uniform
@@ -121,10 +121,10 @@ def _draw(
     return envelope, rpm * (1 + error)
 
 
-def trial_stretches(layout: Layout, labels: tuple[str, ...], seed: int) -> list[Stretch]:
+def trial_segments(layout: Layout, labels: tuple[str, ...], seed: int) -> list[Segment]:
     """Raw signals of other machines, with clear faults, which test the whole graph."""
     random = np.random.default_rng(seed)
-    stretches: list[Stretch] = []
+    segments: list[Segment] = []
     for _ in range(
         int(np.clip(_TRIAL_SAMPLES // layout.window // len(LABELS), _FEWEST_TRIALS, _MOST_TRIALS))
     ):
@@ -134,5 +134,5 @@ def trial_stretches(layout: Layout, labels: tuple[str, ...], seed: int) -> list[
                 label, layout.orders, rpm, layout.rate, layout.seconds, 0, machine, _TRIAL_SEVERITY_DB
             )
             samples = np.rint(signal * (16000 / np.abs(signal).max())).astype(np.int16)
-            stretches.append(Stretch(samples, match_label(label, labels), round(100 * rpm), len(stretches)))
-    return stretches
+            segments.append(Segment(samples, match_label(label, labels), round(100 * rpm), len(segments)))
+    return segments

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import signal
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers, Tensor
-from ballpass.codegen.operators.combs import (
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.operators.signal.combs import (
     POSITION_BITS,
     CombEvidence,
     CombFeatures,
@@ -18,10 +20,8 @@ from ballpass.codegen.operators.combs import (
     CombSearch,
     Prominence,
 )
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.spectrum import LogSpectrum, hann
-from ballpass.codegen.operators.speed import SpeedOutside
-from ballpass.codegen.operators.whitening import Modulation, WhitenedEnvelope
+from ballpass.codegen.operators.signal.spectrum import LogSpectrum, hann
+from ballpass.codegen.operators.signal.whitening import Modulation, WhitenedEnvelope
 from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.families.physics.layout import SEARCH_REACH, Layout
 from ballpass.trainer.simulator.envelopes import MAINS_HZ, on_shaft_harmonic
@@ -99,9 +99,9 @@ class FrontEnd:
         )
 
     def contrasts(self, part: str) -> list[Floats]:
-        """Weights on the prominences that tell a part on a shaft harmonic from a blow once a turn.
+        """Weights on the prominences that tell a part on a shaft harmonic from an impact once a turn.
 
-        Such a blow raises all shaft harmonics alike, or all the sidebands if it waits for a ball.
+        Such an impact raises all shaft harmonics alike, or all the sidebands if it waits for a ball.
         """
         order = self.layout.orders.of(part)
         if not on_shaft_harmonic(order):
@@ -159,8 +159,10 @@ class FrontEnd:
 
     def _combs(self, lines: list[Line]) -> tuple[Integers, tuple[int, ...]]:
         scale = self.layout.bins_per_order(0.01) * 2 ** (24 + POSITION_BITS)
-        pitches = np.rint([line.order * scale for line in lines]).clip(0, 2**32 - 1).astype(np.uint32)
-        return pitches, tuple(sum(line.comb == comb for line in lines) for comb in COMBS)
+        bins_per_centi_rpm = (
+            np.rint([line.order * scale for line in lines]).clip(0, 2**32 - 1).astype(np.uint32)
+        )
+        return bins_per_centi_rpm, tuple(sum(line.comb == comb for line in lines) for comb in COMBS)
 
     def _search(self, bins: int) -> CombSearch:
         """In steps of at most a bin for the highest line."""

@@ -12,10 +12,10 @@ from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators.affine import Dense
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers, Reshape
-from ballpass.codegen.operators.pooling import MaxPool
+from ballpass.codegen.operators.network.affine import Dense
+from ballpass.codegen.operators.network.pooling import MaxPool
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.physics.examples import CONTRAST_DB, Examples

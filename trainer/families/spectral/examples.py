@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.trainer.families.base import Stretch
+from ballpass.trainer.families.base import Segment
 from ballpass.trainer.families.spectral.layout import Layout
 
 FEWEST_OF_A_CLASS = 8
@@ -64,7 +64,7 @@ def _evenly(total: int, most: int) -> Integers:
 
 
 def cut_examples(
-    stretches: Sequence[Stretch], labels: Sequence[str], layout: Layout
+    segments: Sequence[Segment], labels: Sequence[str], layout: Layout
 ) -> tuple[Integers, Integers, Examples]:
     """Samples, speeds and their examples. Each class gets an equal share of a bounded number of windows,
     spread evenly over its recordings, and overlapping where they are short."""
@@ -74,9 +74,9 @@ def cut_examples(
         min(_MOST_WINDOWS, _MOST_SAMPLES // window, _MOST_FFT_POINTS // layout.length) // len(labels),
     )
     hop = max(1, int(_FINEST_HOP * window))
-    chosen: list[tuple[Stretch, int]] = []
+    chosen: list[tuple[Segment, int]] = []
     for label in labels:
-        own = [stretch for stretch in stretches if stretch.label == label]
+        own = [segment for segment in segments if segment.label == label]
         starts = [(item, start) for item in own for start in range(0, len(item.samples) - window + 1, hop)]
         chosen += [starts[pick] for pick in _evenly(len(starts), share)]
     bearings = [f"id {item.bearing}" if item.bearing else f"recording {item.recording}" for item, _ in chosen]

@@ -4,18 +4,18 @@ import logging
 from collections.abc import Sequence
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Model
-from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task
+from ballpass.codegen.graph.model import Model
+from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.guard import add_guard
 from ballpass.trainer.families.spectral.inputs import ALWAYS
 from ballpass.trainer.families.spectral.layout import choose_layout
-from ballpass.trainer.families.spectral.lessons import Lessons, prepare_lessons
 from ballpass.trainer.families.spectral.lines import Line, collisions
 from ballpass.trainer.families.spectral.mlp import fit_mlp, layer_sizes
 from ballpass.trainer.families.spectral.network import Network
 from ballpass.trainer.families.spectral.rbf import fit_rbf
 from ballpass.trainer.families.spectral.som import fit_som, map_size
+from ballpass.trainer.families.spectral.training_set import TrainingSet, prepare_training_set
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +47,15 @@ class SpectralFamily(Family):
         if self.settings.model == "som":
             map_size(self.settings, len(self.labels))
 
-    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
-        lessons = prepare_lessons(
-            self.task, self.layout, self.line_count, stretches, lambda share: progress(share / 2)
+    def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
+        training_set = prepare_training_set(
+            self.task, self.layout, self.line_count, segments, lambda share: progress(share / 2)
         )
-        inputs, taught = lessons.inputs, lessons.taught
+        inputs, taught = training_set.inputs, training_set.taught
         self._name_collisions(inputs.lines)
         network = FITS[str(self.settings.model)](
-            lessons.values[taught],
-            lessons.examples.take(taught),
+            training_set.values[taught],
+            training_set.examples.take(taught),
             len(self.labels),
             self.settings,
             lambda share: progress((1 + share) / 2),
@@ -67,20 +67,20 @@ class SpectralFamily(Family):
             f"Network: {network.describe()}",
             "Gain matters: the noise floor is a level, so keep to the recordings' sensor and scale",
         ]
-        if dropped := len(set(lessons.examples.recordings[~taught])):
+        if dropped := len(set(training_set.examples.recordings[~taught])):
             summary.append(f"Left out: {dropped} race-fault recording(s) that show no line")
         return Fitted(
-            self.assemble(lessons, network),
+            self.assemble(training_set, network),
             lambda windows, speeds: network.scores(inputs.from_samples(windows, speeds)),
             network.parameters,
             tuple(summary),
         )
 
-    def assemble(self, lessons: Lessons, network: Network) -> Model:
-        inputs = lessons.inputs
+    def assemble(self, training_set: TrainingSet, network: Network) -> Model:
+        inputs = training_set.inputs
         builder = inputs.start_graph()
         network.add_to(builder)
-        unknown = add_guard(builder, lessons, self.settings.seed)
+        unknown = add_guard(builder, training_set, self.settings.seed)
         writer = OnnxWriter("inputs", len(inputs.names))
         facts = {
             "features": self.layout.features,

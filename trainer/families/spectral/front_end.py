@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.envelope import BandEnvelope, HilbertEnvelope
-from ballpass.codegen.operators.familiarity import swell
-from ballpass.codegen.operators.lines import LinePeaks, NoiseFloor
-from ballpass.codegen.operators.spectrum import LogSpectrum, hann
-from ballpass.codegen.operators.speed import SpeedOutside
+from ballpass.codegen.operators.checks.familiarity import swell
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope
+from ballpass.codegen.operators.signal.lines import LinePeaks, NoiseFloor
+from ballpass.codegen.operators.signal.spectrum import LogSpectrum, hann
 from ballpass.trainer.families.spectral.layout import FIRST_BIN, Layout
 from ballpass.trainer.families.spectral.lines import Line
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.codegen.labels import is_healthy
+from ballpass.codegen.graph.labels import is_healthy
 from ballpass.codegen.operators.base import Integers
 from ballpass.trainer.bearings import part_named
 from ballpass.trainer.families.spectral.examples import Examples

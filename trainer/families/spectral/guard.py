@@ -6,51 +6,53 @@ alone would not do: noise of the right loudness has the same envelope spectrum a
 
 import numpy as np
 
-from ballpass.codegen.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.familiarity import Colour, FarFromTraining
-from ballpass.trainer.families.spectral.lessons import Lessons
+from ballpass.codegen.operators.checks.familiarity import FarFromTraining, SpectralShape
+from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.trainer.families.spectral.network import (
     INPUT_SCALE,
     class_centres,
     integer_distances,
     squared_distances,
 )
+from ballpass.trainer.families.spectral.training_set import TrainingSet
 
 _CENTRES = 24
 _COVERED = 0.998  # of the training windows
 _MARGIN = 1.3
 # The least reach, in tens of decibels. A new bearing with a known fault can lie this far from the old ones.
 _LEAST_INPUT_REACH = 2.0
-_LEAST_COLOUR_REACH = 0.5
+_LEAST_SHAPE_REACH = 0.5
 _WHITE_REACH = 0.15  # white noise stays within 0.1; the reach shrinks if the training data is nearly as white
 _LEAST_SWELL = 3500  # centi-decibels, as is the margin
 _SWELL_MARGIN = 600
 
 
-def add_guard(builder: GraphBuilder, lessons: Lessons, seed: int) -> str:
+def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> str:
     """Returns the name of the flag."""
-    classes, colours = lessons.examples.classes, lessons.colours * INPUT_SCALE
-    builder.add("colour", Colour.for_window(builder.window), SAMPLES)
-    centres, colour_reach = _territory(colours, classes, _LEAST_COLOUR_REACH, seed)
-    builder.add("colour_distances", integer_distances(centres))
-    whitest = np.quantile(np.linalg.norm(colours, axis=1), 1 - _COVERED)
+    classes, shapes = training_set.examples.classes, training_set.shapes * INPUT_SCALE
+    builder.add("spectral_shape", SpectralShape.for_window(builder.window), SAMPLES)
+    centres, shape_reach = _territory(shapes, classes, _LEAST_SHAPE_REACH, seed)
+    builder.add("shape_distances", integer_distances(centres))
+    whitest = np.quantile(np.linalg.norm(shapes, axis=1), 1 - _COVERED)
 
     # In plain decibels, without the weights that the inputs carry for the network.
-    weights = lessons.inputs.weights
-    centres, reach = _territory(lessons.values / weights, classes, _LEAST_INPUT_REACH, seed)
+    weights = training_set.inputs.weights
+    centres, reach = _territory(training_set.values / weights, classes, _LEAST_INPUT_REACH, seed)
     distances, scale = WeightedDistance.quantise(
         centres * weights, reach * weights, builder.tensors["inputs"], INPUT_SCALE
     )
     builder.add("input_distances", distances, "inputs")
     guard = FarFromTraining(
         input_limit=round(1 / scale),
-        colour_limit=round((colour_reach / INPUT_SCALE) ** 2),
+        shape_limit=round((shape_reach / INPUT_SCALE) ** 2),
         white_limit=round((min(_WHITE_REACH, whitest / _MARGIN) / INPUT_SCALE) ** 2),
-        swell_limit=max(_LEAST_SWELL, int(lessons.swells.max()) + _SWELL_MARGIN),
+        swell_limit=max(_LEAST_SWELL, int(training_set.swells.max()) + _SWELL_MARGIN),
     )
-    builder.add("unfamiliar", guard, "input_distances", "colour_distances", "colour", "spectrum", "floor")
+    builder.add(
+        "unfamiliar", guard, "input_distances", "shape_distances", "spectral_shape", "spectrum", "floor"
+    )
     return builder.last
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.graph import CENTI_RPM, SAMPLES, GraphBuilder
+from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import INT32_MAX, Floats, Integers
-from ballpass.codegen.operators.lines import FEATURE_LIMIT, SPEED_BITS, LineFeatures
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.speed import SpeedOutside
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.operators.signal.lines import FEATURE_LIMIT, SPEED_BITS, LineFeatures
 from ballpass.trainer.families.spectral.front_end import FrontEnd
 from ballpass.trainer.families.spectral.lines import Line
 from ballpass.trainer.families.spectral.network import CENTI_DB_PER_UNIT, INPUT_SCALE

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.operators.fft import REAL_LENGTHS
+from ballpass.codegen.operators.signal.fft import REAL_LENGTHS
 from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.spectral.lines import RESOLUTION_BINS, Line, fault_lines

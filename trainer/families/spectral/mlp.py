@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators.affine import Dense
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.lookup import Lookup
+from ballpass.codegen.operators.network.affine import Dense
+from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import FEWEST_OF_A_CLASS, Examples

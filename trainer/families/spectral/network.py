@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.lines import FEATURE_BITS
+from ballpass.codegen.operators.network.distance import WeightedDistance
+from ballpass.codegen.operators.signal.lines import FEATURE_BITS
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 
 CENTI_DB_PER_UNIT = 1000  # a float network's inputs are in tens of decibels

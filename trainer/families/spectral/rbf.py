@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.graph import GraphBuilder
-from ballpass.codegen.operators.affine import Dense
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats
-from ballpass.codegen.operators.lookup import Lookup
+from ballpass.codegen.operators.network.affine import Dense
+from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples

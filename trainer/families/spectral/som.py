@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.familiarity import NearestOfEach
+from ballpass.codegen.operators.checks.familiarity import NearestOfEach
 from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples

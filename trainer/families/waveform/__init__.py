@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.model import Model
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.trainer.families.base import Family, Fitted, Progress, Stretch, Task, cut_windows
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task, cut_windows
 from ballpass.trainer.families.waveform.architecture import choose_architecture
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class WaveformFamily(Family):
         self.window = self.architecture.window
         self.slow = not task.settings.epochs or task.settings.epochs > _QUICK_EPOCHS
 
-    def fit(self, stretches: Sequence[Stretch], progress: Progress) -> Fitted:
+    def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         # Imported here, so that bad input is refused before the wait for torch.
         import torch
 
@@ -39,11 +39,11 @@ class WaveformFamily(Family):
         from ballpass.trainer.families.waveform.network import Network
         from ballpass.trainer.families.waveform.quantising import quantise
 
-        windows, notes = self._sound_windows(stretches)
+        windows, notes = self._sound_windows(segments)
         random = torch.Generator().manual_seed(self.task.settings.seed)
         with fitting.single_thread():
             network = Network(self.architecture, len(self.labels), random)
-            sampler = fitting.Sampler(stretches, self.labels, self.window, random)
+            sampler = fitting.Sampler(segments, self.labels, self.window, random)
             fitting.fit_network(network, sampler, self.task.settings.epochs, progress)
             graph, guard_notes = quantise(network, windows)
         onnx_network = export(network, len(self.labels))
@@ -55,9 +55,9 @@ class WaveformFamily(Family):
             (*notes, *guard_notes),
         )
 
-    def _sound_windows(self, stretches: Sequence[Stretch]) -> tuple[NDArray[np.int16], tuple[str, ...]]:
+    def _sound_windows(self, segments: Sequence[Segment]) -> tuple[NDArray[np.int16], tuple[str, ...]]:
         """The windows that pass the sensor check, which alone may set the guard and the scales."""
-        windows = cut_windows(stretches, self.window)
+        windows = cut_windows(segments, self.window)
         sound = SensorCheck.for_window(self.window).evaluate(windows.samples)[:, 0] == 0
         if lost := sorted(set(self.labels) - set(windows.labels[sound])):
             raise InputError(

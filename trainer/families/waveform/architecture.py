@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.operators.sliding import Padding, Pair
+from ballpass.codegen.operators.network.sliding import Padding, Pair
 from ballpass.trainer.settings import Fusion, TrainSettings
 
 WINDOW = 1024

@@ -1,4 +1,4 @@
-"""Gradient descent on windows drawn from anywhere in the training stretches."""
+"""Gradient descent on windows drawn from anywhere in the training segments."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ballpass.trainer.families.base import Progress, Stretch
+from ballpass.trainer.families.base import Progress, Segment
 from ballpass.trainer.families.waveform.network import Network
 from ballpass.trainer.families.waveform.optimiser import RotatedAdam
 
@@ -26,17 +26,17 @@ class Sampler:
     """Draws rare classes, and the places that the network still gets wrong, more often than the rest."""
 
     def __init__(
-        self, stretches: Sequence[Stretch], labels: Sequence[str], window: int, random: torch.Generator
+        self, segments: Sequence[Segment], labels: Sequence[str], window: int, random: torch.Generator
     ) -> None:
         self.window, self.random = window, random
-        # Each stretch wraps round, so that its ends are drawn as often as its middle.
-        pieces = [np.concatenate([stretch.samples, stretch.samples[:window]]) for stretch in stretches]
+        # Each segment wraps round, so that its ends are drawn as often as its middle.
+        pieces = [np.concatenate([segment.samples, segment.samples[:window]]) for segment in segments]
         offsets = np.cumsum([0, *map(len, pieces[:-1])])
-        counts = [len(stretch.samples) // window for stretch in stretches]
+        counts = [len(segment.samples) // window for segment in segments]
         self.windows = torch.from_numpy(np.concatenate(pieces)).unfold(0, window, 1)
         starts = [offset + window * np.arange(count) for offset, count in zip(offsets, counts, strict=True)]
         self.starts = torch.from_numpy(np.concatenate(starts))
-        self.classes = torch.from_numpy(np.repeat([labels.index(s.label) for s in stretches], counts))
+        self.classes = torch.from_numpy(np.repeat([labels.index(s.label) for s in segments], counts))
         self.rarity = torch.bincount(self.classes).float().rsqrt()[self.classes]
         self.error = torch.ones(len(self.starts))
 

@@ -9,9 +9,9 @@ vibration. Its mean steps are alike at every lag only for white noise.
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.codegen.graph import GraphBuilder
+from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.operators.texture import Texture, Unfamiliar
+from ballpass.codegen.operators.checks.differences import MagnitudeDifferences, OutsideBounds
 from ballpass.trainer.families.waveform.architecture import COUNTS_PER_DEVIATION
 
 _STEADIEST = 0.85  # mean magnitude in deviations, halfway from Gaussian to a tone
@@ -24,7 +24,7 @@ _BELOW_TRAINING, _ABOVE_TRAINING = 0.5, 1.25
 
 def add_guard(builder: GraphBuilder, windows: NDArray[np.int16]) -> tuple[str, ...]:
     """Follows the standardising stage. Says which tests the training data leaves no room for."""
-    builder.add("texture", Texture())
+    builder.add("differences", MagnitudeDifferences())
     seen = builder.run(windows)
     one_deviation = COUNTS_PER_DEVIATION * builder.window
     low = np.quantile(seen, _REJECTED_SHARE, axis=0) * _BELOW_TRAINING
@@ -43,7 +43,7 @@ def add_guard(builder: GraphBuilder, windows: NDArray[np.int16]) -> tuple[str, .
     if reach < _USEFUL_NOISE_REACH:
         notes.append("Some training windows are like white noise, so noise may not be answered unknown.")
     bounds = (low, high, middle - reach * spread, middle + reach * spread)
-    builder.add("unfamiliar", Unfamiliar(*map(_integers, bounds)))
+    builder.add("unfamiliar", OutsideBounds(*map(_integers, bounds)))
     return tuple(notes)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.codegen.graph import SAMPLES, Graph, GraphBuilder
+from ballpass.codegen.graph.graph import SAMPLES, Graph, GraphBuilder
 from ballpass.codegen.importing.layers import (
     RELU,
     FloatAveragePool,
@@ -14,12 +14,12 @@ from ballpass.codegen.importing.layers import (
     Layer,
 )
 from ballpass.codegen.importing.quantiser import Precision, add_layers
-from ballpass.codegen.operators.affine import Dense
 from ballpass.codegen.operators.base import Floats
-from ballpass.codegen.operators.distance import WeightedDistance
-from ballpass.codegen.operators.lookup import Lookup
-from ballpass.codegen.operators.sensor import SensorCheck
-from ballpass.codegen.operators.standardise import Standardise
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.network.affine import Dense
+from ballpass.codegen.operators.network.distance import WeightedDistance
+from ballpass.codegen.operators.network.lookup import Lookup
+from ballpass.codegen.operators.signal.standardise import Standardise
 from ballpass.trainer.families.waveform.architecture import COUNTS_PER_DEVIATION
 from ballpass.trainer.families.waveform.guard import add_guard
 from ballpass.trainer.families.waveform.network import DenseLayer, FuzzyClassifier, Network

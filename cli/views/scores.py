@@ -1,0 +1,67 @@
+"""What the commands that make or score a model share."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ballpass.cli.views.console import print_table
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.selection.candidate_table import candidate_table
+
+if TYPE_CHECKING:
+    from ballpass.trainer import Evaluation, Training
+
+
+def check_destination(out: Path) -> None:
+    """Before training, so that a slip costs neither the wait nor a recording."""
+    if out.is_dir() or (out.is_file() and out.suffix.lower() != ".onnx"):
+        raise InputError(f"{out}: it exists, and is not a model. Give --out a name such as model.onnx.")
+    folder = next(path for path in out.absolute().parents if path.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{out}: cannot write in {folder}. Choose another --out.")
+
+
+def headline(evaluation: Evaluation) -> str:
+    return (
+        f"accuracy {evaluation.accuracy:.2%}, unknown {evaluation.share('unknown'):.2%}, "
+        f"mean recall {evaluation.mean_recall:.2%} on {evaluation.windows:,} windows"
+    )
+
+
+def print_confusion(evaluation: Evaluation) -> None:
+    confusion, recall = evaluation.confusion, evaluation.recall
+    print_table(
+        ["true \\ answer", *next(iter(confusion.values())), "recall"],
+        [[label, *row.values(), f"{recall[label]:.2%}"] for label, row in confusion.items()],
+    )
+
+
+def print_training(training: Training, out: Path) -> None:
+    model = training.model
+    if choice := model.facts.get("auto"):
+        _print_choice(choice)
+    speeds = ", {:g} to {:g} rpm".format(*model.rpm_range) if model.rpm_range else ""
+    print(
+        f"{training.name}: {training.parameters:,} parameters, "
+        f"windows of {model.window} samples at {model.sample_rate_hz:g} Hz{speeds}"
+    )
+    for line in training.summary:
+        print(line)
+    print()
+    print_confusion(training.integer)
+    print()
+    print(f"integer: {headline(training.integer)}")
+    print(f"float:   accuracy {training.float.accuracy:.2%}, with no guards")
+    if len(folds := [fold["accuracy"] for fold in model.facts.get("folds", ())]) > 1:
+        print(f"folds:   accuracy from {min(folds):.2%} to {max(folds):.2%}")
+    print("\n".join(training.explanation))
+    print(f"Wrote {out}")
+
+
+def _print_choice(choice: dict[str, Any]) -> None:
+    print_table(*candidate_table(choice))
+    for line in choice["dropped"]:
+        print(f"Left out {line}")
+    print(f"{choice['reason']}\n")

@@ -1,0 +1,1 @@
+"""What ballpass knows of chips and boards."""

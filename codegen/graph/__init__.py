@@ -1,0 +1,1 @@
+"""The integer graph, the model that holds it, and the model's file."""

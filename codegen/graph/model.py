@@ -1,0 +1,83 @@
+"""A trained detector, and the diagnoses that its firmware must give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.graph import GUARDS, LINE_FIELDS, Graph, run_in_batches
+from ballpass.codegen.operators.base import Integers, require
+
+if TYPE_CHECKING:
+    import onnx
+
+SPECIAL_ANSWERS = ("unknown", "abnormal", "sensor_fault")
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnoses:
+    """What `<name>_run` gives, with a leading axis of windows."""
+
+    statuses: Integers
+    answers: Integers  # indices into Model.answers, and the values of the C enum
+    scores: Integers  # (windows, classes)
+    lines: Integers  # (windows, lines, LINE_FIELDS); no lines for a model without evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A few windows like those the model was trained on, so that checks need no recordings."""
+
+    samples: Integers
+    centi_rpm: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    graph: Graph
+    labels: tuple[str, ...]
+    sample_rate_hz: float
+    network: "onnx.ModelProto"  # the float network, for other tools; the integer graph does not use it
+    counts_per_unit: float | None = None
+    unit: str | None = None
+    gain_invariant: bool = True  # if so, each recording may be scaled to fit int16
+    rpm_range: tuple[float, float] | None = None  # None where speed is ignored
+    line_names: tuple[str, ...] = ()
+    examples: Examples | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)  # JSON: how it was trained, and what it scored
+
+    def __post_init__(self) -> None:
+        tensors = self.graph.tensors
+        require(len(set(self.labels)) == len(self.labels), "two labels are the same")
+        require(tensors[self.graph.scores].size == len(self.labels), "each label needs one score")
+        lines = tensors[self.graph.lines].shape[0] if self.graph.lines else 0
+        require(lines == len(self.line_names), "each line of evidence needs a name")
+
+    @property
+    def window(self) -> int:
+        return self.graph.window
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """A label may itself be a special answer, as `abnormal` is for a healthy-or-faulty detector."""
+        return self.labels + tuple(answer for answer in SPECIAL_ANSWERS if answer not in self.labels)
+
+    def diagnose(self, samples: Integers, centi_rpm: Integers | int = 0) -> Diagnoses:
+        """`samples` is int16, of (windows, window). Speed is in hundredths of an rpm, for all or for each."""
+        if samples.dtype != np.int16 or samples.shape[1:] != (self.window,):
+            raise InputError(
+                f"The model takes int16 windows of shape (count, {self.window}), "
+                f"not {samples.dtype} of shape {samples.shape}. Convert and cut the signal first."
+            )
+        graph, count = self.graph, len(samples)
+        values = run_in_batches(graph, samples, centi_rpm, graph.outputs)
+        scores = values[graph.scores].reshape(count, len(self.labels)).astype(np.int32)
+        statuses, answers = np.zeros(count, np.int32), scores.argmax(axis=1).astype(np.int32)
+        for name, guard in reversed(GUARDS.items()):
+            if name in graph.guards:
+                raised = values[graph.guards[name]][:, 0] != 0
+                statuses[raised], answers[raised] = guard.status, self.answers.index(guard.answer)
+        lines = values[graph.lines] if graph.lines else np.empty((count, 0, len(LINE_FIELDS)), np.int32)
+        return Diagnoses(statuses, answers, scores, lines.astype(np.int32))

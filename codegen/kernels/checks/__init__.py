@@ -1,0 +1,1 @@
+"""Kernels for the checks that can overrule the scores."""

@@ -1,0 +1,74 @@
+"""Separable blocks in little code: for `--optimize size`, and as portable C."""
+
+import numpy as np
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
+from ballpass.codegen.kernels.network.portable import affine_constants
+from ballpass.codegen.kernels.network.separable.block import Block, Filter
+from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.network.affine import Conv
+
+_MOST_UNROLLED = 12  # taps down, or channels across
+_GROUP = 3  # output channels in one call of the SIMD routine
+_BYTES_PER_TURN = {"dsp": 4, "helium": 16}  # of its loop
+_SHIFT_BITS = 5
+_LONGEST_PATCH = 255
+
+
+def _block(site: Site) -> Block | None:
+    block = Block.at(site)
+    return block if block and max(block.down.taps, block.across.depth) <= _MOST_UNROLLED else None
+
+
+@kernel(Conv, Rank.PORTABLE_FUSED)
+def plain_block(site: Site, _: Conv) -> Kernel | None:
+    if not (block := _block(site)):
+        return None
+    constants = {
+        f"{axis}_{key}": values
+        for axis, conv in (("down", block.down), ("across", block.across))
+        for key, values in affine_constants(conv.layer).items()
+    }
+    return block.kernel("kernels/network/separable/plain.c.j2", {}, constants, block.line_bytes)
+
+
+@kernel(Conv, Rank.FUSED)
+def small_block(site: Site, layer: Conv) -> Kernel | None:
+    """With SIMD, one routine serves every convolution. The one down the columns gathers patches for it."""
+    if site.optimize != "size" or not (block := _block(site)):
+        return None
+    turn = _BYTES_PER_TURN.get(site.instruction_set)
+    tables = [_table(conv, turn) for conv in (block.down, block.across) if turn and _suits(conv, turn)]
+    if not turn or len(tables) < 2 or block.width % 2:
+        return plain_block(site, layer)
+    down, across = tables
+    patch_bytes = 4 * (down.shape[1] // _GROUP - 1)
+    words = {"down_words": down.shape[1], "across_words": across.shape[1]}
+    return block.kernel(
+        "kernels/network/separable/dual_block.c.j2",
+        {"group": _GROUP, "patch_bytes": patch_bytes, **words},
+        {"down_weights": down, "across_weights": across},
+        # The last turn reads past the line, where it meets weights of zero.
+        scratch_bytes=2 * patch_bytes + block.line_bytes + turn,
+        helpers=("kernels/network/separable/dual.c.j2",),
+    )
+
+
+def _bias(conv: Filter, turn: int) -> Integers:
+    """Signed samples are gathered with 128 added, and Helium takes 128 off every sample."""
+    offset = 128 * (conv.signed - (turn == _BYTES_PER_TURN["helium"]))
+    return conv.layer.bias - offset * conv.layer.rows.sum(axis=1)
+
+
+def _suits(conv: Filter, turn: int) -> bool:
+    bias_fits = np.abs(_bias(conv, turn)).max() < 2 ** (31 - _SHIFT_BITS)
+    return bool(bias_fits) and conv.channels % _GROUP == 0 and conv.taps * conv.depth + turn <= _LONGEST_PATCH
+
+
+def _table(conv: Filter, turn: int) -> Integers:
+    """For each group: its channels' weights, a turn's worth of each in turn, then their biases and shifts."""
+    layer, groups = conv.layer, conv.channels // _GROUP
+    padded = np.pad(layer.rows, ((0, 0), (0, -layer.rows.shape[1] % turn))).astype(np.int8)
+    weights = padded.view("<i4").reshape(groups, _GROUP, -1, turn // 4).swapaxes(1, 2).reshape(groups, -1)
+    endings = (_bias(conv, turn) << _SHIFT_BITS | layer.shifts).reshape(groups, _GROUP)
+    return np.hstack([weights, endings]).astype(np.int32)

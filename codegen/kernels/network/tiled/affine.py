@@ -1,0 +1,108 @@
+"""Convolution and dense layers, with a pool fused where that spares holding the whole unpooled map."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
+from ballpass.codegen.kernels.network.tiled.depthwise import depthwise
+from ballpass.codegen.kernels.network.tiled.pooling import HELPERS, pool_loops
+from ballpass.codegen.kernels.network.tiled.search import choose
+from ballpass.codegen.kernels.network.tiled.strips import Geometry, Strips
+from ballpass.codegen.kernels.network.tiled.tile import Tile
+from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.network.affine import Affine, Conv, Dense
+from ballpass.codegen.operators.network.pooling import Pool
+
+_UNROLLED_COPIES = {"speed": 8, "size": 1}
+
+
+@kernel(Dense, Rank.TUNED)
+def dense(site: Site, layer: Dense) -> Kernel | None:
+    """A convolution with one position."""
+    if not _is_narrow(site, layer):
+        return None
+    source = replace(site.source, shape=(1, 1, site.source.size))
+    as_conv = Conv(layer.weights[:, None, None, :], layer.bias, layer.shifts, layer.low, layer.high)
+    return _tiled(site, Geometry(as_conv, source, not site.reads_samples), None)
+
+
+@kernel(Conv, Rank.TUNED)
+def conv(site: Site, layer: Conv) -> Kernel | None:
+    if not _is_narrow(site, layer):
+        return None
+    if across_lanes := depthwise(site, layer):
+        return across_lanes
+    geometry = Geometry(layer, site.source, not site.reads_samples)
+    if (following := site.successor()) and isinstance(pool := following.node.operator, Pool):
+        apart = pool.size == pool.stride != (1, 1) and not any(pool.padding)
+        is_global = following.output.shape[:2] == (1, 1)
+        if apart and not is_global and (fused := _tiled(site, replace(geometry, pool=pool.size), pool)):
+            return fused
+    return _tiled(site, geometry, None)
+
+
+def _is_narrow(site: Site, layer: Affine) -> bool:
+    return site.source.dtype.itemsize <= 2 and np.array_equal(layer.weights, layer.weights.astype(np.int16))
+
+
+def _tiled(site: Site, geometry: Geometry, pool: Pool | None) -> Kernel | None:
+    layer = geometry.layer
+    if not (chosen := choose(geometry, site.instruction_set, site.optimize)):
+        return None
+    tile, strips = chosen
+    result = pool.output(strips.output) if pool else strips.output
+    weights = _weights(tile, layer)
+    context = {
+        "layer": layer,
+        "source": geometry.source,
+        "strips": strips,
+        "tile": tile,
+        "assembly": tile.assembly(strips.width),
+        "window_type": f"{strips.machine.input_type.name}_t",
+        "group_words": len(weights) // layer.groups,
+        "copy": _Copy.of(strips, site) if strips.copied else None,
+        "pool": pool and pool_loops(pool, strips.unpooled, site, aligned=True),
+    }
+    return Kernel(
+        "kernels/network/tiled/affine.c.j2",
+        context,
+        {"weights": weights},
+        stages=2 if pool else 1,
+        scratch_bytes=strips.scratch_bytes,
+        overlap=geometry.overlap(strips.width, result) if site.owns_input else None,
+        helpers=HELPERS,
+    )
+
+
+def _weights(tile: Tile, layer: Conv) -> Integers:
+    rows = layer.weights.swapaxes(1, 2).reshape(layer.channels, -1).astype(np.int64)
+    groups = (np.split(part, layer.groups) for part in (rows, layer.bias, layer.shifts))
+    return np.concatenate([tile.words(*group) for group in zip(*groups, strict=True)])
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """How a strip's input is copied, in units of a value, a word or a vector's lanes."""
+
+    unit: str  # value, word or vector
+    values: int  # in a unit
+    pixel_units: int  # the units in the channels of a group
+    pixels: int  # unrolled together
+    units: int  # unrolled together, within a pixel
+
+    @classmethod
+    def of(cls, strips: Strips, site: Site) -> "_Copy":
+        source, depth, unrolled = (
+            strips.geometry.source,
+            strips.geometry.depth,
+            _UNROLLED_COPIES[site.optimize],
+        )
+        size, unit, values = source.dtype.itemsize, "value", 1
+        if site.instruction_set == "helium" and depth * size % 16 == 0:
+            unit, values = "vector", 16 // size
+        elif strips.geometry.aligned and strips.machine.input_type == source.dtype and depth * size % 4 == 0:
+            unit, values = "word", 4 // size
+        count = depth // values
+        together = max(part for part in range(1, unrolled + 1) if count % part == 0)
+        return cls(unit, values, count, max(1, min(unrolled // count, strips.input_columns // 4)), together)

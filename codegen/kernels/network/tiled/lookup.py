@@ -1,0 +1,33 @@
+"""Tables: in place, without clipping or interpolation that the input's range rules out."""
+
+import numpy as np
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
+from ballpass.codegen.kernels.network.tiled.pooling import HELPERS
+from ballpass.codegen.operators.network.lookup import Lookup
+
+_UNROLLED = {"speed": 4, "size": 1}
+_FEW = 8  # values, for which unrolling costs more flash than it saves cycles
+
+
+@kernel(Lookup, Rank.TUNED)
+def lookup(site: Site, layer: Lookup) -> Kernel | None:
+    source, output = site.source, site.output
+    if "uint32" in (source.dtype.name, output.dtype.name):
+        return None
+    if source.high - source.low < min(source.size, 256) and site.optimize == "speed":
+        answers = layer.evaluate(np.arange(source.low, source.high + 2))
+        layer = Lookup(answers, source.low, step_bits=0)
+    table = narrowest(layer.table)
+    vectors = site.instruction_set == "helium"
+    most = _UNROLLED[site.optimize] if source.size > _FEW else 1
+    together = 4 if vectors else max(n for n in range(1, most + 1) if source.size % n == 0)
+    in_place = site.owns_input and output.dtype == source.dtype
+    context = {"layer": layer, "entry": table.dtype, "vectors": vectors, "together": together}
+    return Kernel(
+        "kernels/network/tiled/lookup.c.j2",
+        context,
+        {"table": table},
+        overlap=0 if in_place else None,
+        helpers=HELPERS,
+    )

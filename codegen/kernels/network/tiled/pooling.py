@@ -1,0 +1,62 @@
+"""Max and sum pooling of several channels at a time."""
+
+from dataclasses import dataclass
+
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
+from ballpass.codegen.operators.base import Tensor
+from ballpass.codegen.operators.network.pooling import MaxPool, Pool, SumPool
+
+_UNROLLED_TAPS = {"speed": 16, "size": 4}
+_FEW = 64  # values, for which unrolling costs more flash than it saves cycles
+HELPERS = ("kernels/network/tiled/common.c.j2",)
+
+
+@dataclass(frozen=True)
+class PoolLoops:
+    layer: Pool
+    source: Tensor
+    output: Tensor
+    shift: int | None  # None for a maximum
+    unit: str  # value, word or vector
+    lanes: int  # the channels in a unit
+    units: int  # computed side by side
+    taps: tuple[int, ...]  # each one's offset from the first, where they are written out
+
+    @property
+    def ragged(self) -> bool:
+        """The last vector of channels is not full."""
+        return self.source.shape[2] % self.lanes != 0
+
+
+def pool_loops(layer: Pool, source: Tensor, site: Site, aligned: bool) -> PoolLoops:
+    (_, columns, channels), size, maximum = source.shape, source.dtype.itemsize, isinstance(layer, MaxPool)
+    unit, lanes = "value", 1
+    if site.instruction_set == "helium" and channels > 1 and size < 4:
+        unit, lanes = "vector", 16 // size if maximum else 4
+    elif site.instruction_set == "dsp" and maximum and aligned and size < 4 and channels * size % 4 == 0:
+        unit, lanes = "word", 4 // size
+    taps = [
+        (row * columns + column) * channels for row in range(layer.size[0]) for column in range(layer.size[1])
+    ]
+    written_out = len(taps) <= _UNROLLED_TAPS[site.optimize] and not any(layer.padding)
+    small = site.optimize == "size" or source.size <= _FEW
+    most = 1 if small else 2 if site.instruction_set == "thumb1" and not written_out else 4
+    units = max(count for count in range(1, most + 1) if count == 1 or channels % (count * lanes) == 0)
+    shift = layer.shift if isinstance(layer, SumPool) else None
+    return PoolLoops(
+        layer, source, layer.output(source), shift, unit, lanes, units, tuple(taps) * written_out
+    )
+
+
+@kernel(MaxPool, Rank.TUNED)
+@kernel(SumPool, Rank.TUNED)
+def pool(site: Site, layer: Pool) -> Kernel | None:
+    if site.source.dtype.name == "uint32":
+        return None
+    in_place = site.owns_input and not any(layer.padding) and site.output.dtype == site.source.dtype
+    return Kernel(
+        "kernels/network/tiled/pool.c.j2",
+        {"pool": pool_loops(layer, site.source, site, aligned=not site.reads_samples)},
+        overlap=0 if in_place else None,
+        helpers=HELPERS,
+    )

@@ -1,0 +1,126 @@
+"""Tiles for Thumb-1: one position, and up to eight channels.
+
+MULS overwrites an operand, so each product needs a copy of one. Taking a weight out of a loaded word is
+that copy.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from ballpass.codegen.kernels.network.tiled.machine import (
+    SUFFIXES,
+    UNUSED,
+    Code,
+    Cursor,
+    Machine,
+    Slot,
+    Sources,
+)
+from ballpass.codegen.kernels.network.tiled.products import Product, TileShape
+from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Tensor
+
+_SUMS = [f"r{number}" for number in range(5, 13)]
+_VALUE, _WORD, _WEIGHT = Machine.temporaries
+_CEILING = "lr"
+_LOW_BYTE, _HIGH_BYTE = f"sxtb {_WEIGHT}, {_WORD}", f"asrs {_WEIGHT}, {_WORD}, #24"
+# For each size of weight: its place in the word, and what takes it out, in the order of use.
+_TAKING = {
+    1: ((0, [_LOW_BYTE]), (3, [_HIGH_BYTE]), (1, [f"rev16 {_WORD}, {_WORD}", _LOW_BYTE]), (2, [_HIGH_BYTE])),
+    2: ((0, [f"sxth {_WEIGHT}, {_WORD}"]), (1, [f"asrs {_WEIGHT}, {_WORD}, #16"])),
+}
+_ZEROS_AFTER_RELU = 0.3  # a modest guess at their share, for choosing between tiles
+
+
+class Thumb1(Machine):
+    instruction_bytes = 2
+    most_instructions = 960  # a branch reaches 2 kB
+
+    def tiles(self) -> list[tuple[int, int]]:
+        return [(channels, 1) for channels in range(1, len(_SUMS) + 1)]
+
+    def reach(self, size: int) -> range:
+        return range(31 * size + 1)
+
+    def add(self, register: str, amount: int) -> list[str]:
+        verb, distance = "adds" if amount > 0 else "subs", abs(amount)
+        if distance > 2 * 255:
+            return [*self.constant(_WEIGHT, distance), f"{verb} {register}, {register}, {_WEIGHT}"]
+        return [f"{verb} {register}, #{part}" for part in (min(distance, 255), distance - 255) if part > 0]
+
+    def constant(self, register: str, value: int) -> list[str]:
+        magnitude = abs(value)
+        first, *others = magnitude.to_bytes(max(1, (magnitude.bit_length() + 7) // 8), "big")
+        lines = [f"movs {register}, #{first}"]
+        for byte in others:
+            lines += [f"lsls {register}, {register}, #8", *([f"adds {register}, #{byte}"] if byte else [])]
+        return [*lines, *([f"rsbs {register}, {register}, #0"] if value < 0 else [])]
+
+    def again(self, label: int, distance: int) -> list[str]:
+        return [f"bne {label}b"] if distance < 120 else ["beq 9f", f"b {label}b", "9:"]
+
+    def framed(self, lines: list[str], output: Tensor) -> list[str]:
+        ceiling = [*self.constant(_WEIGHT, min(output.high, INT32_MAX)), f"mov {_CEILING}, {_WEIGHT}"]
+        high = {f"r{number - 4}": f"r{number}" for number in range(8, 12) if f"r{number}" in " ".join(lines)}
+        if high:
+            save = [*(f"mov {low}, {saved}" for low, saved in high.items()), f"push {{{', '.join(high)}}}"]
+            restore = [f"pop {{{', '.join(high)}}}", *(f"mov {saved}, {low}" for low, saved in high.items())]
+            return ["push {r4-r7, lr}", *save, *ceiling, *lines, *restore, "pop {r4-r7, pc}"]
+        return ["push {r4-r7, lr}", *ceiling, *lines, "pop {r4-r7, pc}"]
+
+    def start(self, code: Code, shape: TileShape) -> None:
+        for channel, total in enumerate(_SUMS[: shape.channels]):
+            low = total if channel < 3 else _WORD
+            code.emit(f"ldr {low}, [{self.weights}, #{4 * channel}]", extra_cycles=1)
+            if low != total:
+                code.emit(f"mov {total}, {low}")
+
+    def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
+        taking, size = _TAKING[self.weight_bytes], self.input_type.itemsize
+        inputs, weights, first = data.inputs, data.weights, data.first_weight
+        # A ReLU leaves many zeros, and two cycles to look for one can save thirty.
+        skips = self.source.low == 0 and shape.channels % len(taking) == 0 and shape.channels >= 4
+        slots: list[Slot] = []
+        taken = 0
+        for offset, readers in groupby(products, lambda product: product.offset):
+            address = inputs.address(code, offset * size, self.reach(size))
+            code.emit(f"ldr{SUFFIXES[size]} {_VALUE}, {address}", extra_cycles=1)
+            if self.source.low < 0:
+                code.emit(f"sxt{SUFFIXES[size]} {_VALUE}, {_VALUE}")
+            if skips:  # no pointer may move in what is skipped
+                words = self.reach(4)[: 1 - shape.channels * self.weight_bytes]
+                weights.address(code, first + len(slots) * self.weight_bytes, words)
+                code.emit(f"cmp {_VALUE}, #0", "beq 8f")
+            before = code.cycles
+            for product in readers:
+                if taken % len(taking) == 0:
+                    address = weights.address(code, first + len(slots) * self.weight_bytes, self.reach(4))
+                    code.emit(f"ldr {_WORD}, {address}", extra_cycles=1)
+                    slots += [UNUSED] * len(taking)
+                place, lines = taking[taken % len(taking)]
+                slots[place - len(taking)] = (product.channel, product.tap)
+                code.emit(
+                    *lines, f"muls {_WEIGHT}, {_VALUE}, {_WEIGHT}", f"add {_SUMS[product.channel]}, {_WEIGHT}"
+                )
+                taken += 1
+            if skips:
+                code.emit("8:", extra_cycles=-1 - _ZEROS_AFTER_RELU * (code.cycles - before))
+        return slots
+
+    def finish(self, code: Code, shape: TileShape, output: Tensor, pitch: int, results: Cursor) -> None:
+        size, spare = output.dtype.itemsize, _WORD
+        for channel, total in enumerate(_SUMS[: shape.channels]):
+            result = total if channel < 3 else _SUMS[0]
+            if result != total:
+                code.emit(f"mov {result}, {total}")
+            code.emit(
+                f"ldrb {spare}, [{self.weights}, #{channel}]", f"asrs {result}, {spare}", extra_cycles=1
+            )
+            if output.low == 0:
+                code.emit(f"asrs {spare}, {result}, #31", f"bics {result}, {spare}")
+            elif output.low > INT32_MIN:
+                code.emit(*self.constant(spare, output.low))
+                code.emit(f"cmp {result}, {spare}", "bge 8f", f"mov {result}, {spare}", "8:")
+            if output.high < INT32_MAX:
+                code.emit(f"cmp {result}, {_CEILING}", "ble 8f", f"mov {result}, {_CEILING}", "8:")
+            address = results.address(code, channel * size, self.reach(size))
+            code.emit(f"str{SUFFIXES[size]} {result}, {address}", extra_cycles=1)

@@ -1,0 +1,1 @@
+"""From a graph to its C library: the plan of kernels and memory, and the text."""

@@ -1,0 +1,163 @@
+"""The C library of one model: `<name>.h`, `<name>.c` and whatever third-party files its kernels need."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.graph import CENTI_RPM, GUARDS, LINE_FIELDS, SAMPLES, Status
+from ballpass.codegen.graph.model import SPECIAL_ANSWERS, Model
+from ballpass.codegen.graph.model_file import model_id
+from ballpass.codegen.kernels.base import DependencyRequest
+from ballpass.codegen.library.plan import Plan, Step, make_plan
+from ballpass.codegen.rendering import c_identifiers, render
+from ballpass.codegen.targets import TARGETS, Optimize, Target
+
+LONGEST_NAME = 32
+_KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if
+    inline int long register restrict return short signed sizeof static struct switch typedef union
+    unsigned void volatile while"""
+# `<name>.h` lies on the include path, where it would hide a standard header of the same name.
+_STANDARD_HEADERS = """assert ctype errno features inttypes limits locale math newlib signal stdarg stdbool
+    stddef stdint stdio stdlib string strings time"""
+
+
+@dataclass(frozen=True)
+class LibraryOptions:
+    name: str = "detector"
+    target: Target = TARGETS["cortex-m4"]
+    optimize: Optimize = "speed"
+    portable: bool = False  # plain C99 for any processor, in place of the target's tuned kernels
+    cmsis_dsp: Path | None = None  # the user's own copy
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", self.name) or len(self.name) > LONGEST_NAME:
+            raise InputError(
+                f"The name {self.name!r} is no C identifier. Use up to {LONGEST_NAME} letters, digits and "
+                "underscores, starting with a letter, such as pump_2."
+            )
+        if self.name.lower() in (*_KEYWORDS.split(), *_STANDARD_HEADERS.split()):
+            raise InputError(f"The name {self.name!r} is taken by C itself. Choose another, such as pump.")
+
+
+@dataclass(frozen=True)
+class Library:
+    files: Mapping[str, bytes]  # by path within the generated folder
+    sources: tuple[str, ...]
+    plan: Plan
+    workspace_bytes: int
+
+
+def emit_library(model: Model, options: LibraryOptions) -> Library:
+    instruction_set = "portable" if options.portable else options.target.instruction_set
+    plan = make_plan(model.graph, instruction_set, options.optimize)
+    common = {
+        "name": options.name,
+        "NAME": options.name.upper(),
+        "instruction_set": instruction_set,
+        "optimize": options.optimize,
+    }
+    emitter = _Emitter(model, plan, common)
+    context = {**common, **emitter.context()}
+    files = {
+        f"{options.name}.h": render("library/header.h.j2", **context).encode(),
+        f"{options.name}.c": render("library/source.c.j2", **context).encode(),
+    }
+    request = DependencyRequest(options.name, options.cmsis_dsp)
+    needs = [step.kernel.dependency(request) for step in plan.steps if step.kernel.dependency]
+    return Library(
+        files={**files, **{path: text for need in needs for path, text in need.files.items()}},
+        sources=(f"{options.name}.c", *dict.fromkeys(path for need in needs for path in need.sources)),
+        plan=plan,
+        workspace_bytes=plan.workspace_bytes + (8 if plan.streams else 0),
+    )
+
+
+def answer_identifiers(model: Model) -> dict[str, str]:
+    """Each answer to the suffix of its enumerator, `<NAME>_ANSWER_<suffix>`."""
+    classes = [label for label in model.labels if label not in SPECIAL_ANSWERS]
+    ordered = [*SPECIAL_ANSWERS, *classes]  # so that no label takes a special answer's name
+    suffixes = dict(zip(ordered, c_identifiers(ordered), strict=True))
+    return {answer: suffixes[answer] for answer in model.answers}
+
+
+@dataclass(frozen=True)
+class _Emitter:
+    model: Model
+    plan: Plan
+    common: Mapping[str, str]
+
+    def context(self) -> dict[str, Any]:
+        graph, answers = self.model.graph, answer_identifiers(self.model)
+        helpers = dict.fromkeys(helper for step in self.plan.steps for helper in step.kernel.helpers)
+        return {
+            "model": self.model,
+            "model_id": model_id(self.model),
+            "plan": self.plan,
+            "answers": answers,
+            "statuses": list(Status),
+            "line_fields": LINE_FIELDS,
+            "helpers": [render(helper, **self.common) for helper in helpers],
+            "steps": [self._step(step) for step in self.plan.steps],
+            "scores": self._pointer(graph.scores),
+            "scores_type": graph.tensors[graph.scores].c_type,
+            "lines": graph.lines and self._pointer(graph.lines),
+            "guards": [
+                (self._pointer(graph.guards[name]), guard.status.name, answers[guard.answer])
+                for name, guard in GUARDS.items()
+                if name in graph.guards
+            ],
+        }
+
+    def _pointer(self, tensor: str) -> str:
+        origin = self.plan.origins[tensor]
+        if origin in (SAMPLES, CENTI_RPM):
+            return "samples" if origin == SAMPLES else "&centi_rpm"
+        dtype = self.model.graph.tensors[tensor].dtype
+        return f"&workspace->memory.{dtype.name}[{self.plan.offsets[origin] // dtype.itemsize}]"
+
+    def _step(self, step: Step) -> dict[str, Any]:
+        kernel, tensors = step.kernel, self.model.graph.tensors
+        function, output = f"{self.common['name']}_step_{step.name}", tensors[step.output]
+        inputs = {
+            f"const {tensors[tensor].c_type} *{parameter}": self._pointer(tensor)
+            for parameter, tensor in zip(kernel.inputs, step.inputs, strict=True)
+            if not (kernel.streaming and self.plan.origins[tensor] == SAMPLES)
+        }
+        kept = {f"{output.c_type} *output": self._pointer(step.output)}
+        if kernel.scratch_bytes:
+            kept["void *scratch"] = f"&workspace->memory.uint8[{self.plan.offsets[step.scratch]}]"
+
+        def signature(suffix: str, *parameters: str) -> str:
+            return f"{self.common['NAME']}_STEP void {function}{suffix}({', '.join((*parameters, *kept))})"
+
+        constants = {key: f"{function}_{key}" for key in kernel.constants}
+        context = {
+            **self.common,
+            "step": function,
+            "stage": step.site.index,
+            "source": step.site.source,
+            "output": output,
+            "signature": signature("", *inputs),
+            "start_signature": signature("_start"),
+            "push_signature": signature(
+                "_push", "const int16_t *samples", "size_t count", "size_t stride", "size_t position"
+            ),
+            **constants,
+            **{f"{key}_type": f"{values.dtype.name}_t" for key, values in kernel.constants.items()},
+            **kernel.context,
+        }
+        return {
+            "function": function,
+            "stages": step.stages,
+            "last_stage": step.site.index + kernel.stages - 1,
+            "constants": {constants[key]: values for key, values in kernel.constants.items()},
+            "text": render(kernel.template, **context),
+            "streaming": kernel.streaming,
+            "arguments": ", ".join((*inputs.values(), *kept.values())),
+            "kept": ", ".join(kept.values()),
+            "output": self._pointer(step.output),
+            "size": output.size,
+        }

@@ -1,0 +1,1 @@
+"""Operators that tell when the scores should not be believed."""

@@ -1,0 +1,1 @@
+"""Operators that turn samples into envelopes, spectra and lines."""

@@ -1,0 +1,1 @@
+"""The inputs that firmware is checked on, and their expected results."""

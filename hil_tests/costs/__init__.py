@@ -1,0 +1,1 @@
+"""Measuring instructions, cycles, flash, RAM and stack."""

@@ -1,0 +1,161 @@
+"""`bench`: what a diagnosis costs, in all and for each stage."""
+
+import logging
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ballpass.codegen.chips.boards import qemu_board
+from ballpass.codegen.project.building import library_footprint, make
+from ballpass.codegen.project.folder import Project, ProjectLike, open_project
+from ballpass.codegen.project.images import read_sizes, read_symbols
+from ballpass.codegen.vectors.windows import Window, example_windows, hard_windows
+from ballpass.hil_tests.costs.metering import Call, Count, meter
+from ballpass.hil_tests.link.harness import Cost, Harness
+from ballpass.hil_tests.session import QEMU, Connection, connect
+
+# Choosing the answer, and the flash of what steps share. The space keeps it from being a step's name.
+REST = "the rest"
+_EXAMPLES = 4
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StageCost:
+    name: str  # fused stages are one step
+    instructions: int | None
+    cycles: int | None
+    flash_bytes: int
+    ram_bytes: int  # the workspace that it reads and writes, which stages share
+    stack_bytes: int | None  # from a profiling build, whose hook may add a few words
+
+
+@dataclass(frozen=True)
+class Bench:
+    target: str
+    window: str  # the slowest of those tried, which the counts are for
+    windows_tried: int
+    instructions: int | None
+    cycles: int | None
+    cycles_source: Literal["modelled", "counter"] | None
+    flash_bytes: int
+    ram_bytes: int
+    stack_bytes: int | None  # the most that any window used
+    stages: tuple[StageCost, ...]
+
+
+def bench(
+    project: ProjectLike, windows: Sequence[Window] | None = None, connection: Connection | None = None
+) -> Bench:
+    """In QEMU it counts instructions and models cycles. On a port it reads the core's cycle counter."""
+    project, connection = open_project(project), connection or Connection()
+    with connect(project, connection) as harness:
+        return bench_through(harness, project, connection, windows)
+
+
+def bench_through(
+    harness: Harness, project: Project, connection: Connection, windows: Sequence[Window] | None = None
+) -> Bench:
+    tried = [
+        *(example_windows(project.model)[:_EXAMPLES] if windows is None else windows),
+        *hard_windows(project.model),
+    ]
+    costs = [harness.diagnose(window, serial=False).cost for window in tried]
+    sizes = _sizes(project, len(tried), max(cost.stack_bytes for cost in costs) or None)
+    if connection.port == QEMU:
+        return _modelled(project, connection, tried, sizes)
+    slowest = max(range(len(tried)), key=lambda number: costs[number].cycles)
+    harness.diagnose(tried[slowest])
+    return _counted(sizes, tried[slowest], costs[slowest], harness.step_costs())
+
+
+def _sizes(project: Project, windows_tried: int, stack_bytes: int | None) -> Bench:
+    footprint = library_footprint(project)
+    total, flash = read_sizes(footprint), Counter[str | None]()
+    for symbol in read_symbols(footprint):
+        flash[_step_of(project, symbol.name)] += symbol.size
+    steps = [
+        StageCost(name, None, None, flash[name], ram, None) for name, ram in project.record.steps.items()
+    ]
+    rest = StageCost(REST, None, None, total.flash_bytes - sum(step.flash_bytes for step in steps), 0, None)
+    return Bench(
+        target=project.target.name,
+        window="",
+        windows_tried=windows_tried,
+        instructions=None,
+        cycles=None,
+        cycles_source=None,
+        flash_bytes=total.flash_bytes,
+        ram_bytes=total.ram_bytes,
+        stack_bytes=stack_bytes,
+        stages=(*steps, rest),
+    )
+
+
+def _step_of(project: Project, symbol: str) -> str | None:
+    own = f"{symbol.partition('.')[0]}_"  # GCC names a function's clones f.part.0 and the like
+    owners = [step for step in project.record.steps if own.startswith(f"{project.record.name}_step_{step}_")]
+    return max(owners, key=len, default=None)
+
+
+def _modelled(project: Project, connection: Connection, windows: Sequence[Window], sizes: Bench) -> Bench:
+    calls = meter_windows(project, windows)
+    call, window = max(
+        zip(calls, windows, strict=True), key=lambda pair: pair[0].cycles or pair[0].instructions
+    )
+    with connect(project, connection, "profile") as harness:
+        harness.diagnose(window, serial=False)
+        stacks = [cost.stack_bytes for cost in harness.step_costs()]
+    stages = []
+    for stage, stack_bytes in zip(sizes.stages, [*stacks, None], strict=True):
+        count = call.parts.get(stage.name, Count(0, None if call.cycles is None else 0))
+        stages.append(
+            replace(stage, instructions=count.instructions, cycles=count.cycles, stack_bytes=stack_bytes)
+        )
+    return replace(
+        sizes,
+        window=window.name,
+        instructions=call.instructions,
+        cycles=call.cycles,
+        cycles_source=None if call.cycles is None else "modelled",
+        stages=tuple(stages),
+    )
+
+
+def meter_windows(project: Project, windows: Sequence[Window]) -> list[Call]:
+    """`<name>_run` of the library that ships, on each window, with a part for each step."""
+    name, board = project.record.name, project.board(qemu_board(project.target).name)
+    outer = {f"{name}_{function}" for function in ("run", "start", "push", "finish", "decide", "clear")}
+
+    def part_of(function: str) -> str | None:
+        return REST if function.partition(".")[0] in outer else _step_of(project, function)
+
+    records = (
+        struct.pack("<I", window.centi_rpm) + window.samples.astype("<i2").tobytes() for window in windows
+    )
+    image = make(project, f"{board.name}/bench.elf", board)
+    files = {"windows.bin": b"".join(records)}
+    return meter(image, f"{name}_run", project.target.name, len(windows), files=files, part_of=part_of)
+
+
+def _counted(sizes: Bench, window: Window, total: Cost, steps: list[Cost]) -> Bench:
+    if not total.cycles:
+        _log.warning("The cycle counter does not run here: an M0 has none, nor do most emulators.")
+    elif not steps:
+        _log.info("For each stage's cycles, program the board with `ballpass flash --profile`.")
+    stages = list(sizes.stages)
+    if steps:
+        parts = [*steps, Cost(total.cycles - sum(step.cycles for step in steps), 0)]
+        stages = [
+            replace(stage, cycles=cost.cycles or None, stack_bytes=cost.stack_bytes or None)
+            for stage, cost in zip(stages, parts, strict=True)
+        ]
+    return replace(
+        sizes,
+        window=window.name,
+        cycles=total.cycles or None,
+        cycles_source="counter" if total.cycles else None,
+        stages=tuple(stages),
+    )

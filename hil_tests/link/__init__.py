@@ -1,0 +1,1 @@
+"""Talking to firmware over a serial line: frames, requests, and the two programs that answer."""

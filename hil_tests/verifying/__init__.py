@@ -1,0 +1,1 @@
+"""Holding running firmware to the reference."""

@@ -1,0 +1,114 @@
+"""The `board` fixture. A wrong result is an AssertionError; a link fault, a ToolError."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.typing import ArrayLike
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.graph import LINE_FIELDS, Status
+from ballpass.codegen.graph.model import Model
+from ballpass.codegen.project.folder import Project
+from ballpass.codegen.vectors.golden import read_golden
+from ballpass.codegen.vectors.windows import Window
+from ballpass.hil_tests.costs.benchmark import Bench, bench, bench_through
+from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.plugin import COSTS
+from ballpass.hil_tests.session import Connection
+from ballpass.hil_tests.verifying.verification import check_window, compare, describe, verify_through
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    answer: str
+    scores: tuple[int, ...]
+    lines: dict[str, dict[str, int]]
+
+
+@dataclass
+class TestedBoard:
+    __test__ = False
+
+    project: Project
+    connection: Connection
+    harness: Harness
+    properties: list[tuple[str, object]] = field(default_factory=list)
+
+    @property
+    def model(self) -> Model:
+        return self.project.model
+
+    def diagnose(self, samples: ArrayLike, centi_rpm: int = 0) -> Result:
+        """The firmware's result for one window of int16 samples."""
+        window = Window("the window", np.asarray(samples), centi_rpm)
+        check_window(self.model, window)
+        status, answer, *rest = self.harness.diagnose(window).results[-1]
+        classes = len(self.model.labels)
+        rows = np.reshape(rest[classes:], (-1, len(LINE_FIELDS))).tolist()
+        lines = {
+            name: dict(zip(LINE_FIELDS, row, strict=True))
+            for name, row in zip(self.model.line_names, rows, strict=True)
+        }
+        return Result(Status(status), self.model.answers[answer], tuple(rest[:classes]), lines)
+
+    def self_test(self) -> bool:
+        return self.harness.self_test()
+
+    def reset(self) -> None:
+        self.harness.reset()
+
+    def assert_golden(self, path: Path | str) -> None:
+        """Holds the firmware to results that were stored, and not to the reference of today."""
+        __tracebackhide__ = True
+        comparison = compare(self.harness, self.model, read_golden(Path(path), self.model))
+        self.properties += [("windows", comparison.windows), ("mismatches", len(comparison.mismatches))]
+        if comparison.mismatches:
+            raise AssertionError(f"{path}: {describe(comparison.mismatches, comparison.windows)}")
+
+    def assert_equal_to_reference(self, windows: Sequence[Window] | None = None) -> None:
+        """As `ballpass verify` does."""
+        __tracebackhide__ = True
+        result = verify_through(self.harness, self.project, self.connection.port, windows)
+        self.properties += [("windows", result.windows), ("mismatches", len(result.mismatches))]
+        if not result.passed:
+            raise AssertionError(result.explain())
+
+    def assert_within(self, **limits: int) -> None:
+        """Takes cycles, instructions, flash_bytes, ram_bytes and stack_bytes."""
+        __tracebackhide__ = True
+        if strangers := limits.keys() - set(COSTS):
+            raise InputError(f"There is no cost {', '.join(strangers)}. Choose from: {', '.join(COSTS)}.")
+        measured = {cost: self._measure(cost) for cost in limits}
+        over = [
+            f"{cost} is {figure:,}, over the budget of {limits[cost]:,}"
+            for cost, figure in measured.items()
+            if figure is not None and figure > limits[cost]
+        ]
+        if over:
+            raise AssertionError("; ".join(over))
+        if None in measured.values():
+            pytest.skip(
+                f"a {self.project.target.name} has cycles only on a board; budget its instructions here"
+            )
+
+    def _measure(self, cost: str) -> int | None:
+        """What this link cannot measure is taken in QEMU, and the report says so."""
+        here = getattr(self.costs, cost) is not None or self.connection.port == Connection().port
+        source, place = (self.costs, self.connection.port) if here else (self._costs_in_qemu, "qemu")
+        self.properties += [(cost, getattr(source, cost)), (f"{cost}_measured_on", place)]
+        if cost == "cycles":
+            self.properties.append(("cycles_source", source.cycles_source))
+        return getattr(source, cost)
+
+    @cached_property
+    def costs(self) -> Bench:
+        return bench_through(self.harness, self.project, self.connection)
+
+    @cached_property
+    def _costs_in_qemu(self) -> Bench:
+        return bench(self.project)

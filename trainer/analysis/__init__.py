@@ -1,0 +1,1 @@
+"""Following a machine over time: `replay` and its plot."""

@@ -1,0 +1,75 @@
+"""From training signals to what a network learns from: the chosen inputs and their values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.codegen.operators.checks.familiarity import SpectralShape
+from ballpass.trainer.bearings import PARTS
+from ballpass.trainer.families.base import Progress, Segment, Task
+from ballpass.trainer.families.spectral.examples import Examples, cut_examples
+from ballpass.trainer.families.spectral.front_end import FrontEnd, candidate_front_ends
+from ballpass.trainer.families.spectral.generalising import shows_its_line, with_any_loudness
+from ballpass.trainer.families.spectral.inputs import Inputs
+from ballpass.trainer.families.spectral.layout import Layout
+from ballpass.trainer.families.spectral.selection import choose_lines, cost_of_lines
+
+_JUDGED_WINDOWS = 600
+_FUNDAMENTALS = range(len(PARTS))
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Each array has a row for each of the examples."""
+
+    inputs: Inputs
+    examples: Examples
+    values: Floats  # of the inputs
+    shapes: Integers
+    swells: Integers
+    taught: NDArray[np.bool_]  # the network learns from these, and the guard from all
+
+
+def prepare_training_set(
+    task: Task, layout: Layout, line_count: int, segments: Sequence[Segment], progress: Progress
+) -> TrainingSet:
+    settings = task.settings
+    samples, centi_rpm, examples = cut_examples(segments, task.labels, layout)
+    rows = examples.spread_over_classes(_JUDGED_WINDOWS)
+    front_end = _choose_front_end(layout, samples[rows], centi_rpm[rows], examples.take(rows), progress)
+    levels, swells = front_end.measure(samples, centi_rpm)
+    columns = choose_lines(
+        _every_input(front_end, levels[rows], centi_rpm[rows]),
+        examples.take(rows),
+        line_count,
+        given=_FUNDAMENTALS if settings.generalise else (),
+    )
+    levels = levels[:, [*columns, -1]]
+    inputs = Inputs.centred_on(front_end, [layout.lines[column] for column in columns], levels)
+    taught = np.ones(len(levels), bool)
+    if settings.generalise:
+        taught = shows_its_line(levels, inputs.lines, examples, task.labels)
+        levels = with_any_loudness(levels, centi_rpm, examples, task.labels, settings.seed)
+    shapes = SpectralShape.for_window(layout.window).evaluate(samples)
+    return TrainingSet(inputs, examples, inputs.from_levels(levels, centi_rpm), shapes, swells, taught)
+
+
+def _every_input(front_end: FrontEnd, levels: Integers, centi_rpm: Integers) -> Floats:
+    return Inputs.centred_on(front_end, front_end.layout.lines, levels).from_levels(levels, centi_rpm)
+
+
+def _choose_front_end(
+    layout: Layout, samples: Integers, centi_rpm: Integers, examples: Examples, progress: Progress
+) -> FrontEnd:
+    """A band is judged on the fundamentals alone: with a free choice, some line flatters any band."""
+    candidates, costs = candidate_front_ends(layout), []
+    if len(candidates) == 1:
+        return candidates[0]
+    for front_end in candidates:
+        levels, _ = front_end.measure(samples, centi_rpm)
+        costs.append(cost_of_lines(_every_input(front_end, levels, centi_rpm), examples, _FUNDAMENTALS))
+        progress(len(costs) / len(candidates))
+    return candidates[np.argmin(costs)]

@@ -1,0 +1,1 @@
+"""`--model auto`: trying several families and choosing one."""
