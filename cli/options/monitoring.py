@@ -47,7 +47,7 @@ PersistenceOption = Annotated[
     typer.Option(
         "--persistence",
         metavar="N",
-        help="Diagnoses that raise an alarm. [default: 9 in a row, or 3 wakings]",
+        help="Diagnoses that raise an alarm. [default: 9 in a row, or 3 wake-ups]",
     ),
 ]
 LevelFactorOption = Annotated[
@@ -62,7 +62,7 @@ StoppedBelowOption = Annotated[
     ),
 ]
 SettleOption = Annotated[
-    float, typer.Option("--settle", metavar="SECONDS", help="How long a start-up goes unjudged.")
+    float, typer.Option("--settle", metavar="SECONDS", help="How long after a start the alarms are held off.")
 ]
 HealthyOption = Annotated[
     str | None,

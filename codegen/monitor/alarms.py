@@ -18,7 +18,7 @@ QUIET_PARTS = 10  # of the baseline, below one of which the machine is not heard
 RELEASE_PERCENT = 80  # of its limit, to which a level must fall for its alarm to clear
 SIGNIFICANT_UM_S = 700  # the least rise in velocity that counts: a quarter of zone B's top in class II
 NEAR_SPEED_PARTS = 64  # a baseline holds this near to the speeds at which it was learned
-WARM_UP_SETTLES = 6  # after a start, learning waits this many times as long as judging does
+WARM_UP_SETTLES = 6  # after a start, learning waits this many times as long as the alarms do
 READY_BATCHES = 2
 FINAL_BATCHES = 32
 LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
@@ -26,7 +26,7 @@ LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
 
 @dataclass(frozen=True)
 class Window:
-    """What the judge needs beyond the report's values."""
+    """What the alarm logic needs beyond the report's values."""
 
     status: int  # the model's
     span: int
@@ -45,27 +45,27 @@ def _covers(band: Band, centi_rpm: int) -> bool:
     return band.batches > 0 and band.slowest - slack <= centi_rpm <= band.fastest + slack
 
 
-class Judge:
+class AlarmLogic:
     def __init__(self, design: Design, settings: Settings) -> None:
         self.design, self.settings = design, settings
         self.memory = Memory()
         self.revision = 0  # rises when the memory is worth saving
         self._unknown = design.model.answers.index("unknown")
         self._sensor_fault = design.model.answers.index("sensor_fault")
-        self._settling, self._waking = 0, True
-        self._warming = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
+        self._settling, self._woken = 0, True
+        self._warm_up = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
 
     def restore(self, block: bytes) -> None:
         """As `<name>_monitor_import`."""
-        self.memory, self._warming = Memory.from_block(block, self.design), 0
+        self.memory, self._warm_up = Memory.from_block(block, self.design), 0
 
     def interrupt(self, paused: bool) -> None:
         self._last = None
         if paused:
-            self._settling, self._warming, self._waking = 0, 0, True
+            self._settling, self._warm_up, self._woken = 0, 0, True
 
-    def judge(self, report: Report, window: Window | None = None) -> None:
+    def update(self, report: Report, window: Window | None = None) -> None:
         """Completes the report. Without a window, its state is already final."""
         index = self._band_of(report.centi_rpm) if window else None
         band = None if index is None else self.memory.bands[index]
@@ -85,7 +85,7 @@ class Judge:
         if report.state != State.RUNNING:
             report.answer = self._sensor_fault if report.state == State.SENSOR_FAULT else self._unknown
         report.alarms, report.cause = self.memory.alarms, self.memory.cause
-        self._waking = False
+        self._woken = False
 
     def _band_of(self, centi_rpm: int) -> int | None:
         index = 0 if centi_rpm == NONE else bisect_right(self.design.band_edges, centi_rpm) - 1
@@ -95,24 +95,26 @@ class Judge:
         if report.state != State.RUNNING:
             return report.state
         slowest, fastest = self.design.centi_rpm_range
-        doubted = window.status == Status.SENSOR_FAULT
+        rejected = window.status == Status.SENSOR_FAULT
         faint = baseline is not None and report.rms_micro_g * QUIET_PARTS < baseline.rms
         quiet = report.rms_micro_g < self.settings.stopped_below_micro_g
         if window.span == 0:
             return State.SENSOR_FAULT
-        if not self.settings.speed_is_measured and (faint or quiet or (doubted and window.span <= FLAT_SPAN)):
+        if not self.settings.speed_is_measured and (
+            faint or quiet or (rejected and window.span <= FLAT_SPAN)
+        ):
             return State.STOPPED
         if window.status == Status.SPEED_OUT_OF_RANGE or (
-            doubted and not slowest <= report.centi_rpm <= fastest
+            rejected and not slowest <= report.centi_rpm <= fastest
         ):
             return State.SPEED_OUT_OF_RANGE
-        return State.SENSOR_FAULT if doubted or faint else State.RUNNING
+        return State.SENSOR_FAULT if rejected or faint else State.RUNNING
 
     def _settle(self, state: int) -> int:
-        self._warming = max(self._warming - 1, 0)
+        self._warm_up = max(self._warm_up - 1, 0)
         if state == State.STOPPED:
             self._settling = self.settings.settle_windows
-            self._warming = WARM_UP_SETTLES * self._settling
+            self._warm_up = WARM_UP_SETTLES * self._settling
         elif self._settling:
             self._settling -= 1
             if state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
@@ -158,10 +160,10 @@ class Judge:
                 self._count(Alarm.LEVEL, high)
 
         if not healthy or high or memory.alarms:
-            memory.doubt = min(memory.doubt + 2 * self.design.batch, 8 * self.design.batch)
+            memory.hold_off = min(memory.hold_off + 2 * self.design.batch, 8 * self.design.batch)
             memory.batch = Batch()
-        elif memory.doubt:
-            memory.doubt -= 1
+        elif memory.hold_off:
+            memory.hold_off -= 1
         elif index is not None and velocity != NONE and not (baseline and 2 * rms < baseline.rms):
             self._learn(index, report.centi_rpm, min(rms, LARGEST_LEARNED), min(velocity, LARGEST_LEARNED))
 
@@ -172,7 +174,7 @@ class Judge:
     def _count(self, alarm: Alarm, present: bool) -> None:
         """Up to the persistence raises the alarm. Clearing it takes twice as many the other way."""
         memory, index, persistence = self.memory, alarm.bit_length() - 1, self.settings.persistence
-        before, weight = memory.counts[index], self.settings.waking_weight if self._waking else 1
+        before, weight = memory.counts[index], self.settings.waking_weight if self._woken else 1
         count = min(before + weight, 2 * persistence) if present else max(before - weight, 0)
         raised = bool(memory.alarms & alarm)
         if (count == 0) if raised else (present and count >= persistence):
@@ -183,15 +185,15 @@ class Judge:
 
     def _learn(self, index: int, centi_rpm: int, rms: int, velocity: int) -> None:
         band = self.memory.bands[index]
-        if self._warming or (band.batches >= FINAL_BATCHES and _covers(band, centi_rpm)):
+        if self._warm_up or (band.batches >= FINAL_BATCHES and _covers(band, centi_rpm)):
             return
         batch = self.memory.batch
         if batch.band != index or abs(batch.centi_rpm - centi_rpm) > centi_rpm // NEAR_SPEED_PARTS:
             batch = self.memory.batch = Batch(index, centi_rpm)
         batch.windows += 1
-        batch.rms_sum, batch.rms_most = batch.rms_sum + rms, max(batch.rms_most, rms)
+        batch.rms_sum, batch.rms_max = batch.rms_sum + rms, max(batch.rms_max, rms)
         batch.velocity_sum += velocity
-        batch.velocity_most = max(batch.velocity_most, velocity)
+        batch.velocity_max = max(batch.velocity_max, velocity)
         if batch.windows >= self.design.batch:
             self._take_batch(band, batch)
             self.memory.batch = Batch()
@@ -200,8 +202,8 @@ class Judge:
         """At one speed the baseline is a mean. Over several, it is that of the loudest."""
         kept = self.design.batch - 1  # the loudest window may be a knock
         rms, velocity = (
-            (batch.rms_sum - batch.rms_most) // kept,
-            (batch.velocity_sum - batch.velocity_most) // kept,
+            (batch.rms_sum - batch.rms_max) // kept,
+            (batch.velocity_sum - batch.velocity_max) // kept,
         )
         widens = not _covers(band, batch.centi_rpm)
         if widens:

@@ -23,8 +23,8 @@ _RANGE_MARGIN = 1.1
 _USUAL_RPM = (400.0, 4000.0)
 _STOPPED_G = 0.002
 _BATCH, _LONGEST_BATCH = 8, 64
-# Windows in a row share whatever misleads the model. Wakings that lie apart do not, so fewer are needed.
-_PERSISTENCE, _WAKINGS = 9, 3
+# Windows in a row share whatever misleads the model. Wake-ups that lie apart do not, so fewer are needed.
+_PERSISTENCE, _WAKE_UPS = 9, 3
 _USUAL_WINDOW_SECONDS = 0.5
 _RATES_HZ = (100, 2_000_000)
 _LONGEST_WINDOW, _LONGEST_WINDOW_SECONDS = 1 << 22, 120
@@ -175,7 +175,7 @@ class Design:
             stopped_below_micro_g=round(stopped_g * 1e6),
             settle_windows=math.ceil(options.settle / self.window_seconds),
             persistence=options.persistence or _PERSISTENCE * self.windows_per_step,
-            waking_weight=1 if options.persistence else _PERSISTENCE // _WAKINGS,
+            waking_weight=1 if options.persistence else _PERSISTENCE // _WAKE_UPS,
             level_percent=round(options.level_factor * 100),
             zone_b=zone_b,
             zone_c=zone_c,

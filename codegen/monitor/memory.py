@@ -29,23 +29,23 @@ class Batch:
     centi_rpm: int = 0
     windows: int = 0
     rms_sum: int = 0
-    rms_most: int = 0
+    rms_max: int = 0
     velocity_sum: int = 0
-    velocity_most: int = 0
+    velocity_max: int = 0
 
 
 @dataclass
 class Memory:
     alarms: int = 0
     cause: int = NONE
-    doubt: int = 0  # healthy windows to wait for, before learning again
+    hold_off: int = 0  # healthy windows to wait for, before learning again
     counts: list[int] = field(default_factory=lambda: [0] * len(Alarm))
     batch: Batch = field(default_factory=Batch)
     bands: list[Band] = field(default_factory=lambda: [Band() for _ in range(BANDS)])
 
     def words(self) -> list[int]:
         bands = [word for band in self.bands for word in astuple(band)]
-        return [self.alarms, self.cause, self.doubt, *self.counts, *astuple(self.batch), *bands]
+        return [self.alarms, self.cause, self.hold_off, *self.counts, *astuple(self.batch), *bands]
 
     def block(self, design: Design, sequence: int = 0) -> bytes:
         words = [BLOCK_FORMAT, design.signature, sequence, *self.words()]
@@ -56,13 +56,15 @@ class Memory:
     def from_block(cls, block: bytes, design: Design) -> "Memory":
         if len(block) != BLOCK_BYTES or block[-4:] != struct.pack("<I", zlib.crc32(block[:-4])):
             raise InputError("The baseline is damaged. Learn a new one.")
-        version, signature, _, alarms, cause, doubt, *rest, _ = struct.unpack(f"<{len(block) // 4}I", block)
+        version, signature, _, alarms, cause, hold_off, *rest, _ = struct.unpack(
+            f"<{len(block) // 4}I", block
+        )
         if (version, signature) != (BLOCK_FORMAT, design.signature):
             raise InputError("The baseline is from another version, model or sensor. Learn a new one.")
         size = len(fields(Band))
         counts, batch, bands = rest[: len(Alarm)], rest[len(Alarm) : -size * BANDS], rest[-size * BANDS :]
         levels = [Band(*bands[start : start + size]) for start in range(0, len(bands), size)]
-        return cls(alarms, cause, doubt, counts, Batch(*batch), levels)
+        return cls(alarms, cause, hold_off, counts, Batch(*batch), levels)
 
 
 BLOCK_BYTES = 4 * (len(Memory().words()) + 4)

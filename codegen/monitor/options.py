@@ -32,7 +32,7 @@ class AlarmOptions:
 
     machine_class: str | None = None  # without one there are no zones
     alarm_zone: Literal["B", "C", "D"] = "D"
-    persistence: int | None = None  # diagnoses; by default 9 in a row, or 3 wakings
+    persistence: int | None = None  # diagnoses; by default 9 in a row, or 3 wake-ups
     level_factor: float = 2.0  # times the baseline
     stopped_below: float | None = None  # g RMS; by default, twice the sensor's noise
     settle: float = 10.0  # seconds after a stop

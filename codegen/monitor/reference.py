@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import LINE_FIELDS, Status
 from ballpass.codegen.monitor.acceleration import measure_acceleration
-from ballpass.codegen.monitor.alarms import Judge, Window, state_by_speed
+from ballpass.codegen.monitor.alarms import AlarmLogic, Window, state_by_speed
 from ballpass.codegen.monitor.design import UNIT_GAIN, Design, Settings
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.report import Report, State
@@ -32,7 +32,7 @@ class Monitor:
 
     def __init__(self, design: Design, settings: Settings) -> None:
         self.design = design
-        self.judge = Judge(design, settings)
+        self.alarms = AlarmLogic(design, settings)
         self.samples = self.number = self.overruns = 0  # up to the last report
         self._centi_rpm, self._milli_hz = settings.centi_rpm, NONE
         self._reports: list[Report] = []
@@ -99,7 +99,7 @@ class Monitor:
         self._work()
         self.samples += self._pushed - self._diagnosed
         self._restart()
-        self.judge.interrupt(paused)
+        self.alarms.interrupt(paused)
 
     def _report(self, state: State) -> Report:
         model = self.design.model
@@ -112,7 +112,7 @@ class Monitor:
         return report
 
     def _finish(self, report: Report, window: Window | None = None) -> None:
-        self.judge.judge(report, window)
+        self.alarms.update(report, window)
         self._reports.append(report)
 
     def _work(self) -> None:
@@ -143,7 +143,7 @@ class Monitor:
             report.centi_rpm = NONE if NONE in speeds[within] else int(shares @ speeds[within]) // length
             report.milli_hz = int(rates[within][-1])
             if len(rows):
-                nano_g = self.judge.settings.nano_g_per_count
+                nano_g = self.alarms.settings.nano_g_per_count
                 self._velocity = meter.velocity(rows, report.centi_rpm, self._rate_of(report), nano_g)
             report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s = vars(self._velocity).values()
             reports.append(report)
@@ -172,7 +172,7 @@ class Monitor:
             report.scores = tuple(diagnoses.scores[row].tolist())
             report.lines = tuple(lines.astype(np.int32).ravel().tolist())
 
-        accelerations = measure_acceleration(windows, self.judge.settings.nano_g_per_count)
+        accelerations = measure_acceleration(windows, self.alarms.settings.nano_g_per_count)
         for report, status, acceleration in zip(reports, statuses, accelerations, strict=True):
             span, report.rms_micro_g, report.peak_micro_g, report.centi_crest, report.centi_kurtosis = vars(
                 acceleration

@@ -19,7 +19,7 @@ class Tachometer:
     _began: int = 0
     _latest: int = 0
     _pulses: int = 0
-    _patience: int = LONGEST_SPAN_US
+    _timeout: int = LONGEST_SPAN_US
     _centi_rpm: int = 0
 
     def pulse(self, microseconds: int) -> None:
@@ -35,11 +35,11 @@ class Tachometer:
         if self._pulses % self.pulses_per_turn == 0 and span >= SHORTEST_SPAN_US:
             turns = self._pulses // self.pulses_per_turn
             self._centi_rpm = saturate((6_000_000_000 * turns + span // 2) // span)
-            self._patience = min(3 * span, LONGEST_SPAN_US)
+            self._timeout = min(3 * span, LONGEST_SPAN_US)
             self._began, self._pulses = microseconds, 0
 
     def speed(self, microseconds: int) -> int:
         """In hundredths of an rpm; 0 once the pulses have ceased."""
-        if self._timing and self._patience < (microseconds - self._latest) % 2**32 < 2**32 - STALE_US:
-            self._timing, self._patience, self._centi_rpm = False, LONGEST_SPAN_US, 0
+        if self._timing and self._timeout < (microseconds - self._latest) % 2**32 < 2**32 - STALE_US:
+            self._timing, self._timeout, self._centi_rpm = False, LONGEST_SPAN_US, 0
         return self._centi_rpm

@@ -44,15 +44,15 @@ def test_a_borderline_fault_does_not_chatter(toy, run):
 
 
 def test_a_device_that_wakes_now_and_then_has_persistence(toy, run):
-    wakings = ["normal", "inner", "normal", "inner", "inner", "inner", "normal"]
-    reports = toy.agreed_reports([call for answer in wakings for call in run(1, answer) + PAUSE])
+    wake_ups = ["normal", "inner", "normal", "inner", "inner", "inner", "normal"]
+    reports = toy.agreed_reports([call for answer in wake_ups for call in run(1, answer) + PAUSE])
     assert alarms(reports) == [0] * 5 + [Alarm.BEARING] * 2
 
 
 def test_persistence_survives_overruns_and_power_loss(toy, run):
     assert toy.agreed_reports(run(1) + [*run(1, "outer"), ("overrun",)] * 9)[-1].alarms == Alarm.BEARING
-    waking = [("init",), ("load",), *run(1, "outer"), ("save", 9999)]
-    assert alarms(toy.run(waking * 3).reports) == [0, 0, Alarm.BEARING]
+    wake_up = [("init",), ("load",), *run(1, "outer"), ("save", 9999)]
+    assert alarms(toy.run(wake_up * 3).reports) == [0, 0, Alarm.BEARING]
 
 
 def test_a_stop_and_a_start_raise_nothing(toy, run, told):
@@ -153,7 +153,7 @@ def test_a_sensor_fault_is_its_own_alarm(toy, run, told):
     assert toy.agreed_reports(stuck)[-1].alarms == Alarm.SENSOR
 
 
-def test_a_speed_outside_the_models_is_not_judged(toy, run, told):
+def test_a_speed_outside_the_models_is_not_diagnosed(toy, run, told):
     reports = toy.agreed_reports([("set_speed", 20_000), *run(12, "outer"), *run(12, level=1)], settings=told)
     assert {(report.state, report.alarms) for report in reports} == {(State.SPEED_OUT_OF_RANGE, 0)}
 

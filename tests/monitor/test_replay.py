@@ -28,7 +28,7 @@ def decline(tmp_path):
     return saved(toy_model(), tmp_path), data_set(tmp_path, signals, sample_rate_hz=1600, unit="counts")
 
 
-def test_recordings_are_wakings(ballpass, decline):
+def test_recordings_are_wake_ups(ballpass, decline):
     result = ballpass("replay", *decline, "--json").json
     rows = result["recordings"]
     assert [row["file"] for row in rows] == [f"{number}.npy" for number in range(7)]

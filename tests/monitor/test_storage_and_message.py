@@ -36,7 +36,7 @@ def test_a_baseline_is_restored(toy):
     learned, fresh, restored = (report.baseline_rms_micro_g for report in output.reports[-3:])
     assert (fresh, restored) == (NONE, learned)
     reference = Monitor(toy.plan.design, toy.plan.settings)
-    reference.judge.restore(output.blocks[0])
+    reference.alarms.restore(output.blocks[0])
     reference.push(window[0][1])
     assert reference.poll()[0].baseline_rms_micro_g == learned != NONE
 

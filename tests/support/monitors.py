@@ -134,8 +134,8 @@ class CompiledMonitor:
         output = self.run([*calls, ("poll",), ("export",)], queue, settings)
         for report, wanted in zip(output.reports, expected, strict=True):
             assert report == wanted
-        assert output.blocks == [monitor.judge.memory.block(plan.design)]
-        assert output.words == [monitor.judge.revision]
+        assert output.blocks == [monitor.alarms.memory.block(plan.design)]
+        assert output.words == [monitor.alarms.revision]
         return expected
 
 

@@ -37,7 +37,7 @@ class Replayed:
     file: str
     hours: float | None  # from the manifest's column of that name
     state: str  # the commonest
-    answer: str  # the commonest of the windows that were judged
+    answer: str  # the commonest of the windows that were diagnosed
     alarm: bool  # once the recording has ended
     alarms: list[str]
     cause: str | None
@@ -53,7 +53,7 @@ class Replayed:
     level: float  # its acceleration RMS against the usual one of the data set, which needs no unit
     baseline_learned: bool
     windows: int
-    fault_share: float | None  # of the windows that were judged
+    fault_share: float | None  # of the windows that were diagnosed
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def replay(
     alarms: AlarmOptions | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Replay:
-    """Each recording is one waking of a device. A channel in the options overrules the manifest's."""
+    """Each recording is one wake-up of a device. A channel in the options overrules the manifest's."""
     recordings = read_dataset(data, options, overrule_channel=True) if isinstance(data, Path | str) else data
     alarms = alarms or AlarmOptions()
     design, calibrated = Design.for_model(model, alarms.healthy), common_unit(recordings) == "g"
@@ -96,7 +96,7 @@ def replay(
         if progress:
             progress(len(replayed) / len(recordings))
     band = (LOWEST_HZ, design.meter.top_hz)
-    return Replay(replayed, band, monitor.judge.settings.persistence, alarms.machine_class)
+    return Replay(replayed, band, monitor.alarms.settings.persistence, alarms.machine_class)
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ class _Player:
         monitor.set_speed(centi_rpm)
         segments, reports = list(self._segments(recording, model.gain_invariant)), []
         for segment in segments:
-            monitor.judge.settings = replace(
-                monitor.judge.settings, nano_g_per_count=segment.nano_g_per_count
+            monitor.alarms.settings = replace(
+                monitor.alarms.settings, nano_g_per_count=segment.nano_g_per_count
             )
             monitor.pause()
             monitor.push(segment.samples)
@@ -145,13 +145,17 @@ class _Player:
 
     def _summary(self, recording: Recording, reports: Sequence[Report], velocity: Velocity) -> Replayed:
         design, last = self.monitor.design, reports[-1]
-        judged = [report.answer for report in reports if report.state in (State.RUNNING, State.SENSOR_FAULT)]
+        diagnosed = [
+            report.answer for report in reports if report.state in (State.RUNNING, State.SENSOR_FAULT)
+        ]
         answers = design.model.answers
-        faults = [answers[a] not in ("unknown", "sensor_fault") and a not in design.healthy for a in judged]
+        faults = [
+            answers[a] not in ("unknown", "sensor_fault") and a not in design.healthy for a in diagnosed
+        ]
         rms = math.sqrt(sum(report.rms_micro_g**2 for report in reports) / len(reports))
         peak = max(report.peak_micro_g for report in reports)
         kurtoses = [report.centi_kurtosis for report in reports if report.centi_kurtosis != NONE]
-        zone = self.monitor.judge.settings.zone_of(velocity.overall)
+        zone = self.monitor.alarms.settings.zone_of(velocity.overall)
 
         def level(value: int, per_unit: int) -> float | None:
             return scaled(value, per_unit) if recording.unit == "g" else None
@@ -160,7 +164,7 @@ class _Player:
             file=recording.columns.get("file") or recording.path.name,
             hours=_hours(recording),
             state=State(Counter(report.state for report in reports).most_common(1)[0][0]).name.lower(),
-            answer=answers[Counter(judged).most_common(1)[0][0]] if judged else "unknown",
+            answer=answers[Counter(diagnosed).most_common(1)[0][0]] if diagnosed else "unknown",
             alarm=bool(last.alarms),
             alarms=alarm_names(last.alarms),
             cause=None if last.cause == NONE else answers[last.cause],
