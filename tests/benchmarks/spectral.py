@@ -16,8 +16,8 @@ from ballpass.codegen import GenerateOptions, generate
 from ballpass.codegen.graph.model import Examples
 from ballpass.hil_tests import bench, verify
 from ballpass.trainer.bearings import CATALOGUE, Orders
+from ballpass.trainer.data.segments import cut_windows
 from ballpass.trainer.families import prepare_family
-from ballpass.trainer.families.base import cut_windows
 from ballpass.trainer.families.spectral.family import FITS
 from ballpass.trainer.families.spectral.training_set import prepare_training_set
 from ballpass.trainer.recordings import ReadOptions, read_dataset

@@ -11,7 +11,7 @@ from scipy import signal
 
 from ballpass.codegen.graph.graph import Status
 from ballpass.trainer.bearings import CATALOGUE
-from ballpass.trainer.families.base import Segment, cut_windows
+from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.families.spectral import prepare
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
 from support.spectral import CENTI_RPM, LABELS, make_task

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from ballpass.trainer.bearings import find_bearing
-from ballpass.trainer.families.base import Segment, Task
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.physics import PhysicsFamily
 from ballpass.trainer.families.physics.tuning import Tuning
 from ballpass.trainer.settings import TrainSettings

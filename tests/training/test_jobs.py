@@ -4,7 +4,7 @@ import time
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.training.jobs import run_jobs
+from ballpass.trainer.fitting.jobs import run_jobs
 
 
 def test_jobs_in_other_processes_keep_their_order_and_report_as_they_go(tmp_path):

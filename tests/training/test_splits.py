@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.data.splits import make_split
-from ballpass.trainer.families.base import Segment, cut_windows
 
 WINDOW = 4
 

@@ -11,8 +11,9 @@ from scipy import signal
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model_file import model_bytes
 from ballpass.trainer import TrainSettings, evaluate, predict, read_windows, train
+from ballpass.trainer.data.segments import cut_windows
 from ballpass.trainer.families import prepare_family
-from ballpass.trainer.families.base import Task, cut_windows
+from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.waveform.architecture import choose_architecture
 from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
 from ballpass.trainer.families.waveform.network import Network

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.families.base import Segment
+from ballpass.trainer.data.segments import Segment
 
 BEARING_COLUMN = "bearing_id"
 TEST_SHARE = 0.3

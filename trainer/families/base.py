@@ -7,20 +7,20 @@ recordings as the family asks, and calls `fit` once for each fold and once for t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.settings import TrainSettings
 
 if TYPE_CHECKING:
     from ballpass.codegen.graph.model import Model
 
-Progress = Callable[[float], None]
 # Takes windows (count, window) and their centi_rpm (count,); gives scores (count, classes).
 FloatScorer = Callable[[NDArray[np.int16], NDArray[np.int64]], NDArray[np.floating]]
 
@@ -31,44 +31,6 @@ class Task:
     labels: tuple[str, ...]  # sorted; ("normal", "abnormal") for type 1; empty without data
     sample_rate_hz: float
     rpm_range: tuple[float, float] | None  # from --rpm, else around the data's speeds
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    """Contiguous samples as firmware would get them, at least one window long.
-
-    No segment given to `fit` holds a test sample, so windows may overlap freely inside one.
-    """
-
-    samples: NDArray[np.int16]
-    label: str
-    centi_rpm: int = 0  # 0 where the family does not use speed
-    recording: int = 0  # the same number for segments of the same recording
-    bearing: str = ""  # the manifest's bearing_id, or empty
-
-    def windows(self, window: int, hop: int | None = None) -> NDArray[np.int16]:
-        """A view, (count, window). Without `hop` the windows do not overlap."""
-        return sliding_window_view(self.samples, window)[:: hop or window]
-
-
-@dataclass(frozen=True)
-class Windows:
-    samples: NDArray[np.int16]  # (count, window)
-    centi_rpm: NDArray[np.int64]
-    labels: NDArray[np.str_]
-    segment: NDArray[np.int64]  # the index of the segment that each window came from
-
-
-def cut_windows(segments: Iterable[Segment], window: int, hop: int | None = None) -> Windows:
-    segments = list(segments)
-    views = [segment.windows(window, hop) for segment in segments]
-    source = np.repeat(np.arange(len(views)), [len(view) for view in views])
-    return Windows(
-        samples=np.concatenate(views),
-        centi_rpm=np.array([segment.centi_rpm for segment in segments], np.int64)[source],
-        labels=np.array([segment.label for segment in segments])[source],
-        segment=source,
-    )
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.network.force_class import ForceClass
 from ballpass.trainer.data.labels import ABNORMAL, match_label
+from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.families import physics
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task, cut_windows
+from ballpass.trainer.families.base import Family, Fitted, Task
+from ballpass.trainer.progress import Progress
 
 _LEAST_SHARE = 0.25  # of a fault's windows that must be abnormal, for abnormal to mean that fault
 _MOST_WINDOWS = 200  # judged for each fault

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model import Model
 from ballpass.trainer.data.labels import match_label
+from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.data.windows import Data, recordings_of, window_batches
-from ballpass.trainer.families.base import Fitted, Progress, Segment, cut_windows
+from ballpass.trainer.families.base import Fitted
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.recordings import ReadOptions
 
 log = logging.getLogger(__name__)

@@ -9,14 +9,16 @@ from typing import Any
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.data.labels import match_label
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import Split
 from ballpass.trainer.families import prepare_family
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task
+from ballpass.trainer.families.base import Family, Fitted, Task
+from ballpass.trainer.fitting.jobs import run_jobs, without_notices
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.scoring.evaluation import Evaluation
 from ballpass.trainer.selection import choice
 from ballpass.trainer.selection.choice import Measure, Row
-from ballpass.trainer.training.jobs import run_jobs, without_notices
 from ballpass.trainer.training.preparation import Prepared, prepare, split_for
 from ballpass.trainer.training.results import Scores, Training, finish, score_fold, train_prepared
 

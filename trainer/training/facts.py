@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ballpass.codegen.graph.model import Examples, Model
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import BEARING_COLUMN
-from ballpass.trainer.families.base import Segment
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.settings import TrainSettings
 

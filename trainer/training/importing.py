@@ -18,8 +18,10 @@ from ballpass.codegen.importing.reader import FloatNetwork, read_network
 from ballpass.codegen.operators.base import GraphError
 from ballpass.trainer.data.conversion import counts_offset
 from ballpass.trainer.data.labels import match_label
+from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.data.windows import Data, recordings_of
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task, cut_windows
+from ballpass.trainer.families.base import Family, Fitted, Task
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.recordings import ReadOptions, Recording
 from ballpass.trainer.recordings.units import parse_unit
 from ballpass.trainer.settings import TrainSettings

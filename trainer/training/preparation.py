@@ -12,9 +12,10 @@ from ballpass.codegen.graph.labels import is_healthy
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.trainer.data.conversion import InputFormat, convert, default_counts_per_unit
 from ballpass.trainer.data.labels import NORMAL, TYPE_1_LABELS, match_label
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import BEARING_COLUMN, Split, make_split
 from ballpass.trainer.data.windows import centi_rpm_of
-from ballpass.trainer.families.base import Family, Segment, Task
+from ballpass.trainer.families.base import Family, Task
 from ballpass.trainer.recordings import Recording, column_key, common_unit, rates_agree
 from ballpass.trainer.settings import TrainSettings
 

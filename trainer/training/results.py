@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any
 
 from ballpass.codegen.graph.model import Model
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import Split
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment
+from ballpass.trainer.families.base import Family, Fitted
+from ballpass.trainer.fitting.jobs import run_jobs, without_notices
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.scoring.evaluation import Evaluation, score_fitted
 from ballpass.trainer.training.facts import with_examples
-from ballpass.trainer.training.jobs import run_jobs, without_notices
 from ballpass.trainer.training.preparation import Prepared, split_for
 
 Scores = tuple[Evaluation, Evaluation]  # float, integer

@@ -9,7 +9,8 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.targets import find_target
 from ballpass.trainer.data.windows import Data, recordings_of
 from ballpass.trainer.families import FAMILIES, prepare_family, specific_options
-from ballpass.trainer.families.base import Family, Progress, Task
+from ballpass.trainer.families.base import Family, Task
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.recordings import ReadOptions, Recording
 from ballpass.trainer.selection.auto import train_auto
 from ballpass.trainer.selection.choice import Measure, Row, apply_budget

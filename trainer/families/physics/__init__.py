@@ -15,7 +15,8 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.data.labels import TYPE_1_LABELS
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
 from ballpass.trainer.families.physics.cautions import cautions
 from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_segments
@@ -23,6 +24,7 @@ from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.families.physics.layout import choose_layout
 from ballpass.trainer.families.physics.network import Learner, Network
 from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.simulator import LABELS
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from scipy import linalg
 from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import BaselineExcess, FilterLevel, TurnSpread, Unexplained
-from ballpass.trainer.families.base import Segment
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.physics.examples import Backgrounds
 from ballpass.trainer.families.physics.front_end import FrontEnd
 

@@ -12,9 +12,10 @@ from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.signal.combs import LEVEL, LOWEST_LEVEL, PROMINENCE
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.data.labels import match_label
-from ballpass.trainer.families.base import Progress, Segment
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.physics.front_end import SHOULDER, FrontEnd
 from ballpass.trainer.families.physics.layout import SPEED_ERROR, Layout
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.simulator import LABELS, Fault, simulate
 from ballpass.trainer.simulator.envelopes import Scene, narrowing_db
 from ballpass.trainer.simulator.signals import Random, log_uniform

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.trainer.families.base import Segment
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.spectral.layout import Layout
 
 FEWEST_OF_A_CLASS = 8

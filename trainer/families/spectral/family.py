@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model import Model
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.guard import add_guard
 from ballpass.trainer.families.spectral.inputs import ALWAYS
@@ -16,6 +17,7 @@ from ballpass.trainer.families.spectral.network import Network
 from ballpass.trainer.families.spectral.rbf import fit_rbf
 from ballpass.trainer.families.spectral.som import fit_som, map_size
 from ballpass.trainer.families.spectral.training_set import TrainingSet, prepare_training_set
+from ballpass.trainer.progress import Progress
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ballpass.codegen.operators.base import Floats
-from ballpass.trainer.families.base import Progress
+from ballpass.trainer.progress import Progress
 
 _DAMPING_STEP = 4
 _DAMPING_RANGE = (1e-7, 1e10)

@@ -10,11 +10,11 @@ from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.network.affine import Dense
 from ballpass.codegen.operators.network.lookup import Lookup
-from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import FEWEST_OF_A_CLASS, Examples
 from ballpass.trainer.families.spectral.levenberg import minimise
 from ballpass.trainer.families.spectral.network import INPUT_SCALE, SCORE_SCALE, Network
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.settings import Activation, TrainSettings
 
 _MOST_WEIGHTS = 50_000

@@ -8,7 +8,6 @@ from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats
 from ballpass.codegen.operators.network.affine import Dense
 from ballpass.codegen.operators.network.lookup import Lookup
-from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.network import (
@@ -19,6 +18,7 @@ from ballpass.trainer.families.spectral.network import (
     integer_distances,
     squared_distances,
 )
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.settings import TrainSettings
 
 _NEURONS = (25, 50, 100)

@@ -9,10 +9,10 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.checks.familiarity import NearestOfEach
-from ballpass.trainer.families.base import Progress
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.network import Network, integer_distances, squared_distances
+from ballpass.trainer.progress import Progress
 from ballpass.trainer.settings import Distance, TrainSettings
 
 _SIZE = (16, 16)

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.checks.familiarity import SpectralShape
 from ballpass.trainer.bearings import PARTS
-from ballpass.trainer.families.base import Progress, Segment, Task
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.spectral.examples import Examples, cut_examples
 from ballpass.trainer.families.spectral.front_end import FrontEnd, candidate_front_ends
 from ballpass.trainer.families.spectral.generalising import shows_its_line, with_any_loudness
 from ballpass.trainer.families.spectral.inputs import Inputs
 from ballpass.trainer.families.spectral.layout import Layout
 from ballpass.trainer.families.spectral.selection import choose_lines, cost_of_lines
+from ballpass.trainer.progress import Progress
 
 _JUDGED_WINDOWS = 600
 _FUNDAMENTALS = range(len(PARTS))

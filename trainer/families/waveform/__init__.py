@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.checks.sensor import SensorCheck
-from ballpass.trainer.families.base import Family, Fitted, Progress, Segment, Task, cut_windows
+from ballpass.trainer.data.segments import Segment, cut_windows
+from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.families.waveform.architecture import choose_architecture
+from ballpass.trainer.progress import Progress
 
 if TYPE_CHECKING:
     from ballpass.trainer.families.waveform.network import Network

@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ballpass.trainer.families.base import Progress, Segment
+from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.waveform.network import Network
 from ballpass.trainer.families.waveform.optimiser import RotatedAdam
+from ballpass.trainer.progress import Progress
 
 BATCH = 64
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 800, 4000

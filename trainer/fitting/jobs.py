@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.families.base import Progress
+from ballpass.trainer.progress import Progress
 
 Result = TypeVar("Result")
 Job = Callable[[Progress], Result]

@@ -1,0 +1,1 @@
+"""Fitting one family: its input, its folds, and the processes that they run in."""
