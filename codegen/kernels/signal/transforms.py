@@ -15,7 +15,7 @@ POLAR = "helpers/polar.c.j2"
 
 
 def fft_dependency(points: int, helium: bool = False) -> Callable[[DependencyRequest], Dependency]:
-    """Goes with the macro `declare_fft` of kernels/spectral/fft.j2."""
+    """Goes with the macro `declare_fft` of kernels/signal/fft.j2."""
     return partial(fft_files, points, helium=helium)
 
 
