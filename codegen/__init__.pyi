@@ -1,5 +1,5 @@
+from .chips.catalogues import find_device as find_device
 from .chips.devices import Device as Device
-from .chips.devices import find_device as find_device
 from .errors import BallpassError as BallpassError
 from .errors import CheckError as CheckError
 from .errors import InputError as InputError

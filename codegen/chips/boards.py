@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,11 @@ from ballpass.codegen.targets import TARGETS, FloatAbi, Target
 
 FIRMWARE = Path(__file__).resolve().parents[2] / "firmware"
 FORMAT_VERSION = 1
+DEBUGGER_CONSOLE = '#include "debugger_console.h"'
 _RESERVED = ("common", "library", "profile", "trace")
+# Kinetis and its heirs keep their flash security field at 0x400, and LPCs a word of read protection.
+_SECURITY_WORDS_IN_FLASH = r"[ms]?k(\d\d|[elmsvw]a?z?n?\d)|(s9)?kea|f?s32k1|mcxc|lpc(?!55)"
+_STM32_FLASH = 0x08000000  # those that boot from elsewhere need a header
 _QEMU_BOARDS = {
     "cortex-m0": "microbit",
     "cortex-m0plus": "microbit",
@@ -55,6 +59,11 @@ class Board:
     pyocd_target: str | None = None
     qemu: tuple[str, ...] = ()  # the arguments that choose its machine
     renode: RenodeMachine | None = None
+    boots: bool = True  # from ballpass's start-up code and linker script; if not, it gets no image
+
+    @property
+    def links_by_debugger(self) -> bool:
+        return DEBUGGER_CONSOLE.encode() in self.files.get("board.c", b"")
 
     @property
     def stack_bytes(self) -> int:
@@ -66,6 +75,18 @@ class Board:
 
 def core_runs(core: str, target: Target) -> bool:
     return core == target.name or core in _SUCCESSORS.get(target.name, ())
+
+
+def boots_plainly(board: Board) -> bool:
+    """Whether a vector table, with code right after it, is a safe image for the chip.
+
+    Whoever writes a board for a chip vouches for that, except where a wrong image can lock the chip.
+    """
+    chip = plain_name(board.device or board.pyocd_target or "")
+    if re.match(_SECURITY_WORDS_IN_FLASH, chip):
+        return False
+    known = chip.startswith("nrf51") or (chip.startswith("stm32") and board.flash.start == _STM32_FLASH)
+    return known or not board.links_by_debugger
 
 
 def read_board(folder: Path) -> Board:
@@ -83,7 +104,7 @@ def read_board(folder: Path) -> Board:
             raise ValueError(f"the build keeps the name {name} for itself")
         if not all(re.fullmatch(r"\w[\w.-]*", word, re.ASCII) for word in (name, *files)):
             raise ValueError("make needs names of only letters, digits, dots and dashes")
-        return Board(
+        board = Board(
             name=name,
             core=facts["core"],
             fpu=facts["fpu"],
@@ -95,6 +116,7 @@ def read_board(folder: Path) -> Board:
             qemu=tuple(facts.get("qemu", ())),
             renode=RenodeMachine(**facts["renode"]) if "renode" in facts else None,
         )
+        return replace(board, boots=facts.get("boots", boots_plainly(board)) is True)
     except OSError as error:
         raise InputError(f"{path}: cannot read the board ({error.strerror}). Check the path.") from error
     except (KeyError, TypeError, ValueError, OverflowError) as error:

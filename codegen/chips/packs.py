@@ -1,7 +1,8 @@
 """Devices from CMSIS-Packs, through cmsis-pack-manager.
 
 That library is silent on a `.pack`, on junk and on cores that it does not know. It omits the DSP and Helium
-extensions, and takes NO_FPU for no statement. So the description is checked, and those facts read, here.
+extensions, takes NO_FPU for no statement, and keeps only one of two memories that share a name. So the
+description is checked and mended, and those facts read, here.
 """
 
 import json
@@ -9,6 +10,7 @@ import logging
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,7 @@ def read_pack(path: Path) -> Catalogue:
     description = _read_description(path)
     for processor in description.iterfind(".//processor[@Dcore='Cortex-M52']"):
         processor.set("Dcore", "Cortex-M55")  # which runs the same code
+    _name_memories_apart(description)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "pack.pdsc"
         ElementTree.ElementTree(description).write(copy, encoding="utf-8", xml_declaration=True)
@@ -44,6 +47,18 @@ def read_pack(path: Path) -> Catalogue:
             f"{path}: cmsis-pack-manager finds no device in it. Give the chip's device family pack (DFP)."
         )
     return {name: partial(_device, entry, path.name, description) for name, entry in index.items()}
+
+
+def _name_memories_apart(description: ElementTree.Element) -> None:
+    """A device's memory still replaces its family's of the same name, as the schema intends."""
+    for level in description.iterfind(".//*[memory]"):
+        seen = Counter[str]()
+        for memory in level.iterfind("memory"):
+            key = "id" if "id" in memory.attrib else "name"
+            name = memory.get(key, "")
+            if seen[name]:
+                memory.set(key, f"{name}_bank_{seen[name]}")
+            seen[name] += 1
 
 
 def read_index() -> Catalogue:
@@ -65,7 +80,10 @@ def _entries(cache: Cache) -> dict[str, Any]:
 
 def _indexed_device(entry: dict[str, Any], folder: Path) -> Device:
     path = folder / "{vendor}.{pack}.{version}.pdsc".format_map(entry["from_pack"])
-    return _device(entry, path.name, _read_description(path) if path.is_file() else None)
+    describe = read_pack(path).get(entry["name"]) if path.is_file() else None
+    if describe is None:
+        raise InputError(f"{path}: the pack index is out of date. Run `pyocd pack update`, or give --pack.")
+    return describe()
 
 
 def _read_description(path: Path) -> ElementTree.Element:
@@ -96,11 +114,11 @@ def _read_description(path: Path) -> ElementTree.Element:
         raise InputError(f"{path}: not a whole .pdsc or .pack ({error}). Fetch it again.") from error
 
 
-def _device(entry: dict[str, Any], source: str, description: ElementTree.Element | None) -> Device:
+def _device(entry: dict[str, Any], source: str, description: ElementTree.Element) -> Device:
     name, processor = entry["name"], entry["processors"][0]
     if len(entry["processors"]) > 1:
         _log.info("%s has several cores. This is for the first, a %s.", name, processor["core"])
-    stated = {} if description is None else _processor_attributes(description, name, processor.get("name"))
+    stated = _processor_attributes(description, name, processor.get("name"))
     core = target_name(name, processor["core"])
     fpu = stated["Dfpu"] not in ("NO_FPU", "0") if "Dfpu" in stated else processor["fpu"] != "None"
     if core == "cortex-m55" and stated.get("Dmve") == "NO_MVE":

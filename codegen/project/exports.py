@@ -1,6 +1,8 @@
 """The files that make a generated folder a library of another build system."""
 
+import hashlib
 import io
+import struct
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +10,6 @@ from typing import Any
 from ballpass.codegen.project.options import Format
 from ballpass.codegen.rendering import render
 
-_VERSION = "1.0.0"
 # The first date that a zip file can hold. A real one would make the same model give different bytes.
 _ZIP_EPOCH = (1980, 1, 1, 0, 0, 0)
 
@@ -18,9 +19,15 @@ def library_folder(kind: Format) -> str:
     return "src/" if kind == "arduino" else ""
 
 
+def package_version(library: Mapping[str, bytes]) -> str:
+    """From the code itself, since package managers keep what they have if its version is the same."""
+    digest = hashlib.sha256(b"".join(content for _, content in sorted(library.items()))).digest()
+    return "1.{}.{}".format(*struct.unpack_from(">2H", digest))
+
+
 def export_files(kind: Format, library: Mapping[str, bytes], context: Mapping[str, Any]) -> dict[str, bytes]:
     """The library's own files, each where this build system wants it, and the files that describe them."""
-    name = context["name"]
+    name, version = context["name"], package_version(library)
     description = f"ballpass.{name}.pdsc"
     templates = {
         "make": {},
@@ -44,10 +51,10 @@ def export_files(kind: Format, library: Mapping[str, bytes], context: Mapping[st
     )
     for path, template in templates.items():
         files[path] = render(
-            f"exports/{template}.j2", **context, version=_VERSION, other_files=others
+            f"exports/{template}.j2", **context, version=version, other_files=others
         ).encode()
     if kind == "cmsis-pack":
-        files[f"ballpass.{name}.{_VERSION}.pack"] = _zipped(files)
+        files[f"ballpass.{name}.{version}.pack"] = _zipped(files)
     return files
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ballpass.codegen.chips import boards as board_folders
 from ballpass.codegen.chips.boards import (
+    DEBUGGER_CONSOLE,
     Board,
+    boots_plainly,
     core_runs,
     find_board,
     plain_name,
@@ -15,16 +17,17 @@ from ballpass.codegen.chips.boards import (
     read_board,
     read_boards,
 )
-from ballpass.codegen.chips.devices import Device, find_device
+from ballpass.codegen.chips.catalogues import find_device
+from ballpass.codegen.chips.devices import Device
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.project.options import GenerateOptions
 from ballpass.codegen.targets import FloatAbi, Target, find_target
 
-_DEBUGGER_BOARD = b"""\
+_DEBUGGER_BOARD = f"""\
 /* ballpass knows this chip's memory but not its UART, so the link goes through the debugger.
  * For a UART, copy this folder, write the four board functions here, and generate with --board. */
-#include "debugger_console.h"
-"""
+{DEBUGGER_CONSOLE}
+""".encode()
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ def _board_of(device: Device, target: Target, built_in: list[Board]) -> Board:
             return _described(replace(board, flash=device.flash, ram=device.ram), device)
     files = {"board.c": _DEBUGGER_BOARD}
     name, core = plain_name(device.name), device.core or target.name
-    return _described(Board(name, core, device.fpu, device.flash, device.ram, files), device)
+    board = Board(name, core, device.fpu, device.flash, device.ram, files, device.name)
+    return _described(replace(board, boots=boots_plainly(board)), device)
 
 
 def _described(board: Board, device: Device) -> Board:
@@ -101,5 +105,6 @@ def _described(board: Board, device: Device) -> Board:
         "flash": {"start": f"0x{board.flash.start:08X}", "kib": board.flash.size / 1024},
         "ram": {"start": f"0x{board.ram.start:08X}", "kib": board.ram.size / 1024},
         "pyocd_target": device.pyocd_target,
+        "boots": board.boots,
     }
     return replace(board, files={**board.files, "board.json": f"{json.dumps(facts, indent=2)}\n".encode()})

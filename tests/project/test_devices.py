@@ -1,12 +1,14 @@
 import json
+import re
 import zipfile
 
 import pytest
 from cmsis_pack_manager import Cache
 
-from ballpass.codegen import InputError, build, find_device
+from ballpass.codegen import GenerateOptions, InputError, build, find_device
 from ballpass.codegen.chips import pyocd_targets
-from ballpass.codegen.chips.boards import Region
+from ballpass.codegen.chips.boards import Region, read_board
+from ballpass.codegen.project.hardware import choose_hardware
 from ballpass.codegen.project.images import read_symbols
 from support.projects import make_project, small_model, vector_cfnn
 
@@ -77,7 +79,7 @@ def test_every_pyocd_target_resolves_or_is_refused():
 
 @pytest.mark.parametrize("name", ["STM32F470VG", "STM32F407", "STM32F407VE"])
 def test_an_unknown_name_gets_the_nearest(name):
-    with pytest.raises(InputError, match=r"nearest are: .*STM32F407VG.*--pack"):
+    with pytest.raises(InputError, match=r"nearest are: .*STM32F407VG.*--pack.*--target"):
         find_device(name)
 
 
@@ -100,12 +102,64 @@ def test_a_description_gives_core_and_memory(tmp_path, processor, core, fpu):
     assert (device.flash, device.ram) == (Region(0x08000000, 0x20000), Region(0x20000000, 0x8000))
 
 
+@pytest.mark.parametrize(
+    "names", [('name="SRAM"',) * 3, ('id="IRAM1"',) * 3, ('name="A"', 'name="B"', 'name="A"')]
+)
+@pytest.mark.parametrize("indexed", [False, True])
+def test_banks_that_share_a_name_all_count(index_folder, names, indexed):
+    path = write_pdsc(index_folder)
+    banks = "".join(
+        f'<memory {name} access="rwx" start="{0x20000000 + 0x2000 * bank:#x}" size="0x2000" default="1"/>'
+        for bank, name in enumerate(names)
+    )
+    path.write_text(re.sub(r'<memory name="SRAM1".*\s*<memory name="SRAM2".*', banks, path.read_text()))
+    if indexed:
+        Cache(True, True).add_pack_from_path(str(path))
+    assert find_device("ACME1", None if indexed else path).ram == Region(0x20000000, 0x6000)
+
+
+@pytest.mark.parametrize(
+    ("device", "boots"),
+    [
+        *((name, True) for name in ("STM32F407VG", "nRF52840", "STM32L432KC", "nrf51822")),
+        *(
+            (name, False)
+            for name in ("k64f", "KL25Z", "lpc1768", "rp2040", "mimxrt1060", "nrf52832", "nrf91")
+        ),
+    ],
+)
+def test_only_a_chip_whose_boot_is_known_gets_an_image(tmp_path, device, boots):
+    board = choose_hardware(GenerateOptions(device=device)).board
+    assert board.boots == boots
+    facts = json.loads(board.files["board.json"])
+    del facts["boots"]  # as the first release wrote it
+    (tmp_path / "board.json").write_text(json.dumps(facts))
+    (tmp_path / "board.c").write_bytes(board.files["board.c"])
+    assert read_board(tmp_path).boots == boots
+
+
+@pytest.mark.parametrize(
+    ("facts", "boots"),
+    [
+        ({"device": "ATSAMD21G18A"}, True),
+        ({"device": "MK64FN1M0xxx12"}, False),
+        ({"pyocd_target": "kl25z"}, False),
+        ({"pyocd_target": "kl25z", "boots": True}, True),
+    ],
+)
+def test_a_users_board_boots_unless_it_could_lock_the_chip(tmp_path, facts, boots):
+    memory = {"start": 0, "kib": 64}
+    basics = {"version": 1, "core": "cortex-m0", "fpu": False, "flash": memory, "ram": memory}
+    (tmp_path / "board.json").write_text(json.dumps(basics | facts))
+    assert read_board(tmp_path).boots == boots
+
+
 def test_a_pack_writes_the_linker_script_and_flags(tmp_path):
     with zipfile.ZipFile(tmp_path / "Acme.DFP.pack", "w") as pack:
-        pack.write(write_pdsc(tmp_path), "Acme.DFP.pdsc")
-    project = make_project(tmp_path / "out", device="ACME1", pack=tmp_path / "Acme.DFP.pack")
+        pack.write(write_pdsc(tmp_path, name="STM32G0X"), "Acme.DFP.pdsc")
+    project = make_project(tmp_path / "out", device="STM32G0X", pack=tmp_path / "Acme.DFP.pack")
     assert "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard" in (project.folder / "Makefile").read_text()
-    assert "LENGTH = 0x8000\n" in (project.folder / "boards/acme1/memory.ld").read_text()
+    assert "LENGTH = 0x8000\n" in (project.folder / "boards/stm32g0x/memory.ld").read_text()
     addresses = {symbol.name: symbol.address for symbol in read_symbols(build(project).firmware)}
     assert addresses["vectors"] == 0x08000000
     assert 0x20000000 < addresses["workspace"] < 0x20008000
@@ -150,9 +204,12 @@ def test_a_model_that_does_not_fit_is_refused(tmp_path, sizes, message):
 
 def test_a_harness_that_does_not_fit_is_refused_by_build(tmp_path):
     project = make_project(
-        tmp_path / "out", small_model(), device="ACME1", pack=write_pdsc(tmp_path, ram=1024)
+        tmp_path / "out",
+        small_model(),
+        device="STM32G0X",
+        pack=write_pdsc(tmp_path, ram=1024, name="STM32G0X"),
     )
-    with pytest.raises(InputError, match=r"needs [\d,]+ bytes of RAM, and acme1 has 1,024"):
+    with pytest.raises(InputError, match=r"needs [\d,]+ bytes of RAM, and stm32g0x has 1,024"):
         build(project)
 
 

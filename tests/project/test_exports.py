@@ -174,7 +174,7 @@ def test_zephyrs_options_parse(tmp_path):
 
 def unpacked(folder, model):
     make_project(folder, model, format="cmsis-pack")
-    with zipfile.ZipFile(folder / "ballpass.pump.1.0.0.pack") as pack:
+    with zipfile.ZipFile(next(folder.glob("ballpass.pump.1.*.pack"))) as pack:
         pack.extractall(folder / "unpacked")
     return folder / "unpacked" / "ballpass.pump.pdsc"
 
@@ -248,3 +248,16 @@ def test_platformio_accepts_the_manifest(tmp_path, manifest):
     parsed = ManifestParserFactory.new_from_file(str(tmp_path / manifest)).as_dict()
     assert "license" not in parsed  # PlatformIO would go online to check one
     assert ManifestSchema().load_manifest(parsed)["name"] == "pump"
+
+
+def test_another_model_or_core_gives_a_pack_another_version(tmp_path):
+    def version(seed, target="cortex-m4"):
+        make_project(tmp_path, small_model(seed), format="cmsis-pack", target=target)
+        (pack,) = tmp_path.glob("*.pack")
+        version = pack.stem.removeprefix("ballpass.pump.")
+        assert f'<release version="{version}">' in (tmp_path / "ballpass.pump.pdsc").read_text()
+        return version
+
+    first = version(0)
+    assert len({first, version(1), version(0, "cortex-m0")}) == 3
+    assert version(0) == first
