@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from ballpass.codegen.library.emitter import answer_identifiers
+from ballpass.codegen.library.emitter import Library, LibraryOptions, answer_identifiers
 from ballpass.codegen.monitor import alarms, message, reference, tachometer, velocity
 from ballpass.codegen.monitor.application import application_files
 from ballpass.codegen.monitor.design import BANDS, UNIT_GAIN, Design
@@ -16,7 +16,7 @@ from ballpass.codegen.rendering import PACKAGE, render
 # Joined into one file, in this order, so that all but the public functions are static.
 _PARTS = "integers acceleration spectrum velocity baseline alarms queue windows storage message tachometer"
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
-    load message tachometer_init tachometer_pulse tachometer_speed"""
+    load message tachometer_init tachometer_pulse tachometer_pulses tachometer_speed"""
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ class MonitorFiles:
     application: Mapping[str, bytes]  # by path within the generated folder; empty for a custom sensor
 
 
-def emit_monitor(plan: MonitorPlan, name: str) -> MonitorFiles:
-    design = plan.design
+def emit_monitor(
+    plan: MonitorPlan, options: LibraryOptions | str, library: Library | None = None
+) -> MonitorFiles:
+    design, name = plan.design, options if isinstance(options, str) else options.name
     context = {
         "name": name,
         "NAME": name.upper(),

@@ -1,14 +1,15 @@
-"""What the whole monitor costs on a 64 MHz Cortex-M4, diagnosing every window.
+"""What the whole monitor costs at 64 MHz, diagnosing every window.
 
-    python tests/benchmarks/monitor_cost.py M.onnx [--block 240]
+    python tests/benchmarks/monitor_cost.py M.onnx [--block 240] [--target cortex-m4]
 
-Cycles are modelled from QEMU's trace of the library. Flash and RAM are those of the nRF52840 DK's
-application with the ADC input, its stack included.
+Cycles are modelled from QEMU's trace of the library. Flash and RAM are those of the library, and on the M4
+also those of the nRF52840 DK's application with the ADC input, its stack included.
 """
 
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +17,22 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ballpass.codegen import GenerateOptions, MonitorOptions, build, generate, load_model
-from ballpass.codegen.project.images import read_sizes
 from ballpass.hil_tests import meter
 from support.monitors import CompiledMonitor
 
 CLOCK_HZ, WINDOWS = 64e6, 3
 RUNNER = ("main", "start", "put_reports", "probe_monitor_init")
+MODEL = ("probe_step", "probe_start", "probe_push", "probe_finish", "probe_run")
 
 
 def part_of(function):
-    if function.startswith(RUNNER):
+    """None charges a function to its caller."""
+    name = function.partition(".")[0]
+    if name in RUNNER:
         return "runner"
-    if function.startswith("probe_monitor_"):
-        return function.removeprefix("probe_monitor_").partition(".")[0]
-    return "the model" if function.startswith(("probe_step", "probe_finish", "probe_push")) else None
+    if name.startswith(MODEL):
+        return "the model"
+    return None if name.startswith("__") else name.removeprefix("probe_")
 
 
 def cycles_of(compiled, samples, block):
@@ -38,7 +41,7 @@ def cycles_of(compiled, samples, block):
         taken_at = round((start + block) * 1e6 / compiled.plan.sensor.rate_hz)
         calls += [("push", samples[start : start + block]), ("clock", taken_at), ("poll",)]
     files = {"input.bin": compiled.script(calls, compiled.plan.queue_length)}
-    (call,) = meter(compiled.image, "main", "cortex-m4", files=files, part_of=part_of)
+    (call,) = meter(compiled.image, "main", compiled.target, files=files, part_of=part_of)
     return {part: cost.cycles for part, cost in call.parts.items() if part != "runner"}
 
 
@@ -46,14 +49,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--block", type=int, default=240)
+    parser.add_argument("--target", default="cortex-m4")
     arguments = parser.parse_args()
     model = load_model(arguments.model)
-    options = MonitorOptions("adc", volts_per_g=0.1, speed=sum(model.rpm_range or (1800, 1800)) / 2)
+    speed, has_board = sum(model.rpm_range or (1800, 1800)) / 2, arguments.target == "cortex-m4"
+    options = MonitorOptions("adc", volts_per_g=0.1) if has_board else MonitorOptions(counts_per_g=100)
+    options = GenerateOptions(target=arguments.target, monitor=replace(options, speed=speed))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        plan = generate(model, folder / "project", GenerateOptions(monitor=options)).monitor
-        sizes = read_sizes(build(folder / "project").firmware)
-        compiled = CompiledMonitor(plan, folder, "cortex-m4")
+        plan = generate(model, folder / "project", options).monitor
+        built = build(folder / "project")
+        compiled = CompiledMonitor(plan, folder, arguments.target)
         samples = np.random.default_rng(0).normal(2048, 30, (1 + WINDOWS) * model.window).astype(np.int16)
         # The first window ends fewer frames than the others do, so it is taken off.
         first = cycles_of(compiled, samples[: model.window], arguments.block)
@@ -65,7 +71,10 @@ def main():
             print(f"{part:24}{rate:12,.0f} cycles a second")
     total = sum(rates.values())
     print(f"{'all':24}{total:12,.0f} cycles a second, {total / CLOCK_HZ:.2%} of 64 MHz")
-    print(f"flash {sizes.flash_bytes:,} B, RAM {sizes.ram_bytes:,} B")
+    print(f"library: flash {built.flash_bytes:,} B, RAM {built.ram_bytes:,} B")
+    if has_board:
+        sizes = built.firmware_sizes
+        print(f"application: flash {sizes.flash_bytes:,} B, RAM {sizes.ram_bytes:,} B")
 
 
 if __name__ == "__main__":
