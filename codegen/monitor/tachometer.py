@@ -23,18 +23,23 @@ class Tachometer:
     _centi_rpm: int = 0
 
     def pulse(self, microseconds: int) -> None:
-        if self._timing and (microseconds - self._latest) % 2**32 < BOUNCE_US:
+        self.pulses(1, microseconds)
+
+    def pulses(self, count: int, microseconds: int) -> None:
+        """From a counter: so many since the last call, and the time of the latest."""
+        if not count or (self._timing and (microseconds - self._latest) % 2**32 < BOUNCE_US):
             return
         self.speed(microseconds)
         self._latest = microseconds
         if not self._timing:
             self._timing, self._began, self._pulses = True, microseconds, 0
             return
-        self._pulses += 1
+        self._pulses = (self._pulses + count) % 2**32
         span = (microseconds - self._began) % 2**32
-        if self._pulses % self.pulses_per_turn == 0 and span >= SHORTEST_SPAN_US:
-            turns = self._pulses // self.pulses_per_turn
-            self._centi_rpm = saturate((6_000_000_000 * turns + span // 2) // span)
+        on_a_turn = count > 1 or self._pulses % self.pulses_per_turn == 0  # a counter may never land on one
+        if on_a_turn and self._pulses >= self.pulses_per_turn and span >= SHORTEST_SPAN_US:
+            scaled_turns = 6_000_000_000 * self._pulses % 2**64 // self.pulses_per_turn
+            self._centi_rpm = saturate((scaled_turns + span // 2) // span)
             self._timeout = min(3 * span, LONGEST_SPAN_US)
             self._began, self._pulses = microseconds, 0
 

@@ -153,7 +153,7 @@ typedef struct {
 bool detector_monitor_save(const detector_monitor *monitor, const detector_monitor_storage *storage);
 bool detector_monitor_load(detector_monitor *monitor, const detector_monitor_storage *storage);
 
-/* ---- Optional: shaft speed from pulses. Its two functions must not interrupt each other. ---- */
+/* ---- Optional: shaft speed from pulses. Its functions must not interrupt each other. ---- */
 
 typedef struct {
     uint32_t pulses_per_turn, timing, began, latest, pulses, patience, centi_rpm; /* private */
@@ -161,6 +161,9 @@ typedef struct {
 
 void detector_monitor_tachometer_init(detector_monitor_tachometer *tachometer, uint32_t pulses_per_turn);
 void detector_monitor_tachometer_pulse(detector_monitor_tachometer *tachometer, uint32_t microseconds);
+
+/* For a hardware counter: `count` pulses since the last call, of which the latest came at this time. */
+void detector_monitor_tachometer_pulses(detector_monitor_tachometer *tachometer, uint32_t count, uint32_t microseconds);
 
 /* In hundredths of an rpm; 0 once the pulses have ceased. */
 uint32_t detector_monitor_tachometer_speed(detector_monitor_tachometer *tachometer, uint32_t microseconds);

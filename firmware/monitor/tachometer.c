@@ -18,7 +18,12 @@ uint32_t detector_monitor_tachometer_speed(detector_monitor_tachometer *tachomet
 
 void detector_monitor_tachometer_pulse(detector_monitor_tachometer *tachometer, uint32_t microseconds)
 {
-    if (tachometer->timing && microseconds - tachometer->latest < DETECTOR_MONITOR_BOUNCE_US) {
+    detector_monitor_tachometer_pulses(tachometer, 1u, microseconds);
+}
+
+void detector_monitor_tachometer_pulses(detector_monitor_tachometer *tachometer, uint32_t count, uint32_t microseconds)
+{
+    if (count == 0u || (tachometer->timing && microseconds - tachometer->latest < DETECTOR_MONITOR_BOUNCE_US)) {
         return;
     }
     (void)detector_monitor_tachometer_speed(tachometer, microseconds);
@@ -29,9 +34,11 @@ void detector_monitor_tachometer_pulse(detector_monitor_tachometer *tachometer, 
         return;
     }
     const uint32_t span = microseconds - tachometer->began;
-    if (++tachometer->pulses % tachometer->pulses_per_turn == 0 && span >= DETECTOR_MONITOR_SHORTEST_SPAN_US) {
-        const uint64_t turns = tachometer->pulses / tachometer->pulses_per_turn;
-        tachometer->centi_rpm = detector_monitor_saturate((6000000000u * turns + span / 2u) / span);
+    tachometer->pulses += count;
+    const bool on_a_turn = count > 1u || tachometer->pulses % tachometer->pulses_per_turn == 0;
+    if (on_a_turn && tachometer->pulses >= tachometer->pulses_per_turn && span >= DETECTOR_MONITOR_SHORTEST_SPAN_US) {
+        const uint64_t scaled_turns = 6000000000u * (uint64_t)tachometer->pulses / tachometer->pulses_per_turn;
+        tachometer->centi_rpm = detector_monitor_saturate((scaled_turns + span / 2u) / span);
         tachometer->patience =
             detector_monitor_least(detector_monitor_saturate(3u * (uint64_t)span), DETECTOR_MONITOR_LONGEST_SPAN_US);
         tachometer->began = microseconds;

@@ -101,3 +101,12 @@ def test_the_tachometer(toy):
     speeds = [speed for name, time in calls if (speed := getattr(tachometer, name)(time)) is not None]
     assert speeds == toy.run(calls).words
     assert speeds == [0] * 7 + [150_000] * 55 + [0]
+
+
+def test_the_tachometer_takes_pulses_from_a_counter(toy):
+    """It is read every 7 pulses, which seldom ends a turn of 3."""
+    calls = [call for read in range(6) for call in (("pulses", 7, 70_000 * read), ("pulses", 0, 1))]
+    calls.append(("speed", 350_100))
+    tachometer = Tachometer(pulses_per_turn=3)
+    *_, speed = [getattr(tachometer, name)(*arguments) for name, *arguments in calls]
+    assert toy.run(calls).words == [speed] == [200_000]

@@ -1,7 +1,7 @@
 /* Makes the calls listed in input.bin on the monitor `probe`, and writes what they give to output.bin. */
 #include "probe_monitor.h"
 
-enum { PUSH, POLL, SPEED, CLOCK, PAUSE, OVERRUN, FAILED, INIT, EXPORT, IMPORT, SAVE, LOAD, FORGET, PULSE, ASK_SPEED, AGE };
+enum { PUSH, POLL, SPEED, CLOCK, PAUSE, OVERRUN, FAILED, INIT, EXPORT, IMPORT, SAVE, LOAD, FORGET, PULSE, ASK_SPEED, AGE, PULSES };
 enum { REPORT_RECORD, WORD_RECORD, BLOCK_RECORD, MOST_SAMPLES = 1 << 16 };
 
 #ifdef __thumb__
@@ -125,6 +125,7 @@ int main(void)
         case LOAD: put_word(probe_monitor_load(&monitor, &storage)); break;
         case FORGET: probe_monitor_forget(&monitor); break;
         case PULSE: probe_monitor_tachometer_pulse(&tachometer, call[1]); break;
+        case PULSES: probe_monitor_tachometer_pulses(&tachometer, call[1], call[2]); break;
         case ASK_SPEED: put_word(probe_monitor_tachometer_speed(&tachometer, call[1])); break;
         case AGE:
             monitor.samples = call[1];

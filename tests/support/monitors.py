@@ -21,7 +21,7 @@ from support.firmware import HERE, WARNINGS, link_flags, model_of, run_image
 
 GRAVITY = 9.80665
 _CALLS = """push poll set_speed clock pause overrun sensor_failed init export import save load forget pulse
-    speed age"""
+    speed age pulses"""
 
 
 def toy_model(rate=1600, window=1024, rpm_range=(600, 3000), **changes):
