@@ -25,9 +25,10 @@ from ballpass.trainer.data.conversion import InputFormat, convert
 from ballpass.trainer.families.physics import EPOCHS, HIDDEN
 from ballpass.trainer.families.physics.examples import simulate_examples
 from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.layout import choose_layout
-from ballpass.trainer.families.physics.network import Learner
-from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.families.physics.network import Classifier
+from ballpass.trainer.progress import no_progress
 from ballpass.trainer.simulator import LABELS
 
 RIGS = {  # orders and speed range
@@ -39,10 +40,10 @@ RIGS = {  # orders and speed range
 }
 IMS_FAULTY_HOURS = (90, 162)  # the machine has stopped in the last two snapshots
 GRID = {
-    "blemish_db": (-28, -26, -24),
+    "healthy_depth_db": (-28, -26, -24),
     "weight_decay": (0.2, 0.7, 2),
     "loading_bits": (2, 4, 6),
-    "doubt": (0, 1, 2),
+    "margin": (0, 1, 2),
 }
 FALSE_ALARM_COST = 5  # times that of a missed window
 
@@ -193,15 +194,17 @@ def score_grid(recordings, orders, rpm, seed):
         ]
         for bits, front_end in front_ends.items()
     }
-    front_end, results = FrontEnd(layout, Tuning().loading_bits), {}
-    for blemish_db in GRID["blemish_db"]:
-        tuning, random = Tuning(blemish_db=blemish_db), np.random.default_rng([seed, 0])
-        examples = simulate_examples(front_end, tuning.machines, tuning.blemishes_db, random, lambda _: None)
+    front_end, results = FrontEnd(layout, Hyperparameters().loading_bits), {}
+    for healthy_depth_db in GRID["healthy_depth_db"]:
+        chosen, random = Hyperparameters(healthy_depth_db=healthy_depth_db), np.random.default_rng([seed, 0])
+        examples = simulate_examples(
+            front_end, chosen.machines, chosen.healthy_depths_db, random, no_progress
+        )
         for decay in GRID["weight_decay"]:
-            learner = Learner.fit(examples, HIDDEN, EPOCHS, decay, seed)
-            for bits, doubt in product(GRID["loading_bits"], GRID["doubt"]):
-                name = partial(integer_answers, front_end, learner.network(front_end, doubt, len(LABELS)))
-                results[blemish_db, decay, bits, doubt] = shares(recordings, name(features[bits]))
+            classifier = Classifier.fit(examples, HIDDEN, EPOCHS, decay, seed)
+            for bits, margin in product(GRID["loading_bits"], GRID["margin"]):
+                name = partial(integer_answers, front_end, classifier.network(front_end, margin, len(LABELS)))
+                results[healthy_depth_db, decay, bits, margin] = shares(recordings, name(features[bits]))
     return results
 
 

@@ -118,7 +118,7 @@ def test_record_train_generate_build_and_monitor(rig, project, cwru, ballpass, t
         assert recording.rpm == pytest.approx(TACHOMETER_RPM, rel=0.002)
         assert np.load(recording.path).tobytes() in np.tile(healthy, 2).tobytes()
 
-    monkeypatch.setattr(physics, "Tuning", QUICK_TUNING)
+    monkeypatch.setattr(physics, "Hyperparameters", QUICK_TUNING)
     succeed("train", data, "--bearing", 6205, "--rpm", "1750:1850", "--out", model)
     succeed("generate", model, "--out", out, "--sensor", "adc", "--sensitivity", "100 mV/g", "--speed", 1797)
     succeed("build", out)

@@ -10,8 +10,8 @@ from ballpass.codegen.graph.graph import Status, run_in_batches
 from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import predict, read_dataset
 from ballpass.trainer.bearings import PARTS
+from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.network import SCORE_UNIT
-from ballpass.trainer.families.physics.tuning import Tuning
 from support.physics import ORDERS, Bench, physics_family, physics_model
 
 RPM = 1750
@@ -33,7 +33,7 @@ NOT_FAULTS = {
 
 @pytest.fixture(scope="module")
 def family():
-    return physics_family(machines=Tuning().machines)
+    return physics_family(machines=Hyperparameters().machines)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def model(family):
 
 
 @pytest.fixture(scope="module")
-def watchful(family):
+def with_baseline(family):
     return physics_model(family, [Bench(family.window * 4, seed=100).tones(SHAFT_HZ, [10]).counts()])
 
 
@@ -92,16 +92,16 @@ def surging(bench):
     return bench
 
 
-def test_healthy_recordings_add_abnormal_for_a_change_that_fits_no_part(watchful):
-    assert answers(watchful, NOT_FAULTS["noise"], gain=300) == {"abnormal"}
-    assert answers(watchful, surging) == {"abnormal"}
-    assert answers(watchful, lambda bench: bench.fault("outer"), gain=300) == {"outer"}
+def test_healthy_recordings_add_abnormal_for_a_change_that_fits_no_part(with_baseline):
+    assert answers(with_baseline, NOT_FAULTS["noise"], gain=300) == {"abnormal"}
+    assert answers(with_baseline, surging) == {"abnormal"}
+    assert answers(with_baseline, lambda bench: bench.fault("outer"), gain=300) == {"outer"}
 
 
 @pytest.mark.parametrize("name", ["noise", "imbalance", "knock", "knock while learning"])
 @pytest.mark.parametrize("gain", [20, 140])
-def test_a_knock_or_a_small_change_is_not_abnormal(watchful, name, gain):
-    assert answers(watchful, NOT_FAULTS[name], gain=gain) == {"normal"}
+def test_a_knock_or_a_small_change_is_not_abnormal(with_baseline, name, gain):
+    assert answers(with_baseline, NOT_FAULTS[name], gain=gain) == {"normal"}
 
 
 @pytest.mark.parametrize("settings", [{}, {"type": 1, "hidden": (8,)}])

@@ -11,10 +11,10 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.library.plan import make_plan
 from ballpass.trainer.bearings import CATALOGUE, Orders, find_bearing
 from ballpass.trainer.families import physics
-from ballpass.trainer.families.physics.cautions import cautions
 from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.layout import choose_layout
-from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.families.physics.limitations import limitations
 from support.costs import cost_of
 from support.physics import ORDERS, Bench, model_with_baseline
 
@@ -77,24 +77,24 @@ def test_the_impossible_is_refused_with_a_remedy(rpm, rate, window, message):
     ],
 )
 def test_what_cannot_be_told_apart_is_named(orders, rpm, rate, message):
-    assert any(message in caution for caution in cautions(choose_layout(orders, rpm, rate, None)))
+    assert any(message in limitation for limitation in limitations(choose_layout(orders, rpm, rate, None)))
 
 
-def test_a_well_suited_machine_gets_no_caution():
-    assert not cautions(choose_layout(ORDERS, (1700, 1800), 12000, None))
+def test_a_well_suited_machine_gets_no_limitation():
+    assert not limitations(choose_layout(ORDERS, (1700, 1800), 12000, None))
 
 
 def test_the_window_that_a_caution_names_removes_it():
     def collisions(window):
         layout = choose_layout(find_bearing("6204"), (600, 700), 12000, window)
-        return [caution for caution in cautions(layout) if "`outer` (order" in caution]
+        return [limitation for limitation in limitations(layout) if "`outer` (order" in limitation]
 
     assert not collisions(int(collisions(None)[0].split("--window ")[1].split()[0]))
 
 
 @pytest.fixture
 def few_machines(monkeypatch):
-    monkeypatch.setattr(physics, "Tuning", partial(Tuning, machines=1500))
+    monkeypatch.setattr(physics, "Hyperparameters", partial(Hyperparameters, machines=1500))
 
 
 def test_train_needs_only_geometry_speed_and_rate(ballpass, few_machines, tmp_path):

@@ -105,9 +105,9 @@ def test_scant_or_odd_data_still_gives_a_model(name, case):
         given = [replace(item, samples=np.zeros(5000, np.int16)) for item in given]
     settings = {"bayesian": False, "generalise": True, "inputs": 38 if case == "every input" else 3}
     task = make_task(model=name, rpm_range=(1400, 1400), window=4096, epochs=8, **settings)
-    taught = given[1:] if case == "a class is absent" else given
+    learned = given[1:] if case == "a class is absent" else given
     with np.errstate(divide="raise", invalid="raise"):
-        model = prepare(task).fit(taught, lambda share: None).model
-    test = cut_windows(taught, 4096)
+        model = prepare(task).fit(learned, lambda share: None).model
+    test = cut_windows(learned, 4096)
     found = answers(model, test.samples, test.centi_rpm)
     assert set(found) == {"sensor_fault"} if case == "silence" else set(found) <= set(test.labels)

@@ -5,7 +5,7 @@ from functools import cache, partial
 from ballpass.trainer import TrainSettings, find_bearing, train
 from ballpass.trainer.families import physics
 
-QUICK_TUNING = partial(physics.Tuning, machines=1500)
+QUICK_TUNING = partial(physics.Hyperparameters, machines=1500)
 
 
 @cache

@@ -9,7 +9,7 @@ from ballpass.trainer.bearings import find_bearing
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.physics import PhysicsFamily
-from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.settings import TrainSettings
 
 ORDERS = find_bearing("6205")
@@ -18,7 +18,7 @@ ORDERS = find_bearing("6205")
 @cache
 def physics_family(rate=12000, rpm=(1700, 1800), machines=300, **settings):
     task = Task(TrainSettings(model="physics", orders=ORDERS, **settings), (), rate, rpm)
-    return PhysicsFamily(task, Tuning(machines=machines))
+    return PhysicsFamily(task, Hyperparameters(machines=machines))
 
 
 def physics_model(family, healthy=(), rpm=1750):

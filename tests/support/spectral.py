@@ -34,7 +34,7 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
     noise = random.normal(size=(24, window + 1)) * np.geomspace(100, 5000, 24)[:, None]
     samples = np.rint(noise[:, 1:] - 0.8 * noise[:, :-1]).clip(-32768, 32767).astype(np.int16)
     speeds = np.full(24, round(50 * sum(family.layout.rpm_range)))
-    levels, swells = front_end.measure(samples, speeds)
+    levels, drifts = front_end.measure(samples, speeds)
     levels = levels[:, [*range(len(lines)), -1]]
     inputs = Inputs.centred_on(front_end, lines, levels)
     if model == "mlp":
@@ -48,6 +48,6 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
         network = KohonenMap((16, 16), random.normal(size=(256, width)), np.arange(256) % 4, hits, "")
     examples, shapes = Examples(*[np.arange(24) % 4] * 3), SpectralShape.for_window(window).evaluate(samples)
     training_set = TrainingSet(
-        inputs, examples, inputs.from_levels(levels, speeds), shapes, swells, np.ones(24, bool)
+        inputs, examples, inputs.from_levels(levels, speeds), shapes, drifts, np.ones(24, bool)
     )
     return family.assemble(training_set, network)

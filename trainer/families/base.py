@@ -39,7 +39,7 @@ class Fitted:
     float_scores: FloatScorer
     parameters: int
     summary: tuple[str, ...] = ()  # lines that `train` prints, such as the inputs that were chosen
-    trial: Sequence[Segment] = ()  # fresh simulated signals, scored when there is no data at all
+    simulated: Sequence[Segment] = ()  # fresh signals, scored when there is no data at all
 
 
 class Family(ABC):

@@ -22,7 +22,7 @@ from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.progress import Progress
 
 _LEAST_SHARE = 0.25  # of a fault's windows that must be abnormal, for abnormal to mean that fault
-_MOST_WINDOWS = 200  # judged for each fault
+_MOST_WINDOWS = 200  # diagnosed for each fault
 
 
 class HybridFamily(Family):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import DATASET_BYTES, check_size
 from ballpass.trainer.recordings.manifest import read_manifest
 from ballpass.trainer.recordings.manifest_sheet import is_manifest
@@ -63,7 +63,7 @@ def read_dataset(
 
 def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
     """The files of a data set, without reading them."""
-    with blaming(path):
+    with errors_about(path):
         is_folder = path.is_dir()
         manifests = [file for file in path.iterdir() if _is_named_manifest(file)] if is_folder else []
     if manifests:
@@ -76,9 +76,9 @@ def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
             "--label label to take the classes from its folders."
         )
     else:
-        with blaming(path):
+        with errors_about(path):
             entries = _folder_entries(path, options) if is_folder else [Entry(path, options)]
-    with blaming(path):
+    with errors_about(path):
         check_size(sum(entry.path.stat().st_size for entry in entries), DATASET_BYTES, "the data set")
     return entries
 

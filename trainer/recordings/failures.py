@@ -9,7 +9,7 @@ from ballpass.codegen.errors import InputError
 
 
 @contextmanager
-def blaming(place: Path | str) -> Iterator[None]:
+def errors_about(place: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ballpass.trainer.recordings.channels import Channel, FileReading, read_channels
 from ballpass.trainer.recordings.datasets import check_rate_was_used, list_entries
-from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.findings import Finding, find_in_channel, find_in_dataset
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.reader import Entry, convert, settle_rate, settle_scale, why_no_rate
@@ -55,7 +55,7 @@ def inspect_data(
     inspection = Inspection(path, is_dataset=entries[0].path != path)
     beginnings = []
     for done, entry in enumerate(entries, 1):
-        with blaming(entry.place):
+        with errors_about(entry.place):
             reading = read_channels(entry.path, entry.options.channel, every=not inspection.is_dataset)
             for channel in reading.channels:
                 _add(inspection, channel, reading, entry)

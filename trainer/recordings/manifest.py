@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
 from ballpass.trainer.recordings.manifest_sheet import heading_key, read_sheet
 from ballpass.trainer.recordings.names import listed, quoted, squashed, tidy
@@ -18,13 +18,13 @@ from ballpass.trainer.recordings.units import known_unit, split_heading
 
 
 def read_manifest(path: Path, options: ReadOptions) -> list[Entry]:
-    with blaming(path):
+    with errors_about(path):
         sheet = read_sheet(path)
         label_key = _find_label(list(sheet.headings), options.label)
         _merge_spellings(list(sheet.rows.values()))
         finder, entries = Finder(path.parent), []
         for line, columns in sheet.rows.items():
-            with blaming(f"line {line}"):
+            with errors_about(f"line {line}"):
                 stated = _stated_options(columns, sheet.headings, sheet.separator)
                 entry = Entry(
                     finder.find(columns["file"]),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
-from ballpass.trainer.recordings.failures import blaming, parsing
+from ballpass.trainer.recordings.failures import errors_about, parsing
 from ballpass.trainer.recordings.formats import EXCEL, TEXT, identify
 from ballpass.trainer.recordings.formats.decoding import open_decoded
 from ballpass.trainer.recordings.formats.layout import NUMBER, Row, split
@@ -60,7 +60,7 @@ def is_manifest(path: Path) -> bool:
     """By its name, or by a header with a `file` column."""
     if path.stem.casefold() == "manifest":
         return True
-    with blaming(path):
+    with errors_about(path):
         header = _find_header(path, _GLANCE_BYTES)
     if header is None:
         return False

@@ -8,7 +8,7 @@ import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.channels import Channel, read_channels
-from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.rates import RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
@@ -55,7 +55,7 @@ def read_recording(path: Path | str, options: ReadOptions | None = None) -> Reco
 
 
 def read_entry(entry: Entry) -> Recording:
-    with blaming(entry.place):
+    with errors_about(entry.place):
         reading = read_channels(entry.path, entry.options.channel)
         channel = reading.channels[0]
         rate = settle_rate(channel, entry)

@@ -21,7 +21,7 @@ from ballpass.codegen.monitor.description import Description
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import State, Waveform
 from ballpass.trainer.recordings import rates_agree, write_manifest
-from ballpass.trainer.recordings.failures import blaming
+from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.manifest_sheet import read_sheet
 
 log = logging.getLogger(__name__)
@@ -49,13 +49,13 @@ class RecordedSet:
 
     def rows(self) -> list[dict[str, str]]:
         """Refuses a folder to which adding would do harm."""
-        with blaming(self.folder):
+        with errors_about(self.folder):
             if not self.manifest.exists():
                 found = self.folder.iterdir() if self.folder.exists() else ()
                 if not all(re.fullmatch(r"\..*|\d+\.npy", path.name) for path in found):
                     raise InputError("a new manifest would hide the files there. Choose an empty --out.")
                 return []
-        with blaming(self.manifest):
+        with errors_about(self.manifest):
             sheet = read_sheet(self.manifest)
             if sheet.separator != "," or not set(_COLUMNS) <= set(sheet.headings.values()):
                 raise InputError(

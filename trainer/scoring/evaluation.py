@@ -87,9 +87,9 @@ def evaluate(
             "each class, or use `ballpass predict`."
         )
     truths = [match_label(label, model.labels) for _, label in labelled]
-    if strangers := sorted(set(truths) - set(model.answers)):
-        problem = f"{source}: the model knows {', '.join(model.labels)}, but not {', '.join(strangers)}."
-        if len(strangers) == len(set(truths)):
+    if unknown := sorted(set(truths) - set(model.answers)):
+        problem = f"{source}: the model knows {', '.join(model.labels)}, but not {', '.join(unknown)}."
+        if len(unknown) == len(set(truths)):
             raise InputError(f"{problem} Relabel the data, or name the right column with --label.")
         log.warning(f"{problem} Those windows count as wrong.")
     total = Evaluation()

@@ -109,7 +109,7 @@ def _plan_all(candidates: dict[str, Prepared], rows: dict[str, Row]) -> dict[str
         except InputError as error:
             for name in [name for name, item in candidates.items() if item.family.window == longest]:
                 del candidates[name]
-                rows[name] = Row(name, dropped=f"there is too little data to judge it. {error}")
+                rows[name] = Row(name, dropped=f"there is too little data to score it. {error}")
     _require_any(candidates, rows)
     return {}
 

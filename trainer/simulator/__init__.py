@@ -8,7 +8,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.bearings import PARTS, Orders
 from ballpass.trainer.simulator.faults import Fault
 from ballpass.trainer.simulator.machine import Machine
-from ballpass.trainer.simulator.signals import Path, Signal, shaft_turns
+from ballpass.trainer.simulator.signals import Signal, TransferPath, shaft_turns
 
 __all__ = ["LABELS", "Fault", "Machine", "shaft_turns", "simulate"]
 
@@ -39,5 +39,5 @@ def simulate(
     vibration = machine.vibration(turns, chance) + machine.knocks(len(turns), knocks_per_second, chance)
     if label == "normal":
         return vibration
-    fault, path = Fault.draw(design, label), Path.draw(design, 0.12, 0.42)
+    fault, path = Fault.draw(design, label), TransferPath.draw(design, 0.12, 0.42)
     return vibration + fault.vibration(orders, turns, path, machine.noise_density, severity_db, chance)

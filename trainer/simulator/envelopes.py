@@ -33,7 +33,7 @@ def on_shaft_harmonic(order: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Scene:
+class EnvelopeSimulator:
     """One window. `turns` and `seconds` are taken at the edges of the envelope's cells."""
 
     orders: Orders
@@ -45,7 +45,7 @@ class Scene:
     @classmethod
     def draw(
         cls, orders: Orders, rpm: float, cell_rate: float, count: int, decimation: int, random: Random
-    ) -> Scene:
+    ) -> EnvelopeSimulator:
         seconds = np.arange(count + 1) / cell_rate
         wander = cosine(seconds * log_uniform(random, 0.1, 2) + random.random())
         speed = rpm / 60 * (1 + log_uniform(random, 1e-4, 5e-3) * (wander - wander.mean(dtype=np.float64)))
@@ -62,8 +62,8 @@ class Scene:
     def _faint(self, lowest_db: float, highest_db: float) -> float:
         return self.random.uniform(lowest_db, highest_db) + narrowing_db(self.rate)
 
-    def healthy(self, blemish_db: Mapping[str, float]) -> Signal:
-        """Sound bearings show their races' lines too, but no deeper than `blemish_db`."""
+    def healthy(self, healthy_db: Mapping[str, float]) -> Signal:
+        """Healthy bearings show their races' lines too, but no deeper than `healthy_db`."""
         random = self.random
         total = np.ones(self.count)
         for share, source in (
@@ -81,10 +81,10 @@ class Scene:
                 total += source()
         for part in ("outer", "inner"):
             if random.random() < 0.5:
-                total += self._blemish(part, blemish_db[part] - random.exponential(3))
-        return self.roughen(np.maximum(total, 0.1) * self._surges())
+                total += self._healthy_lines(part, healthy_db[part] - random.exponential(3))
+        return self.with_noise(np.maximum(total, 0.1) * self._surges())
 
-    def roughen(self, level: Signal) -> Signal:
+    def with_noise(self, level: Signal) -> Signal:
         """The noise of a cell is wider than that of independent samples where whitening is incomplete."""
         spread = _RECTIFIED_SPREAD / math.sqrt(self.decimation) * log_uniform(self.random, 0.9, 2)
         return level * np.abs(1 + spread * self.random.standard_normal(self.count, np.float32))
@@ -93,8 +93,8 @@ class Scene:
         angles, heights = fault.impacts(self.orders, self.turns[-1], self.random)
         return self._pulses(self.turns, angles, heights, depth_db)
 
-    def _blemish(self, part: str, depth_db: float) -> Signal:
-        """A slight mark gives faint impacts. A wavy race, or the balls' passing, gives a smooth swell."""
+    def _healthy_lines(self, part: str, depth_db: float) -> Signal:
+        """A slight mark gives faint impacts. A wavy race, or the balls' passing, modulates smoothly."""
         fault = Fault.draw(self.random, part)
         if self.random.random() < 0.5:
             return self.fault(fault, depth_db)
@@ -112,7 +112,7 @@ class Scene:
         # A ball strikes once as it enters a spall, and again as it leaves.
         echo = int(random.uniform(0, 0.35) * period)
         shape[echo:] += random.uniform(0, 0.8) * shape[: len(shape) - echo]
-        # A impact that is felt through the structure, or a wide spall, swells smoothly instead.
+        # An impact that is felt through the structure, or a wide spall, rises and falls smoothly instead.
         if random.random() < 0.2:
             shape = np.exp(-0.5 * ((ages - 0.5) / random.uniform(0.05, 0.14)) ** 2) + 1e-6
         gains = np.abs(np.exp(-2j * np.pi * np.outer([1, 2, 3], ages)) @ shape)
@@ -175,7 +175,7 @@ class Scene:
         knots = self.random.normal(
             self.random.random(), 0.7, int(self.turns[-1] / log_uniform(self.random, 1, 8)) + 2
         )
-        return tones * self._through(knots)
+        return tones * self._interpolated(knots)
 
     def _blades(self) -> Signal:
         return self._tones(self.turns * self.random.integers(2, 17), 3, self._faint(-34, -14))
@@ -213,7 +213,7 @@ class Scene:
     def _surges(self) -> Signal:
         """Flow and load vary at random."""
         knots = int(log_uniform(self.random, 2, 16 * self.turns[-1] + 3))
-        return self._through(self.random.lognormal(0, log_uniform(self.random, 0.005, 0.25), knots))
+        return self._interpolated(self.random.lognormal(0, log_uniform(self.random, 0.005, 0.25), knots))
 
-    def _through(self, knots: Signal) -> Signal:
+    def _interpolated(self, knots: Signal) -> Signal:
         return np.interp(np.linspace(0, len(knots) - 1, self.count), np.arange(len(knots)), knots)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from ballpass.trainer.bearings import Orders
-from ballpass.trainer.simulator.signals import Path, Random, Signal, cosine, impulses, log_uniform
+from ballpass.trainer.simulator.signals import Random, Signal, TransferPath, cosine, impulses, log_uniform
 
 # An outer race stands still in the load zone, unless imbalance or play swings the load around. The other
 # parts pass through it, unless a preload presses on them all the way round.
@@ -62,7 +62,7 @@ class Fault:
         self,
         orders: Orders,
         turns: Signal,
-        path: Path,
+        path: TransferPath,
         noise_density: Callable[[Signal], Signal],
         severity_db: float,
         random: Random,

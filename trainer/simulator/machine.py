@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from ballpass.trainer.simulator.signals import Path, Random, Signal, cosine, impulses, log_uniform
+from ballpass.trainer.simulator.signals import Random, Signal, TransferPath, cosine, impulses, log_uniform
 
 NOISE_G = 0.05
 
@@ -15,7 +15,7 @@ NOISE_G = 0.05
 @dataclass(frozen=True)
 class Machine:
     rate: float
-    structure: Path
+    structure: TransferPath
     sensor_noise: float  # relative to the structure's highest resonance
     shaft_tones: tuple[tuple[float, float], ...]  # order and amplitude: imbalance, misalignment, blades
     fixed_tones: tuple[tuple[float, float], ...]  # hertz and amplitude: mains hum, neighbours
@@ -27,7 +27,7 @@ class Machine:
         hertz = [mains, 2 * mains, log_uniform(random, 0.01, 0.45) * rate]
         return cls(
             rate,
-            Path.draw(random, 0.02, 0.45, most=4),
+            TransferPath.draw(random, 0.02, 0.45, most=4),
             log_uniform(random, 0.05, 0.5),
             tuple((float(order), log_uniform(random, 0.05, 1.5)) for order in orders),
             tuple((float(tone), log_uniform(random, 0.02, 0.5)) for tone in hertz),

@@ -35,13 +35,13 @@ def impulses(positions: Signal, heights: Signal, count: int) -> Signal:
 
 
 @dataclass(frozen=True)
-class Path:
+class TransferPath:
     """How a structure carries an impact to the sensor. Frequencies are shares of the sample rate."""
 
     resonances: tuple[tuple[float, float, float], ...]  # frequency, damping ratio, height
 
     @classmethod
-    def draw(cls, random: Random, lowest: float, highest: float, most: int = 3) -> Path:
+    def draw(cls, random: Random, lowest: float, highest: float, most: int = 3) -> TransferPath:
         return cls(
             tuple(
                 (log_uniform(random, lowest, highest), log_uniform(random, 0.02, 0.2), random.uniform(0.3, 1))

@@ -35,7 +35,7 @@ _CALIBRATION_WINDOWS = 1024
 _MOST_CONTRAST = 200  # of full scale over the quietest recording
 _LEAST_HEADROOM = 1.5
 _PROMISED_LOSS = 0.003
-_TELLING_GAIN = 0.1  # in accuracy, from renaming the outputs
+_SIGNIFICANT_GAIN = 0.1  # in accuracy, from renaming the outputs
 _EXPLANATION = (
     "Split: {}. The windows that were scored took no part in choosing the scales. The network may well have "
     "been trained on them, so the score shows what quantising costs, not how it does on a new bearing."
@@ -95,7 +95,7 @@ def _check_output_order(training: Training) -> None:
     counts = np.array([[scored.pairs[label, output] for label in labels] for output in labels])
     outputs, order = linear_sum_assignment(counts, maximize=True)
     accuracy = counts[outputs, order].sum() / scored.windows
-    if accuracy >= scored.accuracy + _TELLING_GAIN:
+    if accuracy >= scored.accuracy + _SIGNIFICANT_GAIN:
         log.warning(
             f"The network scores {scored.accuracy:.0%} with its outputs taken as {', '.join(labels)}. If "
             f"they are in another order, say so: --labels {','.join(labels[index] for index in order)} "
@@ -173,9 +173,9 @@ def _output_labels(
         )
     if len(set(labels)) < len(labels) or not all(labels):
         raise InputError("--labels has a blank or repeated name. Give each output a name of its own.")
-    if strangers := [label for label in found if match_label(label, labels) not in labels]:
+    if unknown := [label for label in found if match_label(label, labels) not in labels]:
         raise InputError(
-            f"--labels does not name {', '.join(strangers)}, which the data has. Correct the spelling, or "
+            f"--labels does not name {', '.join(unknown)}, which the data has. Correct the spelling, or "
             "leave those recordings out."
         )
     return labels

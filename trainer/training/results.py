@@ -58,7 +58,7 @@ def train_prepared(prepared: Prepared, progress: Progress = lambda _: None) -> T
     family, settings = prepared.family, prepared.task.settings
     if not prepared.segments:
         fitted = family.fit([], progress)
-        return finish(prepared, fitted, [score_fitted(fitted, fitted.trial)], None)
+        return finish(prepared, fitted, [score_fitted(fitted, fitted.simulated)], None)
     split = split_for(settings, prepared.recordings, prepared.segments, family.window)
     if split.saves_scored_model:
         fitted = family.fit(split.training(0), progress)
@@ -91,7 +91,7 @@ def finish(
         unit=form.unit,
         gain_invariant=form.gain_invariant,
     )
-    model = with_examples(model, prepared.recordings, prepared.segments, fitted.trial, settings)
+    model = with_examples(model, prepared.recordings, prepared.segments, fitted.simulated, settings)
     training = Training(
         model,
         name=settings.model or "imported",

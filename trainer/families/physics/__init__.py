@@ -18,12 +18,12 @@ from ballpass.trainer.data.labels import TYPE_1_LABELS
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
-from ballpass.trainer.families.physics.cautions import cautions
-from ballpass.trainer.families.physics.examples import Examples, simulate_examples, trial_segments
+from ballpass.trainer.families.physics.examples import Examples, simulate_examples, simulate_segments
 from ballpass.trainer.families.physics.front_end import FrontEnd
+from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.layout import choose_layout
-from ballpass.trainer.families.physics.network import Learner, Network
-from ballpass.trainer.families.physics.tuning import Tuning
+from ballpass.trainer.families.physics.limitations import limitations
+from ballpass.trainer.families.physics.network import Classifier, Network
 from ballpass.trainer.progress import Progress
 from ballpass.trainer.simulator import LABELS
 
@@ -36,66 +36,70 @@ _OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the use
 
 
 def prepare(task: Task) -> Family:
-    return PhysicsFamily(task, Tuning())
+    return PhysicsFamily(task, Hyperparameters())
 
 
 class PhysicsFamily(Family):
     uses_speed = True
     quietest_counts = 32
 
-    def __init__(self, task: Task, tuning: Tuning) -> None:
+    def __init__(self, task: Task, hyperparameters: Hyperparameters) -> None:
         settings = task.settings
         if settings.orders is None:
             raise InputError("--model physics needs the bearing. Give --bearing, --geometry or --orders.")
         if task.rpm_range is None:
             raise InputError("Fault frequencies follow shaft speed. Give its range, such as --rpm 1700:1800.")
         layout = choose_layout(settings.orders, task.rpm_range, task.sample_rate_hz, settings.window)
-        self.settings, self.tuning = settings, tuning
-        self.front_end = FrontEnd(layout, tuning.loading_bits)
+        self.settings, self.hyperparameters = settings, hyperparameters
+        self.front_end = FrontEnd(layout, hyperparameters.loading_bits)
         self.window = layout.window
         self.labels = TYPE_1_LABELS if settings.type == 1 else LABELS
         self.gain_invariant = not any(map(is_healthy, task.labels))
-        self.cautions = cautions(layout)
-        for caution in self.cautions:
-            log.warning(caution)
-        self._general: tuple[Examples, Learner] | None = None
+        self.limitations = limitations(layout)
+        for limitation in self.limitations:
+            log.warning(limitation)
+        self._general: tuple[Examples, Classifier] | None = None
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         """Recordings of faults are not used."""
-        examples, learner = self._fit_general(lambda share: progress(0.85 * share))
+        examples, classifier = self._fit_general(lambda share: progress(0.85 * share))
         healthy = [segment for segment in segments if is_healthy(segment.label)]
         baseline = learn_baseline(self.front_end, healthy) if healthy else None
         if baseline:
-            self._question_health(learner, baseline)
-            count = round(_OVERLAID_SHARE * self.tuning.machines)
-            learner = learner.adapted(examples + self._simulate(count, lambda _: None, baseline))
-        network = learner.network(self.front_end, self.tuning.doubt, len(self.labels))
+            self._warn_of_faults(classifier, baseline)
+            count = round(_OVERLAID_SHARE * self.hyperparameters.machines)
+            classifier = classifier.adapted(examples + self._simulate(count, lambda _: None, baseline))
+        network = classifier.network(self.front_end, self.hyperparameters.margin, len(self.labels))
         model = self._model(network, baseline)
 
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
             return network.scores(run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"])
 
-        trial = [] if segments else trial_segments(self.front_end.layout, self.labels, self.settings.seed)
+        simulated = (
+            [] if segments else simulate_segments(self.front_end.layout, self.labels, self.settings.seed)
+        )
         progress(1)
-        return Fitted(model, float_scores, network.parameters, self._summary(baseline), trial)
+        return Fitted(model, float_scores, network.parameters, self._summary(baseline), simulated)
 
-    def _fit_general(self, progress: Progress) -> tuple[Examples, Learner]:
+    def _fit_general(self, progress: Progress) -> tuple[Examples, Classifier]:
         """The network for any machine with this bearing. Every fold starts from it."""
         if self._general is None:
             settings = self.settings
-            examples = self._simulate(self.tuning.machines, progress)
+            examples = self._simulate(self.hyperparameters.machines, progress)
             hidden, epochs = settings.hidden or HIDDEN, settings.epochs or EPOCHS
             self._general = (
                 examples,
-                Learner.fit(examples, hidden, epochs, self.tuning.weight_decay, settings.seed),
+                Classifier.fit(examples, hidden, epochs, self.hyperparameters.weight_decay, settings.seed),
             )
         return self._general
 
-    def _question_health(self, learner: Learner, baseline: Baseline) -> None:
+    def _warn_of_faults(self, classifier: Classifier, baseline: Baseline) -> None:
         """A fault that is already in the recordings would be learned as healthy."""
-        _, features = self.front_end.measure(baseline.backgrounds.envelopes, baseline.backgrounds.centi_rpm)
+        _, features = self.front_end.measure(baseline.healthy.envelopes, baseline.healthy.centi_rpm)
         answers = (
-            learner.network(self.front_end, self.tuning.doubt, len(LABELS)).scores(features).argmax(axis=1)
+            classifier.network(self.front_end, self.hyperparameters.margin, len(LABELS))
+            .scores(features)
+            .argmax(axis=1)
         )
         shares = np.bincount(answers, minlength=len(LABELS)) / len(answers)
         for part in PARTS:
@@ -107,9 +111,9 @@ class PhysicsFamily(Family):
 
     def _simulate(self, count: int, progress: Progress, baseline: Baseline | None = None) -> Examples:
         random = np.random.default_rng([self.settings.seed, baseline is not None])
-        backgrounds = baseline.backgrounds if baseline else None
+        healthy = baseline.healthy if baseline else None
         return simulate_examples(
-            self.front_end, count, self.tuning.blemishes_db, random, progress, backgrounds
+            self.front_end, count, self.hyperparameters.healthy_depths_db, random, progress, healthy
         )
 
     def _model(self, network: Network, baseline: Baseline | None) -> Model:
@@ -121,7 +125,7 @@ class PhysicsFamily(Family):
         self.front_end.add_lines(builder)
         network.add_stages(builder, "features", "scores")
         if baseline:
-            baseline.add_judgement(builder, "scores", "abnormal")
+            baseline.add_decision(builder, "scores", "abnormal")
             guards["abnormal"] = "abnormal"
         return Model(
             builder.build("scores", "evidence", **guards),
@@ -132,8 +136,8 @@ class PhysicsFamily(Family):
             rpm_range=layout.accepted_rpm,
             line_names=self.front_end.line_names,
             facts={
-                "cautions": self.cautions,
-                "tuning": asdict(self.tuning),
+                "limitations": self.limitations,
+                "hyperparameters": asdict(self.hyperparameters),
                 "baseline": baseline is not None,
             },
         )

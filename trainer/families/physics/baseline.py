@@ -13,7 +13,7 @@ from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_i
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import BaselineExcess, FilterLevel, TurnSpread, Unexplained
 from ballpass.trainer.data.segments import Segment
-from ballpass.trainer.families.physics.examples import Backgrounds
+from ballpass.trainer.families.physics.examples import HealthyEnvelopes
 from ballpass.trainer.families.physics.front_end import FrontEnd
 
 LEVEL_MARGIN_DB = 6  # twice the loudest healthy window
@@ -25,7 +25,7 @@ _TAP_SUM = 60000
 _SPEED_STEPS = 32
 _WINDOWS_WANTED, _MOST_OVERLAP = 200, 8
 _MOST_WINDOWS = 3000
-_MOST_BACKGROUNDS = 400
+_MOST_ENVELOPES = 400
 _CORRELATED_SAMPLES = 1 << 16  # of each segment
 
 
@@ -34,12 +34,12 @@ class Baseline:
     level: FilterLevel
     spread: TurnSpread
     excess: BaselineExcess
-    backgrounds: Backgrounds
+    healthy: HealthyEnvelopes
 
     def add_measures(self, builder: GraphBuilder) -> None:
         _add_measures(builder, self.level, self.spread)
 
-    def add_judgement(self, builder: GraphBuilder, scores: str, name: str) -> None:
+    def add_decision(self, builder: GraphBuilder, scores: str, name: str) -> None:
         builder.add("excess", self.excess, "level", "spread", CENTI_RPM)
         builder.add(name, Unexplained(), "excess", scores)
 
@@ -61,9 +61,9 @@ def learn_baseline(front_end: FrontEnd, healthy: Sequence[Segment]) -> Baseline:
         spreads += values["spread"][:, 0].tolist()
         speeds += [segment.centi_rpm] * len(values["level"])
     excess = _limits(np.array(levels), np.array(spreads), np.array(speeds), layout.accepted_rpm)
-    every = math.ceil(len(speeds) / _MOST_BACKGROUNDS)
+    every = math.ceil(len(speeds) / _MOST_ENVELOPES)
     return Baseline(
-        level, spread, excess, Backgrounds(np.array(envelopes[::every]), np.array(speeds[::every]))
+        level, spread, excess, HealthyEnvelopes(np.array(envelopes[::every]), np.array(speeds[::every]))
     )
 
 

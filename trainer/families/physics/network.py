@@ -30,42 +30,42 @@ _INT16 = (-32768, 32767)
 
 
 @dataclass(frozen=True)
-class Learner:
+class Classifier:
     """The trained part of the network."""
 
-    classifier: MLPClassifier
+    estimator: MLPClassifier
     centre: Floats
 
     @classmethod
     def fit(
         cls, examples: Examples, hidden: tuple[int, ...], epochs: int, decay: float, seed: int
-    ) -> Learner:
-        classifier = MLPClassifier(
+    ) -> Classifier:
+        estimator = MLPClassifier(
             hidden, alpha=decay, warm_start=True, n_iter_no_change=2**30, random_state=seed
         )
-        learner = cls(classifier, examples.features.mean(axis=0))
-        return learner._refined(examples, epochs, 3e-3)._refined(examples, max(1, epochs // 4), 3e-4)
+        classifier = cls(estimator, examples.features.mean(axis=0))
+        return classifier._refined(examples, epochs, 3e-3)._refined(examples, max(1, epochs // 4), 3e-4)
 
-    def adapted(self, examples: Examples) -> Learner:
+    def adapted(self, examples: Examples) -> Classifier:
         return self._refined(examples, 8, 5e-4)
 
-    def _refined(self, examples: Examples, epochs: int, rate: float) -> Learner:
+    def _refined(self, examples: Examples, epochs: int, rate: float) -> Classifier:
         # One blank example keeps an output for a part that this geometry never lets be recognised.
         inputs = np.pad((examples.features - self.centre) * _FEATURE_UNIT, ((0, len(LABELS)), (0, 0)))
         classes = np.r_[examples.classes, np.arange(len(LABELS))]
-        classifier = copy.deepcopy(self.classifier)
-        classifier.set_params(max_iter=epochs, learning_rate_init=rate, batch_size=min(256, len(inputs)))
+        estimator = copy.deepcopy(self.estimator)
+        estimator.set_params(max_iter=epochs, learning_rate_init=rate, batch_size=min(256, len(inputs)))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is the schedule
-            classifier.fit(inputs.astype(np.float32), classes)
-        return Learner(classifier, self.centre)
+            estimator.fit(inputs.astype(np.float32), classes)
+        return Classifier(estimator, self.centre)
 
-    def network(self, front_end: FrontEnd, doubt: float, classes: int) -> Network:
-        weights = [matrix.T.astype(np.float64) for matrix in self.classifier.coefs_]
-        biases = [bias.astype(np.float64) for bias in self.classifier.intercepts_]
+    def network(self, front_end: FrontEnd, margin: float, classes: int) -> Network:
+        weights = [matrix.T.astype(np.float64) for matrix in self.estimator.coefs_]
+        biases = [bias.astype(np.float64) for bias in self.estimator.intercepts_]
         weights[0] *= _FEATURE_UNIT
         biases[0] -= weights[0] @ self.centre
-        biases[-1][0] += doubt
+        biases[-1][0] += margin
         for part in PARTS:
             for contrast in front_end.contrasts(part):
                 _add_veto(weights, biases, LABELS.index(part), contrast)

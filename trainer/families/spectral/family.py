@@ -53,11 +53,11 @@ class SpectralFamily(Family):
         training_set = prepare_training_set(
             self.task, self.layout, self.line_count, segments, lambda share: progress(share / 2)
         )
-        inputs, taught = training_set.inputs, training_set.taught
+        inputs, learned = training_set.inputs, training_set.learned
         self._name_collisions(inputs.lines)
         network = FITS[str(self.settings.model)](
-            training_set.values[taught],
-            training_set.examples.take(taught),
+            training_set.values[learned],
+            training_set.examples.take(learned),
             len(self.labels),
             self.settings,
             lambda share: progress((1 + share) / 2),
@@ -69,7 +69,7 @@ class SpectralFamily(Family):
             f"Network: {network.describe()}",
             "Gain matters: the noise floor is a level, so keep to the recordings' sensor and scale",
         ]
-        if dropped := len(set(training_set.examples.recordings[~taught])):
+        if dropped := len(set(training_set.examples.recordings[~learned])):
             summary.append(f"Left out: {dropped} race-fault recording(s) that show no line")
         return Fitted(
             self.assemble(training_set, network),

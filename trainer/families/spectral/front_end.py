@@ -62,7 +62,7 @@ class FrontEnd:
         builder.add("lines", self.peaks(lines), "spectrum", "floor", CENTI_RPM)
 
     def measure(self, samples: Integers, centi_rpm: Integers) -> tuple[Integers, Integers]:
-        """In centi-decibels: the levels, which are each line's height and then the floor, and the swells."""
+        """In centi-decibels: the levels, which are each line's height and then the floor, and the drifts."""
         builder = GraphBuilder(self.layout.window)
         self.add_to(builder, self.layout.lines)
         values = run_in_batches(builder.build(), samples, centi_rpm, ("spectrum", "floor", "lines"))

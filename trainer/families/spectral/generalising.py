@@ -17,7 +17,7 @@ from ballpass.trainer.families.spectral.front_end import FOUND_CENTI_DB
 from ballpass.trainer.families.spectral.lines import Line
 
 _RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
-_LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and cannot judge
+_LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and says nothing
 _SIMILAR_SPEED = 0.1
 _LOUDER_CENTI_DB = 1000
 

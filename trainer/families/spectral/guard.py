@@ -25,21 +25,21 @@ _MARGIN = 1.3
 _LEAST_INPUT_REACH = 2.0
 _LEAST_SHAPE_REACH = 0.5
 _WHITE_REACH = 0.15  # white noise stays within 0.1; the reach shrinks if the training data is nearly as white
-_LEAST_SWELL = 3500  # centi-decibels, as is the margin
-_SWELL_MARGIN = 600
+_LEAST_DRIFT = 3500  # centi-decibels, as is the margin
+_DRIFT_MARGIN = 600
 
 
 def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> str:
     """Returns the name of the flag."""
     classes, shapes = training_set.examples.classes, training_set.shapes * INPUT_SCALE
     builder.add("spectral_shape", SpectralShape.for_window(builder.window), SAMPLES)
-    centres, shape_reach = _territory(shapes, classes, _LEAST_SHAPE_REACH, seed)
+    centres, shape_reach = _clusters(shapes, classes, _LEAST_SHAPE_REACH, seed)
     builder.add("shape_distances", integer_distances(centres))
     whitest = np.quantile(np.linalg.norm(shapes, axis=1), 1 - _COVERED)
 
     # In plain decibels, without the weights that the inputs carry for the network.
     weights = training_set.inputs.weights
-    centres, reach = _territory(training_set.values / weights, classes, _LEAST_INPUT_REACH, seed)
+    centres, reach = _clusters(training_set.values / weights, classes, _LEAST_INPUT_REACH, seed)
     distances, scale = WeightedDistance.quantise(
         centres * weights, reach * weights, builder.tensors["inputs"], INPUT_SCALE
     )
@@ -48,7 +48,7 @@ def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> st
         input_limit=round(1 / scale),
         shape_limit=round((shape_reach / INPUT_SCALE) ** 2),
         white_limit=round((min(_WHITE_REACH, whitest / _MARGIN) / INPUT_SCALE) ** 2),
-        swell_limit=max(_LEAST_SWELL, int(training_set.swells.max()) + _SWELL_MARGIN),
+        swell_limit=max(_LEAST_DRIFT, int(training_set.drifts.max()) + _DRIFT_MARGIN),
     )
     builder.add(
         "unfamiliar", guard, "input_distances", "shape_distances", "spectral_shape", "spectrum", "floor"
@@ -56,7 +56,7 @@ def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> st
     return builder.last
 
 
-def _territory(values: Floats, classes: Integers, least_reach: float, seed: int) -> tuple[Floats, float]:
+def _clusters(values: Floats, classes: Integers, least_reach: float, seed: int) -> tuple[Floats, float]:
     """Centres, and the distance from the nearest of them up to which a value is familiar."""
     centres = class_centres(values, classes, max(_CENTRES, 2 * len(np.unique(classes))), seed)
     farthest = np.sqrt(np.quantile(squared_distances(values, centres).min(axis=1), _COVERED))

@@ -43,9 +43,9 @@ class Inputs:
     def from_levels(self, levels: Floats | Integers, centi_rpm: Integers) -> Floats:
         """What the stage `inputs` gives, in the float network's units and without rounding."""
         scaling, limit = self.scaling, FEATURE_LIMIT * INPUT_SCALE
-        pace = (centi_rpm - scaling.middle_speed) * (scaling.speed_gain / 2**SPEED_BITS * INPUT_SCALE)
+        speed = (centi_rpm - scaling.middle_speed) * (scaling.speed_gain / 2**SPEED_BITS * INPUT_SCALE)
         heights = (levels - scaling.centres) * scaling.weights / CENTI_DB_PER_UNIT
-        return np.column_stack([heights, pace]).clip(-limit, limit)
+        return np.column_stack([heights, speed]).clip(-limit, limit)
 
     def from_samples(self, samples: Integers, centi_rpm: Integers) -> Floats:
         """In floats all the way."""

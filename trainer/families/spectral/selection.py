@@ -1,6 +1,6 @@
-"""Choosing the most telling band and lines.
+"""Choosing the most discriminating band and lines.
 
-A choice is judged by a quick stand-in for the networks: each window votes, softly, for the classes of the
+A choice is rated by a quick stand-in for the networks: each window votes, softly, for the classes of the
 recordings whose means are nearest. It is scored twice: with every recording to choose from, and without
 those of the window's own bearing. The second keeps lines that only tell bearings apart from being chosen.
 """
@@ -17,10 +17,10 @@ _MOST_RECORDINGS = 256
 _SOFTNESS = 1  # of the votes, in units of the scatter within a recording
 _NEGLIGIBLE_ERROR = 0.01
 _UNSEEN_WEIGHT = 2
-_HANDICAP = 0.03  # for each place in the list of lines, so that a fundamental wins a tie with a sideband
+_PENALTY = 0.03  # for each place in the list of lines, so that a fundamental wins a tie with a sideband
 
 
-class Judge:
+class SubsetCost:
     def __init__(self, features: Floats, examples: Examples) -> None:
         _, firsts, groups = np.unique(examples.recordings, return_index=True, return_inverse=True)
         sizes = np.bincount(groups)
@@ -58,26 +58,26 @@ class Judge:
 
 
 def cost_of_lines(features: Floats, examples: Examples, columns: Sequence[int]) -> float:
-    judge = Judge(features, examples)
-    return judge.cost(judge.distances([*columns, _FLOOR, _SPEED]))
+    subsets = SubsetCost(features, examples)
+    return subsets.cost(subsets.distances([*columns, _FLOOR, _SPEED]))
 
 
 def choose_lines(features: Floats, examples: Examples, count: int, given: Sequence[int] = ()) -> list[int]:
     """Adds the best line to those given until there are `count`, and returns their columns in that order.
 
-    Lines are judged with the floor and without it: if loudness tells the classes apart, any line would do.
+    Lines are rated with the floor and without it: if loudness tells the classes apart, any line would do.
     """
-    judge = Judge(features, examples)
+    subsets = SubsetCost(features, examples)
     chosen = list(given[:count])
-    so_far, floor = judge.distances([*chosen, _SPEED]), judge.distances([_FLOOR])
+    so_far, floor = subsets.distances([*chosen, _SPEED]), subsets.distances([_FLOOR])
 
     def cost_with(column: int) -> float:
-        distances = so_far + judge.distances([column])
-        return judge.cost(distances) + judge.cost(distances + floor) + _HANDICAP * column
+        distances = so_far + subsets.distances([column])
+        return subsets.cost(distances) + subsets.cost(distances + floor) + _PENALTY * column
 
     while len(chosen) < count:
         chosen.append(
             min((line for line in range(features.shape[1] + _FLOOR) if line not in chosen), key=cost_with)
         )
-        so_far += judge.distances(chosen[-1:])
+        so_far += subsets.distances(chosen[-1:])
     return chosen

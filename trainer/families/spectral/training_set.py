@@ -19,7 +19,7 @@ from ballpass.trainer.families.spectral.layout import Layout
 from ballpass.trainer.families.spectral.selection import choose_lines, cost_of_lines
 from ballpass.trainer.progress import Progress
 
-_JUDGED_WINDOWS = 600
+_SELECTION_WINDOWS = 600
 _FUNDAMENTALS = range(len(PARTS))
 
 
@@ -31,8 +31,8 @@ class TrainingSet:
     examples: Examples
     values: Floats  # of the inputs
     shapes: Integers
-    swells: Integers
-    taught: NDArray[np.bool_]  # the network learns from these, and the guard from all
+    drifts: Integers
+    learned: NDArray[np.bool_]  # the network learns from these, and the guard from all
 
 
 def prepare_training_set(
@@ -40,9 +40,9 @@ def prepare_training_set(
 ) -> TrainingSet:
     settings = task.settings
     samples, centi_rpm, examples = cut_examples(segments, task.labels, layout)
-    rows = examples.spread_over_classes(_JUDGED_WINDOWS)
+    rows = examples.spread_over_classes(_SELECTION_WINDOWS)
     front_end = _choose_front_end(layout, samples[rows], centi_rpm[rows], examples.take(rows), progress)
-    levels, swells = front_end.measure(samples, centi_rpm)
+    levels, drifts = front_end.measure(samples, centi_rpm)
     columns = choose_lines(
         _every_input(front_end, levels[rows], centi_rpm[rows]),
         examples.take(rows),
@@ -51,12 +51,12 @@ def prepare_training_set(
     )
     levels = levels[:, [*columns, -1]]
     inputs = Inputs.centred_on(front_end, [layout.lines[column] for column in columns], levels)
-    taught = np.ones(len(levels), bool)
+    learned = np.ones(len(levels), bool)
     if settings.generalise:
-        taught = shows_its_line(levels, inputs.lines, examples, task.labels)
+        learned = shows_its_line(levels, inputs.lines, examples, task.labels)
         levels = with_any_loudness(levels, centi_rpm, examples, task.labels, settings.seed)
     shapes = SpectralShape.for_window(layout.window).evaluate(samples)
-    return TrainingSet(inputs, examples, inputs.from_levels(levels, centi_rpm), shapes, swells, taught)
+    return TrainingSet(inputs, examples, inputs.from_levels(levels, centi_rpm), shapes, drifts, learned)
 
 
 def _every_input(front_end: FrontEnd, levels: Integers, centi_rpm: Integers) -> Floats:
@@ -66,7 +66,7 @@ def _every_input(front_end: FrontEnd, levels: Integers, centi_rpm: Integers) -> 
 def _choose_front_end(
     layout: Layout, samples: Integers, centi_rpm: Integers, examples: Examples, progress: Progress
 ) -> FrontEnd:
-    """A band is judged on the fundamentals alone: with a free choice, some line flatters any band."""
+    """A band is rated on the fundamentals alone: with a free choice, some line flatters any band."""
     candidates, costs = candidate_front_ends(layout), []
     if len(candidates) == 1:
         return candidates[0]

@@ -41,7 +41,7 @@ class WaveformFamily(Family):
         from ballpass.trainer.families.waveform.network import Network
         from ballpass.trainer.families.waveform.quantising import quantise
 
-        windows, notes = self._sound_windows(segments)
+        windows, notes = self._valid_windows(segments)
         random = torch.Generator().manual_seed(self.task.settings.seed)
         with fitting.single_thread():
             network = Network(self.architecture, len(self.labels), random)
@@ -57,19 +57,19 @@ class WaveformFamily(Family):
             (*notes, *guard_notes),
         )
 
-    def _sound_windows(self, segments: Sequence[Segment]) -> tuple[NDArray[np.int16], tuple[str, ...]]:
+    def _valid_windows(self, segments: Sequence[Segment]) -> tuple[NDArray[np.int16], tuple[str, ...]]:
         """The windows that pass the sensor check, which alone may set the guard and the scales."""
         windows = cut_windows(segments, self.window)
-        sound = SensorCheck.for_window(self.window).evaluate(windows.samples)[:, 0] == 0
-        if lost := sorted(set(self.labels) - set(windows.labels[sound])):
+        valid = SensorCheck.for_window(self.window).evaluate(windows.samples)[:, 0] == 0
+        if lost := sorted(set(self.labels) - set(windows.labels[valid])):
             raise InputError(
                 f"Every training window of class {lost[0]!r} is flat, stuck or heavily clipped. "
                 "Check its recordings with `ballpass inspect`, and check --channel."
             )
         note = (
-            f"{np.count_nonzero(~sound)} of {len(sound)} training windows are flat, stuck or heavily clipped."
+            f"{np.count_nonzero(~valid)} of {len(valid)} training windows are flat, stuck or heavily clipped."
         )
-        return windows.samples[sound], () if sound.all() else (note,)
+        return windows.samples[valid], () if valid.all() else (note,)
 
 
 def _rule_facts(network: "Network") -> dict[str, Any]:

@@ -10,11 +10,11 @@ from ballpass.trainer.families.physics.layout import LONGEST_FFT, Layout, rate_f
 from ballpass.trainer.simulator.envelopes import MAINS_HZ, NARROW_RATE
 
 
-def cautions(layout: Layout) -> list[str]:
-    return [*_band_cautions(layout), *_collisions(layout), *_hum_cautions(layout)]
+def limitations(layout: Layout) -> list[str]:
+    return [*_band_limitations(layout), *_collisions(layout), *_hum_limitations(layout)]
 
 
-def _band_cautions(layout: Layout) -> list[str]:
+def _band_limitations(layout: Layout) -> list[str]:
     notes = []
     fastest = layout.rpm_range[1]
     if layout.rate < NARROW_RATE:
@@ -58,7 +58,7 @@ def _collisions(layout: Layout) -> list[str]:
     return notes
 
 
-def _hum_cautions(layout: Layout) -> list[str]:
+def _hum_limitations(layout: Layout) -> list[str]:
     slowest, fastest = layout.rpm_range
     clashes = [
         f"`{part}` at {rpm:.0f} rpm ({mains} Hz mains)"
