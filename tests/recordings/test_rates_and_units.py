@@ -6,7 +6,7 @@ import soundfile
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, Recording, common_unit, read_recording
-from ballpass.trainer.recordings.clock import Clock
+from ballpass.trainer.recordings.signals.clock import Clock
 from support.recording_files import table_text, vibration, write
 
 X = vibration(400)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_recording
-from ballpass.trainer.recordings.channels import read_channels
+from ballpass.trainer.recordings.signals.channels import read_channels
 
 READINGS = [
     # file, channel names or their number, samples, rate, unit, the first channel's first values

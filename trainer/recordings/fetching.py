@@ -10,8 +10,8 @@ from pathlib import Path
 import requests
 
 from ballpass.codegen.errors import CheckError, InputError, ToolError
+from ballpass.trainer.recordings.datasets.manifest_sheet import write_manifest
 from ballpass.trainer.recordings.limits import MEGABYTE
-from ballpass.trainer.recordings.manifest_sheet import write_manifest
 
 log = logging.getLogger(__name__)
 

@@ -21,8 +21,8 @@ from ballpass.codegen.monitor.description import Description
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import State, Waveform
 from ballpass.trainer.recordings import rates_agree, write_manifest
+from ballpass.trainer.recordings.datasets.manifest_sheet import read_sheet
 from ballpass.trainer.recordings.failures import errors_about
-from ballpass.trainer.recordings.manifest_sheet import read_sheet
 
 log = logging.getLogger(__name__)
 

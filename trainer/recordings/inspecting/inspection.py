@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ballpass.trainer.recordings.channels import Channel, FileReading, read_channels
-from ballpass.trainer.recordings.datasets import check_rate_was_used, list_entries
+from ballpass.trainer.recordings.datasets.reader import check_rate_was_used, list_entries
 from ballpass.trainer.recordings.failures import errors_about
-from ballpass.trainer.recordings.findings import Finding, find_in_channel, find_in_dataset
+from ballpass.trainer.recordings.inspecting.findings import Finding, find_in_channel, find_in_dataset
+from ballpass.trainer.recordings.inspecting.summary import Summary
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
-from ballpass.trainer.recordings.reader import Entry, convert, settle_rate, settle_scale, why_no_rate
 from ballpass.trainer.recordings.recording import ReadOptions, Samples, rates_agree
-from ballpass.trainer.recordings.summary import Summary
+from ballpass.trainer.recordings.signals.channels import Channel, FileReading, read_channels
+from ballpass.trainer.recordings.signals.reader import Entry, convert, settle_rate, settle_scale, why_no_rate
 
 _MOST_EXCERPTS = 8
 _EXCERPT_SAMPLES = 1 << 19

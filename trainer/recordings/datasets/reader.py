@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.datasets.manifest import read_manifest
+from ballpass.trainer.recordings.datasets.manifest_sheet import is_manifest
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import DATASET_BYTES, check_size
-from ballpass.trainer.recordings.manifest import read_manifest
-from ballpass.trainer.recordings.manifest_sheet import is_manifest
 from ballpass.trainer.recordings.names import column_key, listed
-from ballpass.trainer.recordings.reader import Entry, read_entry
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
+from ballpass.trainer.recordings.signals.reader import Entry, read_entry
 from ballpass.trainer.recordings.spellings import merge_spellings
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.channels import Channel, read_channels
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.rates import RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
+from ballpass.trainer.recordings.signals.channels import Channel, read_channels
 from ballpass.trainer.recordings.spellings import standard_label
 from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
 

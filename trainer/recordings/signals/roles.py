@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ballpass.trainer.recordings.clock import Clock
 from ballpass.trainer.recordings.failures import not_a_time_signal
 from ballpass.trainer.recordings.formats.table import Block, Column
 from ballpass.trainer.recordings.names import squashed, words
 from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step, named_rate
+from ballpass.trainer.recordings.signals.clock import Clock
 from ballpass.trainer.recordings.units import Unit, known_unit
 
 _TIME_NAMES = {"time", "times", "timestamp", "timestamps", "datetime", "date", "xvalue", "elapsed", "epoch"}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ballpass.trainer.recordings.inspecting.summary import Summary
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.names import listed
 from ballpass.trainer.recordings.recording import Samples, rates_agree
-from ballpass.trainer.recordings.summary import Summary
 
 _SILENT_LEVELS = 4
 _STUCK_SAMPLES = 256

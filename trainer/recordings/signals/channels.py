@@ -10,14 +10,14 @@ import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import limits
-from ballpass.trainer.recordings.clock import Clock
 from ballpass.trainer.recordings.failures import parsing
 from ballpass.trainer.recordings.formats import identify
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
 from ballpass.trainer.recordings.names import listed, squashed, words
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.recording import Samples
-from ballpass.trainer.recordings.roles import Roles, assign_roles, rate_from_clock
+from ballpass.trainer.recordings.signals.clock import Clock
+from ballpass.trainer.recordings.signals.roles import Roles, assign_roles, rate_from_clock
 from ballpass.trainer.recordings.units import split_heading
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.datasets.manifest_sheet import heading_key, read_sheet
+from ballpass.trainer.recordings.datasets.paths import Finder
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
-from ballpass.trainer.recordings.manifest_sheet import heading_key, read_sheet
 from ballpass.trainer.recordings.names import listed, quoted, squashed, tidy
-from ballpass.trainer.recordings.paths import Finder
 from ballpass.trainer.recordings.rates import check_rate
-from ballpass.trainer.recordings.reader import Entry
 from ballpass.trainer.recordings.recording import ReadOptions
+from ballpass.trainer.recordings.signals.reader import Entry
 from ballpass.trainer.recordings.spellings import merge_spellings
 from ballpass.trainer.recordings.units import known_unit, split_heading
 

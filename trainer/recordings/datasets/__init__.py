@@ -1,0 +1,1 @@
+"""From a manifest or a folder to its recordings."""

@@ -1,0 +1,1 @@
+"""`inspect`: how recordings are read, and what is wrong with them."""
