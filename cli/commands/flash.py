@@ -25,12 +25,20 @@ def run(
         str | None,
         typer.Option(metavar="URL", help="Afterwards, check that the firmware answers on this port."),
     ] = None,
+    erase_chip: Annotated[
+        bool,
+        typer.Option(
+            "--erase-chip", help="Erase the whole chip, with any saved baseline. It unlocks a chip."
+        ),
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Build the firmware, and program it through a debug probe."""
     from ballpass.hil_tests import flash
 
-    flashed = flash(folder, board, probe, pack, harness=harness, profile=profile, port=port)
+    flashed = flash(
+        folder, board, probe, pack, harness=harness, profile=profile, port=port, erase_chip=erase_chip
+    )
     if json:
         print_json({"board": flashed.board, "probe": flashed.probe, "firmware": str(flashed.firmware)})
     else:

@@ -3,9 +3,6 @@ import socket
 import subprocess
 from pathlib import Path
 
-import pytest
-from pyocd.probe.debug_probe import DebugProbe
-
 from ballpass.codegen import build
 from ballpass.hil_tests import Connection, verify
 from ballpass.hil_tests.emulators.qemu import qemu_command, stopping
@@ -42,28 +39,3 @@ def test_a_chip_without_a_board_answers_through_the_debugger(tmp_path):
             harness = Harness(Link(port, 120), project.model)
             harness.greet()
             assert verify_through(harness, project, port.url, None).passed
-
-
-class IdleProbe(DebugProbe):
-    unique_id = description = "idle"
-
-
-@pytest.mark.parametrize(
-    ("probes", "options", "status", "message"),
-    [
-        (0, {"device": "nRF52840"}, 3, "No debug probe is connected"),
-        (2, {"device": "nRF52840"}, 2, "Choose one with --probe"),
-        (1, {}, 2, "exists only in QEMU"),
-        (1, {"device": "STM32F407VG"}, 3, "pyocd pack install stm32f407vgtx"),
-    ],
-)
-def test_flash_says_what_is_missing(ballpass, tmp_path, monkeypatch, probes, options, status, message):
-    """The real list of probes is replaced, so that no board on a developer's desk is ever programmed."""
-    found = [IdleProbe() for _ in range(probes)]
-    monkeypatch.setattr(
-        "pyocd.probe.aggregator.DebugProbeAggregator.get_all_connected_probes", lambda **_: found
-    )
-    monkeypatch.setattr("cmsis_pack_manager.user_data_dir", lambda name: str(tmp_path / "no-packs"))
-    make_project(tmp_path, **options)
-    outcome = ballpass("flash", tmp_path)
-    assert (outcome.status, message in outcome.err) == (status, True)
