@@ -11,6 +11,7 @@ from ballpass.cli.main import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+NO_RECORDINGS = "no real recordings"
 SHARED = Path(os.environ.get("BALLPASS_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 
 
@@ -18,8 +19,25 @@ SHARED = Path(os.environ.get("BALLPASS_SHARED", Path(__file__).resolve().parents
 def shared():
     """The folder of real recordings and sample files, which have no licence to ship with the project."""
     if not (SHARED / "data").is_dir():
-        pytest.skip(f"no real recordings in {SHARED}; set BALLPASS_SHARED to their folder")
+        pytest.skip(f"{NO_RECORDINGS} in {SHARED}; set BALLPASS_SHARED to their folder")
     return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip_in_ci((yield))
+
+
+def _forbid_skip_in_ci(report):
+    """A missing tool must not pass for a green run. Only the recordings may be absent."""
+    if report.skipped and os.environ.get("CI") and NO_RECORDINGS not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report
 
 
 @dataclass
