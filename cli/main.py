@@ -3,12 +3,15 @@
 import importlib
 import io
 import logging
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
 
-from ballpass.codegen.errors import BallpassError
+from ballpass.codegen.errors import BallpassError, ToolError
 
 # In the order of the work, which is that of `--help`.
 _COMMANDS = (
@@ -31,9 +34,9 @@ class _Notices(logging.Handler):
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from ballpass import __version__
 
-        print(f"ballpass {version('ballpass')}")
+        print(f"ballpass {__version__}")
         raise typer.Exit
 
 
@@ -51,7 +54,30 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold characters that the console lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="ballpass")
+        with _terminating_in_order():
+            try:
+                app(arguments, prog_name="ballpass")
+            finally:
+                sys.stdout.flush()  # here, so that a full disk is an error like any other
     except BallpassError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try to flush it again
+        _fail(f"{error.filename or 'The output'}: {error.strerror or error}.", ToolError.exit_status)
+
+
+@contextmanager
+def _terminating_in_order() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, which stops child processes and removes temporary files."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _fail(message: str, status: int) -> None:
+    with suppress(OSError):
+        print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from ballpass.codegen.errors import ToolError
 from ballpass.codegen.project.tools import find_tool
 
 _START_SECONDS = 60
+_GUARD = "import os, sys; os.close(2); os.read(0, 1); os.kill(int(sys.argv[1]), 9)"
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,15 @@ def qemu_command(machine: Sequence[str], image: Path, folder: Path) -> list[str]
 
 @contextmanager
 def stopping(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """Kills the process on leaving. If Python is killed first, a guard sees its pipe close and does it."""
     with process:
         try:
-            yield process
+            guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(process.pid)]
+            with subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True) as guarding:
+                try:
+                    yield process
+                finally:
+                    guarding.kill()
         finally:
             process.kill()
 

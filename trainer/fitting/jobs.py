@@ -1,8 +1,10 @@
 """Running independent fits, on every core where that pays."""
 
 import logging
+import os
 import tempfile
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,8 +35,21 @@ def run_jobs(jobs: Sequence[Job[Result]], processes: int | None, progress: Progr
         with _reporting(lambda: progress(float(shares.mean()))), warnings.catch_warnings():
             # joblib replaces a worker that has grown, as by importing torch, and loses nothing by it.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            parallel = joblib.Parallel(processes, max_nbytes=None, batch_size=1)
+            parallel = joblib.Parallel(
+                processes, max_nbytes=None, batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+            )
             return parallel(joblib.delayed(_run)(job, shares, index) for index, job in enumerate(jobs))
+
+
+def _end_with(parent: int) -> None:
+    """A worker would otherwise finish its fit for nobody, when training is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_REPORT_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(job: Job[Result], shares: NDArray[np.float32], index: int) -> Result:
