@@ -21,7 +21,11 @@ MODEL_FILE = OutputKind("a ballpass model", rb"\n\x0fballpass\.format\x12")
 GOLDEN_FILE = OutputKind(
     "a file of golden vectors", rb'(?s)\A(\xef\xbb\xbf)?\s*\{(?=.*?"model_id")(?=.*?"vectors")'
 )
-REPORT_FILE = OutputKind("a ballpass report", rb'(?s)\A.{0,1000}<meta name="generator" content="ballpass')
+REPORT_FILE = OutputKind(
+    "a ballpass report",
+    rb'(?s)\A.{0,1000}<meta name="generator" content="ballpass'
+    rb'|\A\s*<!doctype html>.*<a href="#cost">Cost</a>\s*<a href="#verification">Verification</a>',
+)
 PLOT_MARK = "Plotted by ballpass"  # for the picture's metadata
 PLOT_FILE = OutputKind("a plot by ballpass", PLOT_MARK.encode())
 

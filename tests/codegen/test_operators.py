@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import GraphError, Reshape, Tensor
+from ballpass.codegen.operators.checks.differences import OutsideBounds
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.network.affine import Conv, Dense
-from ballpass.codegen.operators.network.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
 from ballpass.codegen.operators.signal.standardise import Standardise
@@ -120,7 +121,7 @@ def assorted_graph():
     builder.add("largest", MaxPool((3, 2), (1, 2), (1, 0, 1, 1)))
     pooled = builder.add("mean", SumPool((2, 3), (2, 1), (0, 1, 0, 1), shift=2))
     builder.add("plain", WeightedDistance(random.integers(-900, 900, (3, math.prod(pooled.shape)))))
-    builder.add("far", AllAbove(np.full(3, 3 * 10**7)))
+    builder.add("far", OutsideBounds(*np.outer([0, 3 * 10**7, 0, 0], np.ones(3, np.int32))))
     builder.add("squashed", Lookup.quantise(np.tanh, (-3, 3), 1 / 300, 1 / 127, 16), "mean")
     add_random_layer(builder, "scores", random, Dense, (3, pooled.size), -32768, 32767, 16)
     return builder.build(sensor_fault="sensor", abnormal="far")

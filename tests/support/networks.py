@@ -3,23 +3,27 @@
 import numpy as np
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
+from ballpass.codegen.operators.checks.differences import MagnitudeDifferences, OutsideBounds
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.network.affine import Conv, Dense
-from ballpass.codegen.operators.network.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
 from ballpass.codegen.operators.signal.standardise import Standardise
 
 
-def add_random_layer(builder, name, random, kind, shape, low=0, high=255, weight_bits=8, **geometry):
-    source = builder.tensors[builder.last]
+def add_random_layer(
+    builder, name, random, kind, shape, low=0, high=255, weight_bits=8, reads=None, **geometry
+):
+    reads = reads or builder.last
+    source = builder.tensors[reads]
     weights = random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
     output_scale = random.uniform(0.4, 1.2, shape[0]) / high
     bias = random.normal(0.05, 0.1, shape[0])
     layer, _ = kind.quantise(
         weights, bias, source, 1 / source.peak, output_scale, low, high, weight_bits, **geometry
     )
-    return builder.add(name, layer)
+    return builder.add(name, layer, reads)
 
 
 def random_vector_cfnn(seed=0, padding="valid", shape=(32, 32), taps=9, channels=6, blocks=2):
@@ -27,12 +31,15 @@ def random_vector_cfnn(seed=0, padding="valid", shape=(32, 32), taps=9, channels
     builder = GraphBuilder(shape[0] * shape[1])
     builder.add("sensor", SensorCheck.for_window(builder.window))
     tensor = builder.add("standardise", Standardise.quantise((*shape, 1)), SAMPLES)
+    sums = builder.add("differences", MagnitudeDifferences())
+    builder.add("unfamiliar", OutsideBounds(*np.outer([10, 60, 30, 32], np.full(sums.size, builder.window))))
     before, after = (taps - 1) // 2, taps // 2
     for block in range(1, blocks + 1):
         down = (before, 0, after, 0) if padding == "same" or (padding == "paper" and block == 1) else (0,) * 4
         across = (0, before, 0, after) if padding == "same" else (0,) * 4
         weights = (channels, taps, 1, tensor.shape[2])
-        add_random_layer(builder, f"conv{2 * block - 1}", random, Conv, weights, padding=down)
+        source = "standardise" if block == 1 else builder.last
+        add_random_layer(builder, f"conv{2 * block - 1}", random, Conv, weights, padding=down, reads=source)
         add_random_layer(
             builder, f"conv{2 * block}", random, Conv, (channels, 1, taps, channels), padding=across
         )
@@ -41,7 +48,6 @@ def random_vector_cfnn(seed=0, padding="valid", shape=(32, 32), taps=9, channels
     centres, widths = random.uniform(0, 0.5, (8, channels)), random.uniform(0.2, 1, (8, channels))
     rules, scale = WeightedDistance.quantise(centres, widths, tensor, 1 / tensor.high)
     builder.add("rules", rules)
-    builder.add("far", AllAbove(np.full(8, round(3 / scale))))
-    builder.add("firing", Lookup.quantise(lambda d: np.exp(-d / 2), (0, 22), scale, 1 / 32767), "rules")
+    builder.add("firing", Lookup.quantise(lambda d: np.exp(-d / 2), (0, 22), scale, 1 / 32767))
     add_random_layer(builder, "scores", random, Dense, (4, 8), -32768, 32767, 16)
-    return builder.build(sensor_fault="sensor", unknown="far")
+    return builder.build(sensor_fault="sensor", unknown="unfamiliar")

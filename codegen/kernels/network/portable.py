@@ -3,7 +3,7 @@
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.network.affine import Affine, Conv, Dense
-from ballpass.codegen.operators.network.distance import AllAbove, WeightedDistance
+from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.network.pooling import MaxPool, Pool, SumPool
 
@@ -42,11 +42,6 @@ def weighted_distance(site: Site, layer: WeightedDistance) -> Kernel:
     saturates = has_ssat and layer.shift > 0 and (layer.limit + 1).bit_count() == 1
     context = {"layer": layer, "unrolled": _unrolls(site), "saturates": saturates}
     return Kernel("kernels/network/distance.c.j2", context, constants)
-
-
-@kernel(AllAbove, Rank.PORTABLE)
-def all_above(site: Site, layer: AllAbove) -> Kernel:
-    return Kernel("kernels/network/all_above.c.j2", constants={"limits": narrowest(layer.limits)})
 
 
 @kernel(Lookup, Rank.PORTABLE)

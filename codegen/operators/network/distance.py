@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import (
-    FLAG,
     INT32_MAX,
     Floats,
     Integers,
@@ -70,18 +69,3 @@ class WeightedDistance(Operator, stored_as="WeightedDistance"):
                 -self.limit - 1, self.limit
             )
         return np.einsum("wci,wci->wc", terms, terms)
-
-
-@dataclass(frozen=True, eq=False)
-class AllAbove(Operator, stored_as="AllAbove"):
-    """1 if every input is above its limit: on distances, far from all that was trained on."""
-
-    limits: Integers
-
-    def output(self, source: Tensor) -> Tensor:
-        require(self.limits.shape == (source.size,), f"it needs {source.size} limits")
-        return FLAG
-
-    def evaluate(self, values: Integers) -> Integers:
-        above = values.reshape(len(values), -1) > self.limits
-        return np.asarray(above.all(axis=1, keepdims=True), np.uint8)
