@@ -41,6 +41,28 @@ def c_values(values: Iterable[int]) -> str:
     return textwrap.fill(", ".join(c_integer(int(value)) for value in values), 100)
 
 
+def times(expression: str, factor: int, name: str = "") -> str:
+    """This and the next two leave out an operation that would do nothing. `name` stands for the number."""
+    return {0: "0", 1: expression}.get(factor, f"({expression} * {name or factor})")
+
+
+def plus(expression: str, offset: int, name: str = "") -> str:
+    """`name` stands for the offset without its sign."""
+    return f"({expression} {'-' if offset < 0 else '+'} {name or abs(offset)})" if offset else expression
+
+
+def shifted(expression: str, bits: int, name: str = "") -> str:
+    return f"({expression} >> {name or bits})" if bits else expression
+
+
+def c_sum(*terms: object) -> str:
+    """Leaves out zeros, and the brackets round a term that stands alone."""
+    kept = [str(term) for term in terms if str(term) != "0"] or ["0"]
+    if len(kept) == 1 and re.fullmatch(r"\([^()]*\)", kept[0]):
+        return kept[0][1:-1]
+    return " + ".join(kept).replace("+ -", "- ")
+
+
 def c_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Distinct upper-case suffixes for macros and enumerators, as near to the texts as C allows."""
     used, names = set(taken), []
@@ -97,6 +119,8 @@ def _environment() -> jinja2.Environment:
     )
     for function in (c_string, c_comment, c_integer, c_values, c_assembly):
         environment.filters[function.__name__] = function
+    environment.filters.update(times=times, plus=plus, shifted=shifted)
+    environment.globals["c_sum"] = c_sum
     return environment
 
 

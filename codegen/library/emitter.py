@@ -12,6 +12,7 @@ from ballpass.codegen.graph.model import SPECIAL_ANSWERS, Model
 from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.kernels.base import DependencyRequest
 from ballpass.codegen.library.plan import Plan, Step, make_plan
+from ballpass.codegen.library.runtime import runtime_for
 from ballpass.codegen.rendering import c_identifiers, render
 from ballpass.codegen.targets import TARGETS, Optimize, Target
 
@@ -61,9 +62,10 @@ def emit_library(model: Model, options: LibraryOptions) -> Library:
     }
     emitter = _Emitter(model, plan, common)
     context = {**common, **emitter.context()}
+    runtime = runtime_for(render("library/source.c.j2", **context, runtime=[]), instruction_set)
     files = {
         f"{options.name}.h": render("library/header.h.j2", **context).encode(),
-        f"{options.name}.c": render("library/source.c.j2", **context).encode(),
+        f"{options.name}.c": render("library/source.c.j2", **context, runtime=runtime).encode(),
     }
     request = DependencyRequest(options.name, options.cmsis_dsp)
     needs = [step.kernel.dependency(request) for step in plan.steps if step.kernel.dependency]
@@ -131,7 +133,7 @@ class _Emitter:
             kept["void *scratch"] = f"&workspace->memory.uint8[{self.plan.offsets[step.scratch]}]"
 
         def signature(suffix: str, *parameters: str) -> str:
-            return f"{self.common['NAME']}_STEP void {function}{suffix}({', '.join((*parameters, *kept))})"
+            return f"BALLPASS_NOINLINE void {function}{suffix}({', '.join((*parameters, *kept))})"
 
         constants = {key: f"{function}_{key}" for key in kernel.constants}
         context = {

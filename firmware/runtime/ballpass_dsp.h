@@ -1,0 +1,27 @@
+/* For cores with the DSP extension. A definition here takes the place of the portable one of its name. */
+#ifndef BALLPASS_DSP_H
+#define BALLPASS_DSP_H
+
+#include <stdint.h>
+
+#include "ballpass_compiler.h"
+
+/* Two samples at any alignment, which LDR and STR take, unlike LDRD and LDM. */
+typedef int32_t __attribute__((may_alias, aligned(2))) ballpass_pair;
+
+/* The product, shifted right by 16, for a factor of 16 bits. */
+BALLPASS_INLINE int32_t ballpass_mul16(int32_t value, int32_t factor)
+{
+    int32_t product;
+    __asm__("smulwb %0, %1, %2" : "=r"(product) : "r"(value), "r"(factor));
+    return product;
+}
+
+/* Adds the squares of two 16-bit differences. */
+BALLPASS_INLINE int32_t ballpass_add_squares(int32_t sum, uint32_t inputs, int32_t centres)
+{
+    __asm__("qsub16 %1, %2, %1\nsmlad %0, %1, %1, %0" : "+r"(sum), "+r"(centres) : "r"(inputs));
+    return sum;
+}
+
+#endif
