@@ -16,12 +16,12 @@ def run(
 
     built = build(folder, board, harness=harness, profile=profile)
     if json:
-        print_json({**asdict(built), "library": str(built.library), "firmware": str(built.firmware)})
+        firmware = built.firmware and str(built.firmware)
+        print_json({**asdict(built), "library": str(built.library), "firmware": firmware})
         return
-    whole = built.firmware_sizes
     print(
         f"{built.library}: {built.flash_bytes:,} B of flash, {built.ram_bytes:,} B of RAM without the stack"
     )
-    print(
-        f"{built.firmware}: for {built.board}, {whole.flash_bytes:,} B of flash, {whole.ram_bytes:,} B of RAM"
-    )
+    if whole := built.firmware_sizes:
+        sizes = f"{whole.flash_bytes:,} B of flash, {whole.ram_bytes:,} B of RAM"
+        print(f"{built.firmware}: for {built.board}, {sizes}")
