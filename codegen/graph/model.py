@@ -28,7 +28,7 @@ class Diagnoses:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A few windows like those the model was trained on, so that checks need no recordings."""
+    """Windows that get each of the model's answers, so that checks need no recordings."""
 
     samples: Integers
     centi_rpm: Integers

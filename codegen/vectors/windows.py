@@ -1,12 +1,21 @@
 """The windows that firmware is checked on when the user gives none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from ballpass.codegen.graph.model import Model
+from ballpass.codegen.graph.graph import GUARDS, Status
+from ballpass.codegen.graph.model import Examples, Model
 from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.checks.sensor import SensorCheck
+from ballpass.codegen.operators.checks.speed import SpeedOutside
+from ballpass.codegen.vectors.search import search_examples
+from ballpass.codegen.vectors.sensor_faults import sensor_faults
+from ballpass.codegen.vectors.synthesis import noise as noise
 
+SYNTHESISED = "synthesised_examples"  # the fact that names a model's first examples; any others were kept
 _LOW, _HIGH = -32768, 32767
 
 
@@ -15,23 +24,61 @@ class Window:
     name: str
     samples: Integers
     centi_rpm: int = 0
+    origin: Literal["synthesised", "simulated", "recorded"] = "synthesised"
 
 
 def usual_speed(model: Model) -> int:
     return round(50 * sum(model.rpm_range)) if model.rpm_range else 0
 
 
-def example_windows(model: Model) -> list[Window]:
+def synthesised_examples(model: Model) -> tuple[Examples, list[str]]:
+    """As the model stores them, or else searched for now, with the class or cause that each shows."""
+    if model.examples is None or SYNTHESISED not in model.facts:
+        return search_examples(model)
+    names = list(model.facts[SYNTHESISED])
+    return Examples(model.examples.samples[: len(names)], model.examples.centi_rpm[: len(names)]), names
+
+
+def synthesised_windows(model: Model) -> list[Window]:
+    """One for each class, then one for each cause of `unknown` or `abnormal` alone, where any was found."""
+    examples, names = synthesised_examples(model)
+    rows = zip(names, examples.samples, examples.centi_rpm.tolist(), strict=True)
+    return [Window(f"synthesised: {name}", samples, speed) for name, samples, speed in rows]
+
+
+def kept_windows(model: Model) -> list[Window]:
+    """Those of its training data that the model holds."""
     if model.examples is None:
         return []
-    speeds = np.broadcast_to(model.examples.centi_rpm, len(model.examples.samples))
-    pairs = enumerate(zip(model.examples.samples, speeds, strict=True))
-    return [Window(f"example {number}", samples, int(speed)) for number, (samples, speed) in pairs]
+    simulated = model.facts.get("demo") or model.facts.get("split") == "simulated"
+    origin: Literal["simulated", "recorded"] = "simulated" if simulated else "recorded"
+    speeds = np.broadcast_to(model.examples.centi_rpm, len(model.examples.samples)).tolist()
+    rows = list(zip(model.examples.samples, speeds, strict=True))[len(model.facts.get(SYNTHESISED, ())) :]
+    return [
+        Window(f"{origin} example {at}", samples, speed, origin) for at, (samples, speed) in enumerate(rows)
+    ]
 
 
-def noise(count: int, seed: int) -> Integers:
-    """Uniform over int16. Unlike numpy's distributions, a raw bit stream is the same in every release."""
-    return (np.random.PCG64(seed).random_raw(count) >> np.uint64(48)).astype(np.int32) + _LOW
+def example_windows(model: Model) -> list[Window]:
+    return synthesised_windows(model) + kept_windows(model)
+
+
+def guard_limit_windows(model: Model, raised: bool) -> list[Window]:
+    """Each limit of the sensor and speed checks alone: just far enough to raise the guard, or one short."""
+    windows = []
+    for check in (node.operator for node in model.graph.nodes):
+        if isinstance(check, SensorCheck):
+            windows += [
+                Window(name if raised else f"nearly {name}", samples, usual_speed(model))
+                for name, samples in sensor_faults(check, model.window, raised).items()
+            ]
+        elif isinstance(check, SpeedOutside):
+            sound = (synthesised_windows(model) or hard_windows(model))[0]
+            windows += [
+                Window(f"{sound.name}, at {speed / 100} rpm", sound.samples, speed)
+                for speed in (check.low - raised, check.high + raised)
+            ]
+    return windows
 
 
 def hard_windows(model: Model) -> list[Window]:
@@ -64,4 +111,18 @@ def hard_windows(model: Model) -> list[Window]:
 
 
 def built_in_windows(model: Model) -> list[Window]:
-    return example_windows(model) + hard_windows(model)
+    return example_windows(model) + guard_limit_windows(model, raised=True) + hard_windows(model)
+
+
+def unreached_answers(model: Model, windows: Sequence[Window]) -> list[str]:
+    """The classes and guards that answer none of the windows. A network may never give some class."""
+    outcomes = {(Status.OK, label): label for label in model.labels}
+    for name, guard in GUARDS.items():
+        if name in model.graph.guards:
+            outcomes[guard.status, guard.answer] = name
+    for window in windows:
+        result = model.diagnose(window.samples[None], window.centi_rpm)
+        outcomes.pop((Status(result.statuses[0]), model.answers[result.answers[0]]), None)
+        if not outcomes:
+            break
+    return list(outcomes.values())

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ballpass.codegen.graph.model import Examples, Model
+from ballpass.codegen.vectors.privacy import without_recordings
+from ballpass.codegen.vectors.windows import SYNTHESISED, synthesised_examples
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import BEARING_COLUMN
 from ballpass.trainer.recordings import Recording
@@ -25,16 +27,23 @@ def with_examples(
     simulated: Sequence[Segment],
     settings: TrainSettings,
 ) -> Model:
-    """`simulated` stands in for `segments` where there are no recordings."""
-    examples, origins = choose_examples(segments or simulated, model.window)
+    """Windows of the data are stored only on request. `simulated` stands in where there are no recordings."""
+    model = replace(model, facts={"data": describe_data(recordings, segments, model.window), **model.facts})
+    if not settings.keep_recordings:
+        return without_recordings(model)
+    synthesised, names = synthesised_examples(model)
+    kept, origins = choose_examples(segments or simulated, model.window)
     facts = {
-        "data": describe_data(recordings, segments, model.window),
+        SYNTHESISED: names,
         "example_labels": [origin.label for origin in origins],
         "example_rpm": [
             recordings[origin.recording].rpm if segments else origin.centi_rpm / 100 for origin in origins
         ],
     }
-    return replace(model, examples=examples, facts={**facts, **model.facts})
+    examples = Examples(
+        np.vstack([synthesised.samples, kept.samples]), np.r_[synthesised.centi_rpm, kept.centi_rpm]
+    )
+    return replace(model, examples=examples, facts={**model.facts, **facts})
 
 
 def choose_examples(segments: Sequence[Segment], window: int) -> tuple[Examples, list[Segment]]:
