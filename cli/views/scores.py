@@ -40,8 +40,8 @@ def print_confusion(evaluation: Evaluation) -> None:
 
 def print_training(training: Training, out: Path) -> None:
     model = training.model
-    if choice := model.facts.get("auto"):
-        _print_choice(choice)
+    if training.choice:
+        _print_choice(training.choice)
     speeds = ", {:g} to {:g} rpm".format(*model.rpm_range) if model.rpm_range else ""
     print(
         f"{training.name}: {training.parameters:,} parameters, "

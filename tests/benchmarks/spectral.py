@@ -17,13 +17,15 @@ from ballpass.codegen.graph.model import Examples
 from ballpass.hil_tests import bench, verify
 from ballpass.trainer.bearings import CATALOGUE, Orders
 from ballpass.trainer.data.segments import cut_windows
+from ballpass.trainer.data.splits import split_for
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.spectral.family import FITS
 from ballpass.trainer.families.spectral.training_set import prepare_training_set
+from ballpass.trainer.fitting.preparation import prepare
 from ballpass.trainer.recordings import ReadOptions, read_dataset
 from ballpass.trainer.scoring.evaluation import Evaluation, score_fitted
 from ballpass.trainer.settings import TrainSettings
-from ballpass.trainer.training.preparation import make_task, prepare, split_for
+from ballpass.trainer.training.task import make_task
 
 ADI_ORDERS = Orders(3.05, 4.95, 3.99, 0.381)
 MODELS = ("mlp", "rbf", "som")

@@ -7,7 +7,7 @@ import pytest
 
 from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import ReadOptions, TrainSettings, find_bearing, read_dataset, read_windows, train
-from ballpass.trainer.training.preparation import labelled_recordings
+from ballpass.trainer.training.labelling import labelled_recordings
 from support.machines import recording, ringing, ringing_recordings, write_dataset
 
 QUICK = ("--model", "ann", "--window", 64, "--hidden", 32, "--epochs", 5)

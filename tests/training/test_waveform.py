@@ -17,7 +17,7 @@ from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.waveform.architecture import choose_architecture
 from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
 from ballpass.trainer.families.waveform.network import Network
-from ballpass.trainer.training.preparation import prepare
+from ballpass.trainer.fitting.preparation import prepare
 from support.firmware import assert_equal_bits, probe_windows
 from support.machines import RATE, RESONANCES_HZ, recording, ringing, ringing_recordings
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.recordings import Recording, column_key
+from ballpass.trainer.settings import TrainSettings
 
 BEARING_COLUMN = "bearing_id"
 TEST_SHARE = 0.3
@@ -27,7 +29,7 @@ _MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     name: str  # random, time, recording, or the manifest column whose groups are held out
     folds: int
@@ -73,6 +75,24 @@ class Split:
                 stop = None if end == len(mask) else end * self.window
                 runs.append(replace(segment, samples=segment.samples[first * self.window : stop]))
         return runs
+
+
+def split_for(
+    settings: TrainSettings, recordings: Sequence[Recording], segments: Sequence[Segment], window: int
+) -> Split:
+    """By default whole bearings are held out, or whole recordings where no bearing is named."""
+    named = any(recording.columns.get(BEARING_COLUMN) for recording in recordings)
+    name = column_key(settings.split or (BEARING_COLUMN if named else "recording"))
+    groups = None
+    if name not in ("random", "time", "recording"):
+        groups = [recording.columns.get(name, "") for recording in recordings]
+        if not any(groups):
+            columns = sorted({key for item in recordings for key, value in item.columns.items() if value})
+            choices = ", ".join(["random", "time", "recording", *columns])
+            raise InputError(
+                f"--split {settings.split}: the data has no such column. Choose from: {choices}."
+            )
+    return make_split(name, segments, window, groups=groups, folds=settings.folds, seed=settings.seed)
 
 
 def make_split(

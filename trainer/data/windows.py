@@ -29,6 +29,10 @@ def recordings_of(data: Data, options: ReadOptions | None = None) -> list[Record
     return read_dataset(data, options) if isinstance(data, Path | str) else list(data)
 
 
+def name_of(data: Data | None) -> str:
+    return str(data) if isinstance(data, Path | str) else "the data"
+
+
 def centi_rpm_of(recording: Recording) -> int:
     if recording.rpm is None:
         raise InputError(

@@ -52,7 +52,9 @@ class Family(ABC):
     headroom: float = 4.0  # the default scale leaves room for signals this many times the data's largest
     quietest_counts: float | None = None  # or for more, if the quietest keeps a deviation of this many counts
     slow: bool = False  # a fit takes so long that folds are worth a process each
-    counts_per_unit: float | None = None  # the flow sets it before the first fit
 
     @abstractmethod
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted: ...
+
+    def shorten(self, windows: int) -> None:  # noqa: B027
+        """Says that it will be fitted many times, on up to this many windows, and so should train briefly."""

@@ -13,9 +13,9 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model import Model
 from ballpass.trainer.data.labels import match_label
 from ballpass.trainer.data.segments import Segment, cut_windows
-from ballpass.trainer.data.windows import Data, recordings_of, window_batches
+from ballpass.trainer.data.windows import Data, name_of, recordings_of, window_batches
 from ballpass.trainer.families.base import Fitted
-from ballpass.trainer.progress import Progress
+from ballpass.trainer.progress import Progress, no_progress
 from ballpass.trainer.recordings import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -75,12 +75,12 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, data: Data, options: ReadOptions | None = None, progress: Progress = lambda _: None
+    model: Model, data: Data, options: ReadOptions | None = None, progress: Progress = no_progress
 ) -> Evaluation:
     """Scores the integer model. Without `options`, labels come from the column that it was trained on."""
     options = options or replace(ReadOptions(), label=label_column(model))
     labelled = [(item, item.label) for item in recordings_of(data, options) if item.label]
-    source = "the data" if not isinstance(data, str) and isinstance(data, Sequence) else data
+    source = name_of(data)
     if not labelled:
         raise InputError(
             f"{source}: nothing is labelled, so there is nothing to score. Give a manifest or a folder for "

@@ -1,30 +1,29 @@
 """`--model auto`: nested cross-validation, so the reported score is on data that the choice never used."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.data.labels import match_label
 from ballpass.trainer.data.segments import Segment
-from ballpass.trainer.data.splits import Split
+from ballpass.trainer.data.splits import Split, split_for
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import Family, Fitted, Task
-from ballpass.trainer.fitting.jobs import run_jobs, without_notices
-from ballpass.trainer.progress import Progress
+from ballpass.trainer.fitting.folds import Outcome, Scores, cross_validate, pooled, score_fold
+from ballpass.trainer.fitting.jobs import run_jobs
+from ballpass.trainer.fitting.notices import Notice, held_notices, release
+from ballpass.trainer.fitting.preparation import Prepared, prepare
+from ballpass.trainer.progress import Progress, part_of
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.scoring.evaluation import Evaluation
 from ballpass.trainer.selection import choice
-from ballpass.trainer.selection.choice import Measure, Row
-from ballpass.trainer.training.preparation import Prepared, prepare, split_for
-from ballpass.trainer.training.results import Scores, Training, finish, score_fold, train_prepared
+from ballpass.trainer.selection.budget import Measure, cost_of, excess
+from ballpass.trainer.selection.candidate_table import Row, causes
 
 _INNER_FOLDS = 3
-_WAVEFORM_WINDOWS_SEEN = 80_000  # a third of the usual training, since it is fitted up to 17 times
-_MOST_WAVEFORM_EPOCHS = 100
 _FIRST_FITS_SHARE = 0.15
 
 
@@ -36,229 +35,186 @@ class _Plan:
     inner: Sequence[Split]  # for each outer fold, chooses from its training data
     final: Split  # chooses the model that is saved
 
+    @property
+    def folds(self) -> list[tuple[Split, int]]:
+        splits = dict.fromkeys((self.outer, *self.inner, self.final))
+        return [(split, fold) for split in splits for fold in range(split.folds)]
 
-def train_auto(
+
+@dataclass
+class _Candidate:
+    row: Row
+    prepared: Prepared
+    notices: list[Notice]  # given only if it is chosen
+    plan: _Plan = field(init=False)
+    fitted: Fitted = field(init=False)  # the model that it would save
+    scores: dict[tuple[Split, int], Scores] = field(init=False)  # of each fold of the plan
+
+    def score(self, split: Split) -> Evaluation:
+        return pooled([self.scores[split, fold] for fold in range(split.folds)])[1]
+
+    def accept(self, fitted: Fitted, measure: Measure | None) -> None:
+        self.fitted, row, settings = fitted, self.row, self.prepared.task.settings
+        row.parameters, row.window = fitted.parameters, fitted.model.window
+        row.cost = cost_of(fitted.model, settings, measure)
+        row.dropped = excess(row.cost, settings)
+
+
+def select_model(
     task: Task, recordings: Sequence[Recording], measure: Measure | None, progress: Progress
-) -> Training:
-    rows: dict[str, Row] = {}
-    candidates = _prepare_all(task, recordings, rows)
-    plans = _plan_all(candidates, rows) if len(candidates) > 1 else {}
-    if len(plans) < 2:
-        return _train_only(candidates, rows, measure, progress)
+) -> Outcome:
+    rows, candidates = _prepare_all(task, recordings)
 
-    first_fits = _fit_all(candidates, plans, rows, measure, lambda share: progress(share * _FIRST_FITS_SHARE))
-    names = list(first_fits)
-    trials = _score_all(
-        {name: (candidates[name].family, plans[name]) for name in names},
-        task.settings.jobs,
-        lambda share: progress(_FIRST_FITS_SHARE + share * (1 - _FIRST_FITS_SHARE)),
-        rows,
-    )
-    names = list(trials)
-    for name in names:
-        rows[name] = replace(rows[name], score=trials[name].final)
-    final_scores = [trials[name].final for name in names]
-    final = plans[names[0]].final
-    best = names[choice.winner(final_scores, final.groups)]
-    by_fold = [
-        names[choice.winner([trials[name].inner[fold] for name in names], inner.groups)]
-        for fold, inner in enumerate(plans[names[0]].inner)
-    ]
-    scores = [trials[name].outer[fold] for fold, name in enumerate(by_fold)]
+    def left() -> list[_Candidate]:
+        if found := [candidate for candidate in candidates if not candidate.row.dropped]:
+            return found
+        raise InputError(f"No model suits this data and these options. {' '.join(causes(rows))}")
 
-    reason = _only(best) if len(names) == 1 else choice.reason(names, final_scores, final.name, final.groups)
-    tally = ", ".join(f"{name} in {count}" for name, count in Counter(by_fold).most_common())
-    honesty = f"The score below is of choosing afresh from each fold's training data alone ({tally})."
-    table = _table(rows, best, f"{reason} {honesty}", by_fold)
-    return finish(_with_notices(candidates[best]), first_fits[best], scores, plans[best].outer, table)
+    _plan_all(candidates)
+    if len(left()) == 1:  # with nothing to choose there is nothing to nest
+        (only,) = left()
+        release(only.notices)
+        outcome = cross_validate(only.prepared, progress)
+        only.accept(outcome.fitted, measure)
+        only.row.score = pooled(outcome.scores)[1]
+        return replace(outcome, choice=_table(rows, only, _reason(left()), []))
+    _fit_all(left(), measure, task.settings.jobs, part_of(progress, 0, _FIRST_FITS_SHARE))
+    _score_all(left(), task.settings.jobs, part_of(progress, _FIRST_FITS_SHARE, 1))
+    return _choose(left(), rows)
 
 
-def _prepare_all(task: Task, recordings: Sequence[Recording], rows: dict[str, Row]) -> dict[str, Prepared]:
-    candidates = {}
+def _prepare_all(task: Task, recordings: Sequence[Recording]) -> tuple[list[Row], list[_Candidate]]:
+    rows, candidates = [], []
     refusal = InputError("These options need the bearing. Give --bearing, --geometry or --orders.")
     for name, settings in choice.candidate_settings(task.settings).items():
-        rows[name] = Row(name)
+        rows.append(row := Row(name))
         if settings.model != "vector-cfnn" and not settings.orders:
-            rows[name] = Row(name, dropped="it needs --bearing, --geometry or --orders")
+            row.dropped = "it needs --bearing, --geometry or --orders"
             continue
         own_task = replace(task, settings=settings)
         try:
-            with without_notices():
+            with held_notices() as notices:
                 family = prepare_family(own_task)
                 if any(match_label(label, family.labels) not in family.labels for label in task.labels):
                     raise InputError(f"it answers only {', '.join(family.labels)}")
-                candidates[name] = prepare(own_task, family, recordings)
+                candidates.append(_Candidate(row, prepare(own_task, family, recordings), notices))
         except InputError as error:
-            rows[name], refusal = Row(name, dropped=str(error)), error
+            row.dropped, refusal = str(error), error
     if not candidates:
         raise refusal  # the last candidate asks least of the data
-    return candidates
+    return rows, candidates
 
 
-def _with_notices(trial: Prepared) -> Prepared:
-    """Candidates are prepared in silence. What there is to say about the chosen one must still be said."""
-    return prepare(trial.task, prepare_family(trial.task), trial.recordings)
-
-
-def _plan_all(candidates: dict[str, Prepared], rows: dict[str, Row]) -> dict[str, _Plan]:
+def _plan_all(candidates: Sequence[_Candidate]) -> None:
     """Splits fall on multiples of the longest window. Candidates whose window leaves too few are dropped."""
-    while len(candidates) > 1:
-        longest = max(prepared.family.window for prepared in candidates.values())
+    while len(left := [candidate for candidate in candidates if not candidate.row.dropped]) > 1:
+        longest = max(candidate.prepared.family.window for candidate in left)
         try:
-            return {name: _plan(prepared, longest) for name, prepared in candidates.items()}
+            for candidate in left:
+                candidate.plan = _plan(candidate.prepared, longest)
+            return
         except InputError as error:
-            for name in [name for name, item in candidates.items() if item.family.window == longest]:
-                del candidates[name]
-                rows[name] = Row(name, dropped=f"there is too little data to score it. {error}")
-    _require_any(candidates, rows)
-    return {}
+            for candidate in left:
+                if candidate.prepared.family.window == longest:
+                    candidate.row.dropped = f"there is too little data to score it. {error}"
 
 
-def _plan(prepared: Prepared, cell: int) -> _Plan:
+def _plan(prepared: Prepared, longest: int) -> _Plan:
     settings, recordings = prepared.task.settings, prepared.recordings
-    segments = [segment for segment in prepared.segments if len(segment.samples) >= cell]
-    outer = split_for(settings, recordings, segments, cell)
+    segments = [segment for segment in prepared.segments if len(segment.samples) >= longest]
+    outer = split_for(settings, recordings, segments, longest)
     grouped = outer.name not in ("random", "time")
     choosing = replace(settings, split=settings.split if grouped else None, folds=_INNER_FOLDS)
-    inner = [split_for(choosing, recordings, outer.training(fold), cell) for fold in range(outer.folds)]
+    inner = [split_for(choosing, recordings, outer.training(fold), longest) for fold in range(outer.folds)]
     if outer.saves_scored_model:
         return _Plan(outer, inner, inner[0])
-    return _Plan(outer, inner, outer if grouped else split_for(choosing, recordings, segments, cell))
-
-
-def _train_only(
-    candidates: dict[str, Prepared], rows: dict[str, Row], measure: Measure | None, progress: Progress
-) -> Training:
-    """With nothing to choose there is nothing to nest."""
-    ((name, trial),) = candidates.items()
-    prepared = _with_notices(trial)
-    training = train_prepared(prepared, progress)
-    row = Row(name, training.parameters, training.model.window, training.integer)
-    rows[name] = choice.apply_budget(row, training.model, prepared.task.settings, measure)
-    _require_any(not rows[name].dropped, rows)
-    facts = {**training.model.facts, **_table(rows, name, _only(name), [])}
-    return replace(training, model=replace(training.model, facts=facts))
+    return _Plan(outer, inner, outer if grouped else split_for(choosing, recordings, segments, longest))
 
 
 def _fit_all(
-    candidates: dict[str, Prepared],
-    plans: dict[str, _Plan],
-    rows: dict[str, Row],
-    measure: Measure | None,
-    progress: Progress,
-) -> dict[str, Fitted]:
+    candidates: Sequence[_Candidate], measure: Measure | None, processes: int | None, progress: Progress
+) -> None:
     """The model that each candidate would save. Those beyond the budget need no cross-validation."""
     jobs = []
-    for name, plan in plans.items():
-        prepared = candidates[name] = _shortened(candidates[name])
-        segments = plan.outer.training(0) if plan.outer.saves_scored_model else prepared.segments
-        jobs.append(partial(_first_fit, prepared.family, segments))
-    settings, fits = prepared.task.settings, {}
-    for name, (family, fitted) in zip(plans, run_jobs(jobs, settings.jobs, progress), strict=True):
-        if isinstance(fitted, str):
-            rows[name] = Row(name, dropped=fitted)
-            continue
-        candidates[name] = replace(candidates[name], family=family)
-        row = Row(name, fitted.parameters, family.window)
-        rows[name] = choice.apply_budget(row, fitted.model, settings, measure)
-        if not rows[name].dropped:
-            fits[name] = fitted
-    _require_any(fits, rows)
-    return fits
+    for candidate in candidates:
+        prepared, outer = candidate.prepared, candidate.plan.outer
+        prepared.family.shorten(prepared.windows)
+        segments = outer.training(0) if outer.saves_scored_model else prepared.segments
+        jobs.append(partial(_try_fit, prepared.family, segments))
+    for candidate, result in zip(candidates, run_jobs(jobs, processes, progress), strict=True):
+        if isinstance(result, str):
+            candidate.row.dropped = result
+        else:
+            family, fitted, notices = result
+            candidate.prepared = replace(candidate.prepared, family=family)
+            candidate.notices += notices
+            candidate.accept(fitted, measure)
 
 
-def _shortened(prepared: Prepared) -> Prepared:
-    settings = prepared.task.settings
-    if settings.model != "vector-cfnn" or settings.epochs:
-        return prepared
-    windows = sum(len(segment.samples) // prepared.family.window for segment in prepared.segments)
-    epochs = min(math.ceil(_WAVEFORM_WINDOWS_SEEN / windows), _MOST_WAVEFORM_EPOCHS)
-    task = replace(prepared.task, settings=replace(settings, epochs=epochs))
-    return replace(prepared, task=task, family=prepare_family(task))
-
-
-def _first_fit(
+def _try_fit(
     family: Family, segments: Sequence[Segment], progress: Progress
-) -> tuple[Family, Fitted | str]:
+) -> tuple[Family, Fitted, list[Notice]] | str:
     """The family comes back too, with whatever it has cached in another process."""
     try:
-        with without_notices():
-            return family, family.fit(segments, progress)
-    except InputError as error:
-        return family, str(error)
-
-
-@dataclass(frozen=True)
-class _Trials:
-    outer: list[Scores]
-    inner: list[Evaluation]
-    final: Evaluation
-
-
-def _score_all(
-    entries: dict[str, tuple[Family, _Plan]], processes: int | None, progress: Progress, rows: dict[str, Row]
-) -> dict[str, _Trials]:
-    folds = {
-        (name, id(split), fold): partial(_try_fold, family, split, fold)
-        for name, (family, plan) in entries.items()
-        for split in (plan.outer, *plan.inner, plan.final)
-        for fold in range(split.folds)
-    }
-    results = dict(zip(folds, run_jobs(list(folds.values()), processes, progress), strict=True))
-    failures = {name: result for (name, _, _), result in results.items() if isinstance(result, str)}
-    scored = {key: result for key, result in results.items() if not isinstance(result, str)}
-
-    def scores(name: str, split: Split) -> list[Scores]:
-        return [scored[name, id(split), fold] for fold in range(split.folds)]
-
-    def pooled(name: str, split: Split) -> Evaluation:
-        return sum((integer for _, integer in scores(name, split)), Evaluation())
-
-    trials = {}
-    for name, (_, plan) in entries.items():
-        if name in failures:
-            rows[name] = replace(rows[name], dropped=failures[name])
-        else:
-            inner = [pooled(name, split) for split in plan.inner]
-            trials[name] = _Trials(scores(name, plan.outer), inner, pooled(name, plan.final))
-    _require_any(trials, rows)
-    return trials
-
-
-def _try_fold(family: Family, split: Split, fold: int, progress: Progress) -> Scores | str:
-    try:
-        return score_fold(
-            family, split.training(fold), _one_window_a_cell(split, fold, family.window), progress
-        )
+        with held_notices() as notices:
+            return family, family.fit(segments, progress), notices
     except InputError as error:
         return str(error)
 
 
-def _one_window_a_cell(split: Split, fold: int, window: int) -> list[Segment]:
-    """All candidates answer at the same moments. Else a fold won by short windows would weigh more."""
-    return [
-        replace(segment, samples=segment.windows(split.window)[:, :window].ravel())
+def _score_all(candidates: Sequence[_Candidate], processes: int | None, progress: Progress) -> None:
+    jobs = [partial(_try_fold, one.prepared.family, *fold) for one in candidates for fold in one.plan.folds]
+    results = iter(run_jobs(jobs, processes, progress))
+    for candidate in candidates:
+        candidate.scores = {}
+        for fold in candidate.plan.folds:
+            if isinstance(result := next(results), str):
+                candidate.row.dropped = result
+            else:
+                candidate.scores[fold] = result
+
+
+def _try_fold(family: Family, split: Split, fold: int, progress: Progress) -> Scores | str:
+    # All candidates answer at the same moments. Else a fold won by short windows would weigh more.
+    test = [
+        replace(segment, samples=segment.windows(split.window)[:, : family.window].ravel())
         for segment in split.test(fold)
     ]
+    try:
+        return score_fold(family, split.training(fold), test, progress)
+    except InputError as error:
+        return str(error)
 
 
-def _only(name: str) -> str:
-    return f"Chose {name}: it is the only model that the data and the options allow."
+def _choose(candidates: Sequence[_Candidate], rows: Sequence[Row]) -> Outcome:
+    """Once for the model that is saved, and afresh in each outer fold for the score."""
+
+    def winner(splits: Sequence[Split]) -> _Candidate:
+        scores = [candidate.score(split) for candidate, split in zip(candidates, splits, strict=True)]
+        return candidates[choice.winner(scores, splits[0].groups)]
+
+    for candidate in candidates:
+        candidate.row.score = candidate.score(candidate.plan.final)
+    best = winner([candidate.plan.final for candidate in candidates])
+    by_fold = [winner(splits) for splits in zip(*(one.plan.inner for one in candidates), strict=True)]
+    scores = [candidate.scores[candidate.plan.outer, fold] for fold, candidate in enumerate(by_fold)]
+
+    names = [candidate.row.model for candidate in by_fold]
+    tally = ", ".join(f"{name} in {count}" for name, count in Counter(names).most_common())
+    nesting = f"The score below is of choosing afresh from each fold's training data alone ({tally})."
+    release(best.notices)
+    table = _table(rows, best, f"{_reason(candidates)} {nesting}", names)
+    return Outcome(best.prepared, best.fitted, scores, best.plan.outer, table)
 
 
-def _table(rows: dict[str, Row], chosen: str, reason: str, by_fold: list[str]) -> dict[str, Any]:
-    table = {"candidates": [row.as_dict() for row in rows.values()], "dropped": _causes(rows)}
-    return {"auto": {"chosen": chosen, "reason": reason, "chosen_by_fold": by_fold, **table}}
+def _reason(candidates: Sequence[_Candidate]) -> str:
+    names = [candidate.row.model for candidate in candidates]
+    if len(names) == 1:
+        return f"Chose {names[0]}: it is the only model that the data and the options allow."
+    final = candidates[0].plan.final
+    return choice.reason(names, [one.score(one.plan.final) for one in candidates], final.name, final.groups)
 
 
-def _causes(rows: dict[str, Row]) -> list[str]:
-    models_of: dict[str, list[str]] = {}
-    for name, row in reversed(rows.items()):
-        if row.dropped:
-            models_of.setdefault(row.dropped.rstrip("."), []).insert(0, name)
-    return [f"{', '.join(names)}: {cause}." for cause, names in models_of.items()]
-
-
-def _require_any(left: object, rows: dict[str, Row]) -> None:
-    if not left:
-        raise InputError(f"No model suits this data and these options. {' '.join(_causes(rows))}")
+def _table(rows: Sequence[Row], chosen: _Candidate, reason: str, by_fold: list[str]) -> dict[str, Any]:
+    table = {"candidates": [row.as_dict() for row in rows], "dropped": causes(rows)}
+    return {"chosen": chosen.row.model, "reason": reason, "chosen_by_fold": by_fold, **table}

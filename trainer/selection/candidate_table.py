@@ -1,7 +1,13 @@
 """The candidates that `--model auto` tried, as the terminal and the report show them."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ballpass.trainer.scoring.evaluation import Evaluation
 
 _COLUMNS = {
     "parameters": ("parameters", ","),
@@ -13,6 +19,37 @@ _COLUMNS = {
     "ram_bytes": ("RAM B", ","),
     "cycles": ("cycles", ","),
 }
+
+
+@dataclass
+class Row:
+    model: str
+    parameters: int | None = None
+    window: int | None = None
+    score: Evaluation | None = None
+    cost: dict[str, int] | None = None
+    dropped: str | None = None  # why
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "parameters": self.parameters,
+            "window": self.window,
+            "mean_recall": self.score.mean_recall if self.score else None,
+            "accuracy": self.score.accuracy if self.score else None,
+            "unknown": self.score.share("unknown") if self.score else None,
+            **(self.cost or dict.fromkeys(("flash_bytes", "ram_bytes", "cycles"))),
+            "dropped": self.dropped,
+        }
+
+
+def causes(rows: Sequence[Row]) -> list[str]:
+    """A line for each reason that candidates were dropped for."""
+    models_of: dict[str, list[str]] = {}
+    for row in reversed(rows):
+        if row.dropped:
+            models_of.setdefault(row.dropped.rstrip("."), []).insert(0, row.model)
+    return [f"{', '.join(names)}: {cause}." for cause, names in models_of.items()]
 
 
 def candidate_table(choice: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:

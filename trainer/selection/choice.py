@@ -1,11 +1,10 @@
-"""`--model auto`: which families to try, what they may cost, and which one wins."""
+"""`--model auto`: which families to try, and which one wins."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.graph.model import Model
 from ballpass.trainer.families import FAMILIES, specific_options
 from ballpass.trainer.scoring.evaluation import Evaluation
 from ballpass.trainer.settings import ModelName, TrainSettings, option_name
@@ -24,48 +23,6 @@ _CANDIDATES: tuple[tuple[ModelName, dict[str, Any]], ...] = (
 _NARROWEST_TIE, _WIDEST_TIE = 0.03, 0.1
 
 
-class Cost(Protocol):
-    """What `ballpass.hil_tests.bench` measures."""
-
-    @property
-    def flash_bytes(self) -> int: ...
-    @property
-    def ram_bytes(self) -> int: ...
-    @property
-    def stack_bytes(self) -> int | None: ...
-    @property
-    def cycles(self) -> int | None: ...
-    @property
-    def instructions(self) -> int | None: ...
-
-
-Measure = Callable[[Model, str], Cost]  # takes a model and a target
-
-
-@dataclass(frozen=True)
-class Row:
-    """One line of the table of candidates."""
-
-    model: str
-    parameters: int | None = None
-    window: int | None = None
-    score: Evaluation | None = None
-    cost: dict[str, int] | None = None
-    dropped: str | None = None
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "model": self.model,
-            "parameters": self.parameters,
-            "window": self.window,
-            "mean_recall": self.score.mean_recall if self.score else None,
-            "accuracy": self.score.accuracy if self.score else None,
-            "unknown": self.score.share("unknown") if self.score else None,
-            **(self.cost or dict.fromkeys(("flash_bytes", "ram_bytes", "cycles"))),
-            "dropped": self.dropped,
-        }
-
-
 def candidate_settings(settings: TrainSettings) -> dict[str, TrainSettings]:
     """By name, in order of preference. An option that only some models read narrows the choice to those."""
     given = set(specific_options(settings))
@@ -82,36 +39,6 @@ def candidate_settings(settings: TrainSettings) -> dict[str, TrainSettings]:
 
 def _as_option(field: str, value: object) -> str:
     return option_name(field) if value is True else f"{option_name(field)} {value}"
-
-
-def has_budget(settings: TrainSettings) -> bool:
-    return bool(settings.max_flash or settings.max_ram or settings.max_cycles)
-
-
-def apply_budget(row: Row, model: Model, settings: TrainSettings, measure: Measure | None) -> Row:
-    if not has_budget(settings):
-        return row
-    if measure is None:
-        raise InputError(
-            "A budget needs a way to measure firmware. Pass measure=ballpass.hil_tests.bench_model."
-        )
-    measured = measure(model, settings.target)
-    cost = {
-        "flash_bytes": measured.flash_bytes,
-        "ram_bytes": measured.ram_bytes + (measured.stack_bytes or 0),
-        "cycles": measured.cycles or measured.instructions or 0,  # some cores have no model of their cycles
-    }
-    excesses = [
-        f"it needs {needed:,} {what}, over {option_name(name)} {budget}"
-        for needed, what, name in zip(
-            cost.values(),
-            ("B of flash", "B of RAM", "cycles"),
-            ("max_flash", "max_ram", "max_cycles"),
-            strict=True,
-        )
-        if (budget := getattr(settings, name)) and needed > budget
-    ]
-    return replace(row, cost=cost, dropped="; ".join(excesses) or None)
 
 
 def _tie(groups: int) -> float:

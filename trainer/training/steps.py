@@ -1,31 +1,29 @@
-"""Training any model: read, convert, split, fit, score, and fit the model to keep."""
+"""The way from recordings to a model. Each step is entered once."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
-from ballpass.codegen.errors import InputError
 from ballpass.codegen.targets import find_target
-from ballpass.trainer.data.windows import Data, recordings_of
-from ballpass.trainer.families import FAMILIES, prepare_family, specific_options
+from ballpass.trainer.data.windows import Data, name_of, recordings_of
+from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import Family, Task
-from ballpass.trainer.progress import Progress
-from ballpass.trainer.recordings import ReadOptions, Recording
-from ballpass.trainer.selection.auto import train_auto
-from ballpass.trainer.selection.choice import Measure, Row, apply_budget
-from ballpass.trainer.settings import TrainSettings, option_name
-from ballpass.trainer.training.preparation import labelled_recordings, make_task, only_healthy, prepare
-from ballpass.trainer.training.results import Training, train_prepared
-
-log = logging.getLogger(__name__)
+from ballpass.trainer.fitting.folds import cross_validate
+from ballpass.trainer.fitting.preparation import prepare
+from ballpass.trainer.progress import Progress, no_progress
+from ballpass.trainer.recordings import ReadOptions
+from ballpass.trainer.selection.auto import select_model
+from ballpass.trainer.selection.budget import Measure, check_budget
+from ballpass.trainer.settings import TrainSettings
+from ballpass.trainer.training.labelling import labelled_recordings
+from ballpass.trainer.training.results import Training, summarise
+from ballpass.trainer.training.task import make_task, with_model
 
 
 def train(
     data: Data | None,
     settings: TrainSettings | None = None,
     options: ReadOptions | None = None,
-    progress: Progress = lambda _: None,
+    progress: Progress = no_progress,
     *,
     measure: Measure | None = None,
     family: Callable[[Task], Family] | None = None,
@@ -38,31 +36,27 @@ def train(
     settings = settings or TrainSettings()
     find_target(settings.target)
     options = replace(options or ReadOptions(), label=settings.label)
-    source = str(data) if isinstance(data, Path | str) else "the data"
+    source = name_of(data)
+
+    # 1. Read the recordings, and keep those that have a label.
     recordings = [] if data is None else labelled_recordings(recordings_of(data, options), settings, source)
-    if not family:
-        settings = _with_model(settings, recordings)
-    task = make_task(recordings, settings, options.rate, source)
-    if settings.model == "auto":
-        return train_auto(task, recordings, measure, progress)
-    training = train_prepared(prepare(task, (family or prepare_family)(task), recordings), progress)
-    if excess := apply_budget(Row(training.name), training.model, settings, measure).dropped:
-        raise InputError(
-            f"--model {training.name} is too big: {excess}. Raise the budget, or use --model auto."
-        )
+
+    # 2. Decide what is to be learned: the model, its classes, its rate and its speeds.
+    task = make_task(
+        recordings, settings if family else with_model(settings, recordings), options.rate, source
+    )
+    if task.settings.model == "auto":
+        return summarise(
+            select_model(task, recordings, measure, progress)
+        )  # steps 3 and 4 for each candidate
+
+    # 3. Convert the recordings into the int16 segments that the model's family asks for.
+    prepared = prepare(task, (family or prepare_family)(task), recordings)
+
+    # 4. Fit, quantise and score each fold, and the model to keep.
+    outcome = cross_validate(prepared, progress)
+
+    # 5. Pool the scores, and store them in the model.
+    training = summarise(outcome)
+    check_budget(training.name, training.model, settings, measure)
     return training
-
-
-def _with_model(settings: TrainSettings, recordings: Sequence[Recording]) -> TrainSettings:
-    model = settings.model or "auto"
-    if model == "auto" and settings.orders and only_healthy(recordings):
-        model = "physics"
-    if not recordings and model != "physics":
-        raise InputError(
-            "There is nothing to learn from. Give DATA, or give --bearing, --rpm and --rate and no --model, "
-            "to learn from simulated faults."
-        )
-    for name in specific_options(settings):
-        if model != "auto" and name not in FAMILIES[model].options:
-            log.warning(f"{option_name(name)} does not apply to --model {model} and is ignored.")
-    return replace(settings, model=model)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ballpass.trainer.families.waveform.network import Network
 
 _QUICK_EPOCHS = 5
+_BRIEF_WINDOWS, _MOST_BRIEF_EPOCHS = 80_000, 100  # a third of the usual training
 _MOST_DESCRIBED_INPUTS = 16
 
 
@@ -30,7 +31,11 @@ class WaveformFamily(Family):
         self.labels = task.labels
         self.architecture = choose_architecture(task.settings)
         self.window = self.architecture.window
-        self.slow = not task.settings.epochs or task.settings.epochs > _QUICK_EPOCHS
+        self.epochs = task.settings.epochs
+        self.slow = not self.epochs or self.epochs > _QUICK_EPOCHS
+
+    def shorten(self, windows: int) -> None:
+        self.epochs = self.epochs or min(-(-_BRIEF_WINDOWS // windows), _MOST_BRIEF_EPOCHS)
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         # Imported here, so that bad input is refused before the wait for torch.
@@ -46,7 +51,7 @@ class WaveformFamily(Family):
         with fitting.single_thread():
             network = Network(self.architecture, len(self.labels), random)
             sampler = fitting.Sampler(segments, self.labels, self.window, random)
-            fitting.fit_network(network, sampler, self.task.settings.epochs, progress)
+            fitting.fit_network(network, sampler, self.epochs, progress)
             graph, guard_notes = quantise(network, windows)
         onnx_network = export(network, len(self.labels))
         model = Model(graph, self.labels, self.task.sample_rate_hz, onnx_network, facts=_rule_facts(network))

@@ -1,0 +1,53 @@
+"""Cross-validation: scoring a family on its folds, and fitting the model to keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.data.splits import Split, split_for
+from ballpass.trainer.families.base import Family, Fitted
+from ballpass.trainer.fitting.jobs import run_jobs
+from ballpass.trainer.fitting.notices import held_notices
+from ballpass.trainer.fitting.preparation import Prepared
+from ballpass.trainer.progress import Progress
+from ballpass.trainer.scoring.evaluation import Evaluation, score_fitted
+
+Scores = tuple[Evaluation, Evaluation]  # float, integer
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prepared: Prepared
+    fitted: Fitted  # the model to keep
+    scores: Sequence[Scores]  # of each fold
+    split: Split | None  # None where the score is on simulated signals
+    choice: dict[str, Any] | None = None  # what `--model auto` tried, and why it chose this
+
+
+def cross_validate(prepared: Prepared, progress: Progress) -> Outcome:
+    family, settings = prepared.family, prepared.task.settings
+    if not prepared.segments:
+        fitted = family.fit([], progress)
+        return Outcome(prepared, fitted, [score_fitted(fitted, fitted.simulated)], None)
+    split = split_for(settings, prepared.recordings, prepared.segments, family.window)
+    if split.saves_scored_model:
+        fitted = family.fit(split.training(0), progress)
+        return Outcome(prepared, fitted, [score_fitted(fitted, split.test(0))], split)
+    folds = [partial(score_fold, family, split.training(k), split.test(k)) for k in range(split.folds)]
+    jobs: list[Any] = [partial(family.fit, prepared.segments), *folds]
+    fitted, *scores = run_jobs(jobs, settings.jobs if family.slow else 1, progress)
+    return Outcome(prepared, fitted, scores, split)
+
+
+def score_fold(
+    family: Family, training: Sequence[Segment], test: Sequence[Segment], progress: Progress
+) -> Scores:
+    with held_notices():  # the fit on all the data gives them again
+        return score_fitted(family.fit(training, progress), test)
+
+
+def pooled(scores: Sequence[Scores]) -> Scores:
+    floating, integer = (sum(evaluations, Evaluation()) for evaluations in zip(*scores, strict=True))
+    return floating, integer

@@ -1,0 +1,90 @@
+"""What is to be learned: the model, its classes, its rate and its range of speeds."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.labels import is_healthy
+from ballpass.trainer.data.labels import NORMAL, TYPE_1_LABELS
+from ballpass.trainer.families import FAMILIES, specific_options
+from ballpass.trainer.families.base import Task
+from ballpass.trainer.recordings import Recording, rates_agree
+from ballpass.trainer.settings import TrainSettings, option_name
+from ballpass.trainer.training.labelling import only_healthy
+
+log = logging.getLogger(__name__)
+
+MOST_CLASSES = 64
+_SPEED_MARGIN = 0.02  # around speeds that were not given as a range, for slip under another load
+
+
+def with_model(settings: TrainSettings, recordings: Sequence[Recording]) -> TrainSettings:
+    model = settings.model or "auto"
+    if model == "auto" and settings.orders and only_healthy(recordings):
+        model = "physics"
+    if not recordings and model != "physics":
+        raise InputError(
+            "There is nothing to learn from. Give DATA, or give --bearing, --rpm and --rate and no --model, "
+            "to learn from simulated faults."
+        )
+    for name in specific_options(settings):
+        if model != "auto" and name not in FAMILIES[model].options:
+            log.warning(f"{option_name(name)} does not apply to --model {model} and is ignored.")
+    return replace(settings, model=model)
+
+
+def make_task(
+    recordings: Sequence[Recording], settings: TrainSettings, rate: float | None, source: str
+) -> Task:
+    rate = settings.model_rate or min((recording.rate for recording in recordings), default=rate)
+    if rate is None:
+        raise InputError(
+            "With no recordings there is no sample rate. Give the sensor's, such as --rate 12000."
+        )
+    if resampled := sum(not rates_agree(recording.rate, rate) for recording in recordings):
+        log.info(f"{resampled} of {len(recordings)} recordings are resampled to {rate:g} Hz.")
+
+    labels = tuple(sorted({str(recording.label) for recording in recordings}))
+    if settings.model != "physics":
+        _check_classes(labels, settings, source)
+    return Task(
+        settings,
+        TYPE_1_LABELS if labels and settings.type == 1 else labels,
+        rate,
+        _rpm_range(recordings, settings),
+    )
+
+
+def _check_classes(labels: tuple[str, ...], settings: TrainSettings, source: str) -> None:
+    if len(labels) < 2:
+        otherwise = "give --bearing and --rpm"
+        if settings.orders:
+            otherwise = (
+                "use --model physics" if is_healthy(labels[0]) else f"if it is healthy name it {NORMAL}"
+            )
+        raise InputError(
+            f"{source}: it has only one class, {labels[0]!r}, and a classifier needs at least two. "
+            f"Add recordings of another class, or {otherwise} to learn from simulated faults."
+        )
+    if settings.type == 1 and len(set(map(is_healthy, labels))) < 2:
+        raise InputError(
+            f"{source}: --type 1 needs a class named {NORMAL!r} and a faulty one, but the classes are "
+            f"{', '.join(labels)}. Rename the healthy one, or use --type 2."
+        )
+    if settings.type == 2 and len(labels) > MOST_CLASSES:
+        raise InputError(
+            f"{source}: {settings.label} has {len(labels)} values, and a model has at most {MOST_CLASSES} "
+            "classes. Name another column with --label."
+        )
+
+
+def _rpm_range(recordings: Sequence[Recording], settings: TrainSettings) -> tuple[float, float] | None:
+    if settings.rpm and settings.rpm[0] < settings.rpm[1]:
+        return settings.rpm
+    speeds = [*(settings.rpm or ()), *(recording.rpm for recording in recordings if recording.rpm)]
+    if not speeds:
+        return None
+    slowest, fastest = min(speeds) * (1 - _SPEED_MARGIN), max(speeds) * (1 + _SPEED_MARGIN)
+    return float(math.floor(slowest)), float(math.ceil(fastest))
