@@ -3,6 +3,7 @@
 Calling a layer evaluates it on an array with a leading axis of windows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -130,6 +131,11 @@ class FloatTranspose:
 
 FloatAffine = FloatConv | FloatDense
 Layer = FloatAffine | FloatMaxPool | FloatAveragePool | Activation | Scale | FloatReshape | FloatTranspose
+
+
+def perceptron(dense: Sequence[FloatDense], activation: Activation) -> list[Layer]:
+    """The activation follows each layer but the last."""
+    return [layer for affine in dense for layer in (affine, activation)][:-1]
 
 
 def output_shape(layer: Layer, shape: tuple[int, ...]) -> tuple[int, ...]:

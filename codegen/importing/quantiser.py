@@ -1,6 +1,10 @@
-"""Turning float layers into stages of the integer graph."""
+"""Turning float layers into stages of the integer graph, at calibrated scales or at fixed ones.
+
+A scale is the real value of one count: one number, or one for each channel.
+"""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -23,13 +27,23 @@ from ballpass.codegen.importing.layers import (
     FloatTranspose,
     Layer,
 )
-from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Floats, Integers, Operator, Reshape, Tensor
+from ballpass.codegen.operators.base import (
+    INT32_MAX,
+    INT32_MIN,
+    Floats,
+    GraphError,
+    Integers,
+    Operator,
+    Reshape,
+    Tensor,
+)
 from ballpass.codegen.operators.network.affine import Affine, Conv, Dense
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
 from ballpass.codegen.operators.network.transpose import Transpose
 
 _SATURATION = {"tanh": 5.0, "sigmoid": 10.0}  # inputs beyond which the output is within 1e-4 of its limit
+_FIXED_SPAN = {"tanh": 4, "sigmoid": 8}  # beyond which it is flat, to the precision of a 12-bit table
 _FEWEST_WIDE_BITS = 12
 
 
@@ -45,6 +59,16 @@ class Precision:
 SAFE = Precision()
 
 
+@dataclass(frozen=True)
+class FixedScales:
+    """For a dense network whose inputs have a range that is known by design. Its stages are all int16."""
+
+    scores: float
+    hidden: float = 2**-12  # of each activation's output
+    weight_bits: int = 16
+    lowest_score: int = -32768
+
+
 def add_layers(
     builder: GraphBuilder,
     layers: Sequence[Layer],
@@ -56,18 +80,23 @@ def add_layers(
 ) -> Floats:
     """Appends the layers after `source` (by default the last stage), calibrated on int16 `samples`.
 
-    A scale is the real value of one count: one number, or one for each channel. The last stage's is
-    returned. With `scores` it is one number, and a last dense layer keeps all 32 bits of its sums.
+    Returns the last stage's scale. With `scores` that is one number, and a last dense layer keeps all 32
+    bits of its sums.
     """
     source = source or builder.last
     counts = builder.run(samples, stage=source) if source != SAMPLES else samples
     inputs = (counts * np.asarray(input_scale)).astype(np.float32)
     folded = fold(layers, inputs.shape[1:])
     statistics = calibrate(folded, inputs, precision.quantile)
-    quantiser = _Quantiser(builder, source, np.asarray(input_scale, np.float64), precision, scores)
-    for index, layer in enumerate(folded):
-        quantiser.add(layer, folded[index + 1 :], statistics[index:])
-    return quantiser.scale
+    scale = np.asarray(input_scale, np.float64)
+    return _Calibrated(builder, source, scale, precision, scores, statistics).add(folded)
+
+
+def add_scores(
+    builder: GraphBuilder, layers: Sequence[Layer], input_scale: float, scales: FixedScales
+) -> None:
+    """Appends the layers after the last stage, with no calibration. They end in the stage `scores`."""
+    _Fixed(builder, builder.last, np.asarray(input_scale, np.float64), scales).add(layers, "scores")
 
 
 def affordable_bits(reader: FloatAffine, weight_bits: int) -> int:
@@ -78,38 +107,91 @@ def affordable_bits(reader: FloatAffine, weight_bits: int) -> int:
 
 
 @dataclass
-class _Quantiser:
+class _Quantiser(ABC):
+    """Follows the layers. A subclass chooses the scales, knowing the layers that come `later`."""
+
     builder: GraphBuilder
     last: str
     scale: Floats  # of the last stage; it broadcasts against that tensor
-    precision: Precision
-    scores: bool
 
     @property
     def source(self) -> Tensor:
         return self.builder.tensors[self.last]
 
-    def add(self, layer: Layer, later: Sequence[Layer], statistics: Sequence[Statistics]) -> None:
-        """`statistics` starts with that of this layer's input."""
-        if isinstance(layer, FloatAffine):
-            self._affine(layer, later, statistics)
-        elif isinstance(layer, FloatMaxPool):
-            self._append("pool", MaxPool(layer.size, layer.stride, layer.padding))
-        elif isinstance(layer, FloatAveragePool):
-            self._average(layer, later)
-        elif isinstance(layer, Activation) and layer != RELU:
-            self._table(layer, later)
-        elif isinstance(layer, FloatReshape):
-            if self.scale.size > 1 and layer.shape[-1] != self.source.shape[-1]:
-                self.scale = np.broadcast_to(self.scale, self.source.shape).reshape(layer.shape)
-            self._append("reshape", Reshape(layer.shape))
-        elif isinstance(layer, FloatTranspose):
-            self._append("transpose", Transpose(layer.rows, layer.columns))
+    def add(self, layers: Sequence[Layer], last_name: str | None = None) -> Floats:
+        for index, layer in enumerate(layers):
+            if layer != RELU:  # which is the clipping of the layer before it
+                kind, operator = self._stage(layer, later := layers[index + 1 :])
+                name = next(name for n in count(1) if (name := f"{kind}{n}") not in self.builder.tensors)
+                self.builder.add(last_name if last_name and not later else name, operator, self.last)
+                self.last = self.builder.last
+        return self.scale
 
-    def _append(self, kind: str, operator: Operator) -> None:
-        name = next(name for n in count(1) if (name := f"{kind}{n}") not in self.builder.tensors)
-        self.builder.add(name, operator, self.last)
-        self.last = name
+    def _stage(self, layer: Layer, later: Sequence[Layer]) -> tuple[str, Operator]:
+        match layer:
+            case FloatDense() | FloatConv():
+                return "conv" if isinstance(layer, FloatConv) else "dense", self._affine(layer, later)
+            case Activation():
+                return layer.name, self._table(layer, later)
+            case FloatMaxPool():
+                return "pool", MaxPool(layer.size, layer.stride, layer.padding)
+            case FloatReshape():
+                if self.scale.size > 1 and layer.shape[-1] != self.source.shape[-1]:
+                    self.scale = np.broadcast_to(self.scale, self.source.shape).reshape(layer.shape)
+                return "reshape", Reshape(layer.shape)
+            case FloatTranspose():
+                return "transpose", Transpose(layer.rows, layer.columns)
+        raise GraphError(f"{type(layer).__name__} has no integer stage")
+
+    @abstractmethod
+    def _affine(self, layer: FloatAffine, later: Sequence[Layer]) -> Affine: ...
+
+    @abstractmethod
+    def _table(self, layer: Activation, later: Sequence[Layer]) -> Lookup: ...
+
+    def _round(self, layer: FloatAffine, scale: Floats | float, low: int, high: int, bits: int) -> Affine:
+        input_scale = layer.per_weight(self.scale, self.source.shape)
+        arguments = (layer.weights, layer.bias, self.source, input_scale, scale, low, high, bits)
+        operator, used = (
+            Dense.quantise(*arguments)
+            if isinstance(layer, FloatDense)
+            else Conv.quantise(*arguments, stride=layer.stride, padding=layer.padding, groups=layer.groups)
+        )
+        self.scale = np.asarray(used)
+        return operator
+
+    def _tabulate(self, layer: Activation, span: tuple[float, float], scale: float, steps: int) -> Lookup:
+        input_scale, self.scale = float(self.scale.max()), np.asarray(scale)
+        return Lookup.quantise(layer, span, input_scale, scale, steps)
+
+
+@dataclass
+class _Fixed(_Quantiser):
+    scales: FixedScales
+
+    def _affine(self, layer: FloatAffine, later: Sequence[Layer]) -> Affine:
+        scale, low = self.scales.scores, self.scales.lowest_score
+        if later and later[0] == RELU:
+            scale, low = self.scales.hidden, 0
+        elif later and isinstance(later[0], Activation):
+            scale, low = _FIXED_SPAN[later[0].name] / 2**12, -32768
+        return self._round(layer, scale, low, 32767, self.scales.weight_bits)
+
+    def _table(self, layer: Activation, later: Sequence[Layer]) -> Lookup:
+        span = _FIXED_SPAN[layer.name]
+        return self._tabulate(layer, (-span, span - float(self.scale)), self.scales.hidden, steps=128)
+
+
+@dataclass
+class _Calibrated(_Quantiser):
+    precision: Precision
+    scores: bool
+    statistics: Sequence[Statistics]  # of each layer's input, and lastly of the output
+
+    def _stage(self, layer: Layer, later: Sequence[Layer]) -> tuple[str, Operator]:
+        if isinstance(layer, FloatAveragePool):
+            return "pool", self._average(layer, later)
+        return super()._stage(layer, later)
 
     def _range(self, later: Sequence[Layer], signed: bool) -> tuple[int, int]:
         if self.precision.activation_bits <= 8:
@@ -118,7 +200,8 @@ class _Quantiser:
         bits = affordable_bits(reader, self.precision.weight_bits) if reader else 15
         return -(2**bits) if signed else 0, 2**bits - 1
 
-    def _affine(self, layer: FloatAffine, later: Sequence[Layer], statistics: Sequence[Statistics]) -> None:
+    def _affine(self, layer: FloatAffine, later: Sequence[Layer]) -> Affine:
+        statistics = self.statistics[-len(later) - 2 :]  # from this layer's input on
         relu = bool(later) and later[0] == RELU
         rest = later[1:] if relu else later
         reader = next((item for item in rest if not isinstance(item, FloatPool | FloatReshape)), None)
@@ -137,14 +220,12 @@ class _Quantiser:
         elif self._takes_channel_scales(rest, reader):
             wanted = self._filling_weights(reach / high, layer.weights * input_scale)
 
-        operator, scale = self._quantise(layer, input_scale, wanted, low, high)
+        operator = self._round(layer, wanted, low, high, self.precision.weight_bits)
         # Rounding the weights moves each channel's mean, most of all where the input has an offset.
-        step = (scale / 2.0**operator.shifts).reshape(-1, *[1] * (layer.weights.ndim - 1))
+        step = (self.scale / 2.0**operator.shifts).reshape(-1, *[1] * (layer.weights.ndim - 1))
         rounded = replace(layer, weights=operator.weights * step / input_scale)
         drift = mean_response(rounded, statistics[0]) - mean_response(layer, statistics[0])
-        bias = operator.bias - np.rint(drift / step.ravel()).astype(np.int32)
-        self._append("conv" if isinstance(layer, FloatConv) else "dense", replace(operator, bias=bias))
-        self.scale = np.asarray(scale)
+        return replace(operator, bias=operator.bias - np.rint(drift / step.ravel()).astype(np.int32))
 
     def _takes_channel_scales(self, rest: Sequence[Layer], reader: Layer | None) -> bool:
         if isinstance(reader, FloatDense):
@@ -162,30 +243,17 @@ class _Quantiser:
         step = largest / (2 ** (self.precision.weight_bits - 1) - 1) * (1 + 1e-9)
         return step * 2 ** np.ceil(np.log2(scale / step))
 
-    def _quantise(
-        self, layer: FloatAffine, input_scale: Floats, output_scale: Floats | float, low: int, high: int
-    ) -> tuple[Affine, Floats]:
-        arguments = (layer.weights, layer.bias, self.source, input_scale, output_scale, low, high)
-        bits = self.precision.weight_bits
-        if isinstance(layer, FloatDense):
-            return Dense.quantise(*arguments, bits)
-        return Conv.quantise(
-            *arguments, bits, stride=layer.stride, padding=layer.padding, groups=layer.groups
-        )
-
-    def _average(self, layer: FloatAveragePool, later: Sequence[Layer]) -> None:
+    def _average(self, layer: FloatAveragePool, later: Sequence[Layer]) -> SumPool:
         area = layer.size[0] * layer.size[1]
         # Sums keep as many bits as the next layer can take, and a last pool keeps them all.
         limit = self._range(later, signed=self.source.low < 0)[1] + 1 if later else INT32_MAX
         shift = max(0, math.ceil(math.log2(self.source.peak * area / limit)))
-        self._append("pool", SumPool(layer.size, layer.stride, layer.padding, shift))
         self.scale = self.scale * 2**shift / area
+        return SumPool(layer.size, layer.stride, layer.padding, shift)
 
-    def _table(self, layer: Activation, later: Sequence[Layer]) -> None:
-        scale = float(self.scale.max())
-        span = min(_SATURATION[layer.name], self.source.peak * scale)
-        output_scale = float(np.abs(layer(np.array([-span, span]))).max()) / self._range(later, True)[1]
-        table = Lookup.quantise(layer, (-span, span), scale, output_scale, steps=512)
-        limit = self._range(later, True)[1]
-        self._append(layer.name, replace(table, table=table.table.clip(-limit, limit)))
-        self.scale = np.asarray(output_scale)
+    def _table(self, layer: Activation, later: Sequence[Layer]) -> Lookup:
+        span = min(_SATURATION[layer.name], self.source.peak * float(self.scale.max()))
+        limit = self._range(later, signed=True)[1]
+        scale = float(np.abs(layer(np.array([-span, span]))).max()) / limit
+        table = self._tabulate(layer, (-span, span), scale, steps=512)
+        return replace(table, table=table.table.clip(-limit, limit))

@@ -19,6 +19,7 @@ from statistics import mean
 import numpy as np
 from scipy import signal
 
+from ballpass.codegen.importing.quantiser import add_scores
 from ballpass.trainer import ReadOptions, TrainSettings, predict, read_dataset, train
 from ballpass.trainer.bearings import PARTS, Orders, find_bearing
 from ballpass.trainer.data.conversion import InputFormat, convert
@@ -27,7 +28,7 @@ from ballpass.trainer.families.physics.examples import simulate_examples
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.layout import choose_layout
-from ballpass.trainer.families.physics.network import Classifier
+from ballpass.trainer.families.physics.network import SCALES, Classifier
 from ballpass.trainer.progress import no_progress
 from ballpass.trainer.simulator import LABELS
 
@@ -203,16 +204,16 @@ def score_grid(recordings, orders, rpm, seed):
         for decay in GRID["weight_decay"]:
             classifier = Classifier.fit(examples, HIDDEN, EPOCHS, decay, seed)
             for bits, margin in product(GRID["loading_bits"], GRID["margin"]):
-                name = partial(integer_answers, front_end, classifier.network(front_end, margin, len(LABELS)))
+                name = partial(integer_answers, front_end, classifier.layers(front_end, margin, len(LABELS)))
                 results[healthy_depth_db, decay, bits, margin] = shares(recordings, name(features[bits]))
     return results
 
 
-def integer_answers(front_end, network, features):
+def integer_answers(front_end, layers, features):
     builder = front_end.start()
     front_end.add_lines(builder)
     first = len(builder.nodes)
-    network.add_stages(builder, "features", "scores")
+    add_scores(builder, layers, 1, SCALES)
     for node in builder.nodes[first:]:
         features = [node.operator.evaluate(values) for values in features]
     return [np.array(LABELS)[scores.argmax(axis=1)].tolist() for scores in features]

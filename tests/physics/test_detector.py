@@ -11,7 +11,7 @@ from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import predict, read_dataset
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
-from ballpass.trainer.families.physics.network import SCORE_UNIT
+from ballpass.trainer.families.physics.network import SCALES
 from support.physics import ORDERS, Bench, physics_family, physics_model
 
 RPM = 1750
@@ -112,7 +112,7 @@ def test_the_saved_float_network_agrees_with_the_integers(settings, tmp_path):
     stages = run_in_batches(model.graph, samples, 100 * RPM, ("features", "scores"))
     session = onnxruntime.InferenceSession(tmp_path / "pump.onnx")
     (floats,) = session.run(None, {"features": stages["features"].astype(np.float32)})
-    assert stages["scores"].reshape(floats.shape) * SCORE_UNIT == pytest.approx(floats, abs=0.3)
+    assert stages["scores"].reshape(floats.shape) * SCALES.scores == pytest.approx(floats, abs=0.3)
 
 
 def test_it_is_right_on_a_real_rig_that_it_never_saw(model, shared):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ballpass.codegen.importing.layers import FloatDense
 from ballpass.codegen.operators.checks.familiarity import SpectralShape
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.families.base import Task
@@ -41,7 +42,7 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
         network = Perceptron((width, 9, 6, 4), "tansig", random.normal(0, 0.5, 9 * (width + 1) + 88))
     elif model == "rbf":
         network = RadialNetwork(
-            random.normal(size=(100, width)), 1.5, random.normal(size=(4, 100)), np.zeros(4)
+            random.normal(size=(100, width)), 1.5, FloatDense(random.normal(size=(4, 100)), np.zeros(4))
         )
     else:
         hits = np.ones((256, 4), int)

@@ -12,19 +12,23 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import run_in_batches
 from ballpass.codegen.graph.labels import is_healthy
 from ballpass.codegen.graph.model import Model
+from ballpass.codegen.importing.calibration import run_layers
+from ballpass.codegen.importing.layers import FloatDense, Layer
+from ballpass.codegen.importing.quantiser import add_scores
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.data.labels import TYPE_1_LABELS
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.base import Family, Fitted, Task
+from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.physics.baseline import Baseline, learn_baseline
 from ballpass.trainer.families.physics.examples import Examples, simulate_examples, simulate_segments
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.layout import choose_layout
 from ballpass.trainer.families.physics.limitations import limitations
-from ballpass.trainer.families.physics.network import Classifier, Network
-from ballpass.trainer.progress import Progress
+from ballpass.trainer.families.physics.network import SCALES, Classifier
+from ballpass.trainer.progress import Progress, no_progress, part_of
 from ballpass.trainer.simulator import LABELS
 
 log = logging.getLogger(__name__)
@@ -62,24 +66,28 @@ class PhysicsFamily(Family):
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         """Recordings of faults are not used."""
-        examples, classifier = self._fit_general(lambda share: progress(0.85 * share))
+        examples, classifier = self._fit_general(part_of(progress, 0, 0.85))
         healthy = [segment for segment in segments if is_healthy(segment.label)]
         baseline = learn_baseline(self.front_end, healthy) if healthy else None
         if baseline:
             self._warn_of_faults(classifier, baseline)
             count = round(_OVERLAID_SHARE * self.hyperparameters.machines)
-            classifier = classifier.adapted(examples + self._simulate(count, lambda _: None, baseline))
-        network = classifier.network(self.front_end, self.hyperparameters.margin, len(self.labels))
-        model = self._model(network, baseline)
+            classifier = classifier.adapted(examples + self._simulate(count, no_progress, baseline))
+        layers = classifier.layers(self.front_end, self.hyperparameters.margin, len(self.labels))
+        model = self._model(layers, baseline)
 
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
-            return network.scores(run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"])
+            features = run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"]
+            return run_layers(layers, features.astype(np.float64)).reshape(len(samples), -1)
 
         simulated = (
             [] if segments else simulate_segments(self.front_end.layout, self.labels, self.settings.seed)
         )
         progress(1)
-        return Fitted(model, float_scores, network.parameters, self._summary(baseline), simulated)
+        parameters = sum(
+            layer.weights.size + layer.bias.size for layer in layers if isinstance(layer, FloatDense)
+        )
+        return Fitted(model, float_scores, parameters, self._summary(baseline), simulated)
 
     def _fit_general(self, progress: Progress) -> tuple[Examples, Classifier]:
         """The network for any machine with this bearing. Every fold starts from it."""
@@ -96,11 +104,8 @@ class PhysicsFamily(Family):
     def _warn_of_faults(self, classifier: Classifier, baseline: Baseline) -> None:
         """A fault that is already in the recordings would be learned as healthy."""
         _, features = self.front_end.measure(baseline.healthy.envelopes, baseline.healthy.centi_rpm)
-        answers = (
-            classifier.network(self.front_end, self.hyperparameters.margin, len(LABELS))
-            .scores(features)
-            .argmax(axis=1)
-        )
+        layers = classifier.layers(self.front_end, self.hyperparameters.margin, len(LABELS))
+        answers = run_layers(layers, features.astype(np.float64)).argmax(axis=1)
         shares = np.bincount(answers, minlength=len(LABELS)) / len(answers)
         for part in PARTS:
             if (share := shares[LABELS.index(part)]) >= _SUSPECT_SHARE:
@@ -116,14 +121,15 @@ class PhysicsFamily(Family):
             self.front_end, count, self.hyperparameters.healthy_depths_db, random, progress, healthy
         )
 
-    def _model(self, network: Network, baseline: Baseline | None) -> Model:
+    def _model(self, layers: Sequence[Layer], baseline: Baseline | None) -> Model:
         layout, builder = self.front_end.layout, self.front_end.start()
         guards = {"sensor_fault": "sensor", "speed_out_of_range": "speed"}
         if baseline:
             # Before the spectrum, which may then overwrite the envelope.
             baseline.add_measures(builder)
         self.front_end.add_lines(builder)
-        network.add_stages(builder, "features", "scores")
+        writer = OnnxWriter("features", builder.tensors["features"].size)
+        add_scores(builder, layers, 1, SCALES)
         if baseline:
             baseline.add_decision(builder, "scores", "abnormal")
             guards["abnormal"] = "abnormal"
@@ -131,7 +137,7 @@ class PhysicsFamily(Family):
             builder.build("scores", "evidence", **guards),
             self.labels,
             layout.rate,
-            network.onnx(),
+            writer.finish(writer.layers("features", layers), len(self.labels)),
             gain_invariant=self.gain_invariant,
             rpm_range=layout.accepted_rpm,
             line_names=self.front_end.line_names,

@@ -7,26 +7,21 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import onnx
 from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from ballpass.codegen.graph.graph import GraphBuilder
-from ballpass.codegen.operators.base import Floats, Integers, Reshape
-from ballpass.codegen.operators.network.affine import Dense
-from ballpass.codegen.operators.network.pooling import MaxPool
+from ballpass.codegen.importing.layers import RELU, FloatDense, FloatMaxPool, FloatReshape, Layer, perceptron
+from ballpass.codegen.importing.quantiser import FixedScales
+from ballpass.codegen.operators.base import Floats
 from ballpass.trainer.bearings import PARTS
-from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.physics.examples import CONTRAST_DB, Examples
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.simulator import LABELS
 
-SCORE_UNIT = 1 / 256  # of log odds, in one count of a score
+SCALES = FixedScales(scores=1 / 256, hidden=1 / 512, weight_bits=8)  # scores are log odds
 _FEATURE_UNIT = 1 / 1000  # the network's inputs are in tens of decibels
-_HIDDEN_UNIT = 1 / 512
 _VETO_GAIN = 4  # in each of the first and last layers: 1.6 in log odds for each decibel
-_INT16 = (-32768, 32767)
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ class Classifier:
             estimator.fit(inputs.astype(np.float32), classes)
         return Classifier(estimator, self.centre)
 
-    def network(self, front_end: FrontEnd, margin: float, classes: int) -> Network:
+    def layers(self, front_end: FrontEnd, margin: float, classes: int) -> list[Layer]:
         weights = [matrix.T.astype(np.float64) for matrix in self.estimator.coefs_]
         biases = [bias.astype(np.float64) for bias in self.estimator.intercepts_]
         weights[0] *= _FEATURE_UNIT
@@ -69,10 +64,12 @@ class Classifier:
         for part in PARTS:
             for contrast in front_end.contrasts(part):
                 _add_veto(weights, biases, LABELS.index(part), contrast)
+        grouping: list[Layer] = []
         if classes < len(LABELS):
             # Two rows of three, whose maxima are the healthy score and the best part's.
             weights[-1], biases[-1] = weights[-1][[0, 0, 0, 1, 2, 3]], biases[-1][[0, 0, 0, 1, 2, 3]]
-        return Network(list(zip(weights, biases, strict=True)), classes)
+            grouping = [FloatReshape((2, 3, 1)), FloatMaxPool((1, 3), (1, 3))]
+        return [*perceptron(list(map(FloatDense, weights, biases)), RELU), *grouping]
 
 
 def _add_veto(weights: list[Floats], biases: list[Floats], label: int, contrast: Floats) -> None:
@@ -87,48 +84,3 @@ def _add_veto(weights: list[Floats], biases: list[Floats], label: int, contrast:
         weights[layer], biases[layer] = linalg.block_diag(weights[layer], 1), np.append(biases[layer], 0)
     weights[-1] = np.pad(weights[-1], ((0, 0), (0, 1)))
     weights[-1][label, -1] = -_VETO_GAIN
-
-
-@dataclass(frozen=True)
-class Network:
-    layers: list[tuple[Floats, Floats]]  # weights and biases; all but the last are followed by a ReLU
-    classes: int  # each is the largest of its share of the last layer's outputs
-
-    @property
-    def parameters(self) -> int:
-        return sum(weights.size + bias.size for weights, bias in self.layers)
-
-    @property
-    def _group(self) -> int:
-        return len(self.layers[-1][1]) // self.classes
-
-    def scores(self, features: Integers) -> Floats:
-        *hidden, (last_weights, last_bias) = self.layers
-        values = features.astype(np.float64)
-        for weights, bias in hidden:
-            values = np.maximum(0, values @ weights.T + bias)
-        return (values @ last_weights.T + last_bias).reshape(-1, self.classes, self._group).max(axis=2)
-
-    def add_stages(self, builder: GraphBuilder, source: str, name: str) -> None:
-        scale: Floats | float = 1.0
-        for number, (weights, bias) in enumerate(self.layers, 1):
-            last = number == len(self.layers)
-            unit, low = (SCORE_UNIT, _INT16[0]) if last else (_HIDDEN_UNIT, 0)
-            layer, scale = Dense.quantise(weights, bias, builder.tensors[source], scale, unit, low, _INT16[1])
-            builder.add(name if last and self._group == 1 else f"layer_{number}", layer, source)
-            source = builder.last
-        if self._group > 1:
-            builder.add("groups", Reshape((self.classes, self._group, 1)))
-            builder.add(name, MaxPool((1, self._group), (1, self._group)))
-
-    def onnx(self) -> onnx.ModelProto:
-        writer, values = OnnxWriter("features", self.layers[0][0].shape[1]), "features"
-        *hidden, last = self.layers
-        for layer in hidden:
-            values = writer.add("Relu", writer.dense(values, *layer))
-        values = writer.dense(values, *last)
-        if self._group > 1:
-            values = writer.add(
-                "ReduceMax", writer.reshape(values, (0, self.classes, -1)), axes=[2], keepdims=0
-            )
-        return writer.finish(values, self.classes)

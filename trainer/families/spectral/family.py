@@ -17,7 +17,7 @@ from ballpass.trainer.families.spectral.network import Network
 from ballpass.trainer.families.spectral.rbf import fit_rbf
 from ballpass.trainer.families.spectral.som import fit_som, map_size
 from ballpass.trainer.families.spectral.training_set import TrainingSet, prepare_training_set
-from ballpass.trainer.progress import Progress
+from ballpass.trainer.progress import Progress, part_of
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class SpectralFamily(Family):
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         training_set = prepare_training_set(
-            self.task, self.layout, self.line_count, segments, lambda share: progress(share / 2)
+            self.task, self.layout, self.line_count, segments, part_of(progress, 0, 0.5)
         )
         inputs, learned = training_set.inputs, training_set.learned
         self._name_collisions(inputs.lines)
@@ -60,7 +60,7 @@ class SpectralFamily(Family):
             training_set.examples.take(learned),
             len(self.labels),
             self.settings,
-            lambda share: progress((1 + share) / 2),
+            part_of(progress, 0.5, 1),
         )
         summary = [
             f"Orders: {self.layout.orders}",

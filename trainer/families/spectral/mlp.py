@@ -1,19 +1,20 @@
 """The multilayer perceptron: tansig or logsig hidden layers, and linear outputs."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.importing.layers import Activation as Function
+from ballpass.codegen.importing.layers import FloatDense, Layer, perceptron
+from ballpass.codegen.importing.quantiser import add_scores
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.network.affine import Dense
-from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import FEWEST_OF_A_CLASS, Examples
 from ballpass.trainer.families.spectral.levenberg import minimise
-from ballpass.trainer.families.spectral.network import INPUT_SCALE, SCORE_SCALE, Network
+from ballpass.trainer.families.spectral.network import INPUT_SCALE, SCALES, Network
 from ballpass.trainer.progress import Progress
 from ballpass.trainer.settings import Activation, TrainSettings
 
@@ -22,12 +23,7 @@ _LARGEST_JACOBIAN = 50_000_000
 _EPOCHS = 60
 _STEP_BUDGET = 1.5e9  # multiplications for one step's curvature; a large network trains on fewer windows
 _FEWEST_RESIDUALS = 800
-_REACH = {"tansig": 4, "logsig": 8}  # beyond this the function is flat, to the precision of its table
-_HIDDEN_SCALE = 2**-12
-
-
-def _activate(kind: Activation, values: Floats) -> Floats:
-    return np.tanh(values) if kind == "tansig" else (1 + np.tanh(values / 2)) / 2
+_FUNCTIONS = {"tansig": Function("tanh"), "logsig": Function("sigmoid")}
 
 
 @dataclass(frozen=True)
@@ -42,20 +38,24 @@ class Perceptron(Network):
         return len(self.vector)
 
     @property
-    def layers(self) -> list[Floats]:
+    def dense(self) -> list[FloatDense]:
         shapes = [(after, before + 1) for before, after in pairwise(self.sizes)]
         parts = np.split(self.vector, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+        return [
+            FloatDense(matrix[:, :-1], matrix[:, -1]) for matrix in map(np.ndarray.reshape, parts, shapes)
+        ]
+
+    @property
+    def layers(self) -> list[Layer]:
+        return perceptron(self.dense, _FUNCTIONS[self.activation])
 
     def describe(self) -> str:
         return f"MLP {'-'.join(map(str, self.sizes))}, {self.activation}, {self.method}"
 
     def _signals(self, inputs: Floats) -> list[Floats]:
-        signals, layers = [inputs], self.layers
-        for layer in layers:
-            sums = signals[-1] @ layer[:, :-1].T + layer[:, -1]
-            signals.append(sums if layer is layers[-1] else _activate(self.activation, sums))
-        return signals
+        """The inputs, and then each layer's activations."""
+        values = list(accumulate(self.layers, lambda signal, layer: layer(signal), initial=inputs))
+        return [*values[::2], values[-1]]
 
     def scores(self, inputs: Floats) -> Floats:
         return self._signals(inputs)[-1]
@@ -65,39 +65,18 @@ class Perceptron(Network):
         count, outputs = len(inputs), self.sizes[-1]
         slopes: Floats = np.broadcast_to(np.eye(outputs), (count, outputs, outputs))
         blocks = []
-        for layer, signal in zip(self.layers[::-1], self._signals(inputs)[-2::-1], strict=True):
+        for layer, signal in zip(self.dense[::-1], self._signals(inputs)[-2::-1], strict=True):
             with_bias = np.hstack([signal, np.ones((count, 1))])
             blocks.append((slopes[..., None] * with_bias[:, None, None]).reshape(count, outputs, -1))
             derivative = 1 - signal**2 if self.activation == "tansig" else signal * (1 - signal)
-            slopes = (slopes @ layer[:, :-1]) * derivative[:, None]
+            slopes = (slopes @ layer.weights) * derivative[:, None]
         return np.concatenate(blocks[::-1], axis=2)
 
     def write(self, writer: OnnxWriter, inputs: str) -> str:
-        *hidden, last = self.layers
-        for layer in hidden:
-            sums = writer.dense(inputs, layer[:, :-1], layer[:, -1])
-            inputs = writer.add("Tanh" if self.activation == "tansig" else "Sigmoid", sums)
-        return writer.dense(inputs, last[:, :-1], last[:, -1])
+        return writer.layers(inputs, self.layers)
 
     def add_to(self, builder: GraphBuilder) -> None:
-        def add_dense(name: str, layer: Floats, input_scale: float, output_scale: float) -> float:
-            source = builder.tensors[builder.last]
-            dense, scale = Dense.quantise(
-                layer[:, :-1], layer[:, -1], source, input_scale, output_scale, -32768, 32767, weight_bits=16
-            )
-            builder.add(name, dense)
-            return float(scale)
-
-        *hidden, last = self.layers
-        reach, input_scale = _REACH[self.activation], INPUT_SCALE
-        for number, layer in enumerate(hidden, 1):
-            scale = add_dense(f"hidden{number}", layer, input_scale, reach / 2**12)
-            table = Lookup.quantise(
-                lambda sums: _activate(self.activation, sums), (-reach, reach - scale), scale, _HIDDEN_SCALE
-            )
-            builder.add(f"{self.activation}{number}", table)
-            input_scale = _HIDDEN_SCALE
-        add_dense("scores", last, input_scale, SCORE_SCALE)
+        add_scores(builder, self.layers, INPUT_SCALE, SCALES)
 
 
 def layer_sizes(settings: TrainSettings, inputs: int, classes: int) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.importing.quantiser import FixedScales
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.signal.lines import FEATURE_BITS
@@ -13,7 +14,7 @@ from ballpass.trainer.families.onnx_writer import OnnxWriter
 
 CENTI_DB_PER_UNIT = 1000  # a float network's inputs are in tens of decibels
 INPUT_SCALE = 2**FEATURE_BITS / CENTI_DB_PER_UNIT  # the float value of one count of an integer input
-SCORE_SCALE = 2**-12  # so a certain class scores about 4096
+SCALES = FixedScales(scores=2**-12)  # so a certain class scores about 4096
 
 
 class Network(ABC):

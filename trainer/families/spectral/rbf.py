@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.importing.layers import FloatDense
+from ballpass.codegen.importing.quantiser import add_scores
 from ballpass.codegen.operators.base import Floats
-from ballpass.codegen.operators.network.affine import Dense
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.network import (
     INPUT_SCALE,
-    SCORE_SCALE,
+    SCALES,
     Network,
     class_centres,
     integer_distances,
@@ -32,23 +33,21 @@ _REACH = 21  # squared spreads, at which a Gaussian rounds to zero
 class RadialNetwork(Network):
     centres: Floats
     spread: float
-    weights: Floats  # (classes, neurons)
-    bias: Floats
+    output: FloatDense
 
     @property
     def parameters(self) -> int:
-        return self.centres.size + self.weights.size + self.bias.size
+        return self.centres.size + self.output.weights.size + self.output.bias.size
 
     def describe(self) -> str:
         neurons, inputs = self.centres.shape
-        return f"RBF {inputs}-{neurons}-{len(self.bias)}, spread {self.spread:g}"
+        return f"RBF {inputs}-{neurons}-{len(self.output.bias)}, spread {self.spread:g}"
 
     def scores(self, inputs: Floats) -> Floats:
-        return _gaussian(squared_distances(inputs, self.centres), self.spread) @ self.weights.T + self.bias
+        return self.output(_gaussian(squared_distances(inputs, self.centres), self.spread))
 
     def write(self, writer: OnnxWriter, inputs: str) -> str:
-        exponents = writer.add("Mul", writer.distances(inputs, self.centres, self.spread), -0.5)
-        return writer.dense(writer.add("Exp", exponents), self.weights, self.bias)
+        return writer.layers(writer.gaussians(inputs, self.centres, self.spread), [self.output])
 
     def add_to(self, builder: GraphBuilder) -> None:
         distances = builder.add("distances", integer_distances(self.centres))
@@ -60,11 +59,8 @@ class RadialNetwork(Network):
             _FIRING_SCALE,
             steps=512,
         )
-        firing = builder.add("firing", table)
-        dense, _ = Dense.quantise(
-            self.weights, self.bias, firing, _FIRING_SCALE, SCORE_SCALE, -32768, 32767, weight_bits=16
-        )
-        builder.add("scores", dense)
+        builder.add("firing", table)
+        add_scores(builder, [self.output], _FIRING_SCALE, SCALES)
 
 
 def _gaussian(squares: Floats, spread: float) -> Floats:
@@ -77,7 +73,7 @@ def _solve(inputs: Floats, examples: Examples, classes: int, centres: Floats, sp
     weighted = firing.T * examples.weights
     curvature = weighted @ firing + _RIDGE * len(inputs) * np.eye(firing.shape[1])
     solution = np.linalg.solve(curvature, weighted @ examples.targets(classes))
-    return RadialNetwork(centres, spread, solution[:-1].T, solution[-1])
+    return RadialNetwork(centres, spread, FloatDense(solution[:-1].T, solution[-1]))
 
 
 def fit_rbf(

@@ -88,14 +88,14 @@ def _rule_facts(network: "Network") -> dict[str, Any]:
     centres, widths = fuzzy.normalised_memberships()
     shown = sorted(widths.log().mean(dim=0).argsort()[:_MOST_DESCRIBED_INPUTS].tolist())
     kind = {"gap": "channel", "gmp": "channel", "cap": "position", "cmp": "position"}.get(architecture.fusion)
-    weights, bias = fuzzy.consequents()
+    consequents = fuzzy.consequents()
     rules = {
         "inputs": [f"{kind or 'feature'} {index + 1}" for index in shown],
         "input_count": architecture.features,
         "centres": centres[:, shown].tolist(),
         "widths": widths[:, shown].tolist(),
-        "weights": weights.T.tolist(),
-        "bias": bias.tolist(),
+        "weights": consequents.weights.T.tolist(),
+        "bias": consequents.bias.tolist(),
     }
     return {"rules": rules}
 

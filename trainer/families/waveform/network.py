@@ -6,6 +6,16 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from ballpass.codegen.importing.layers import (
+    RELU,
+    FloatAveragePool,
+    FloatConv,
+    FloatDense,
+    FloatMaxPool,
+    FloatReshape,
+    Layer,
+    perceptron,
+)
 from ballpass.trainer.families.waveform.architecture import COUNTS_PER_DEVIATION, Architecture
 from ballpass.trainer.families.waveform.convolution import ConvolutionLayer
 
@@ -29,6 +39,9 @@ class DenseLayer(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return nn.functional.linear(values, self.weights, self.bias)
 
+    def frozen(self) -> FloatDense:
+        return FloatDense(self.weights.numpy(), self.bias.numpy())
+
 
 class DenseClassifier(nn.Module):
     def __init__(self, widths: tuple[int, ...], random: torch.Generator) -> None:
@@ -40,6 +53,9 @@ class DenseClassifier(nn.Module):
         for layer in self.layers[:-1]:
             values = layer(values).relu()
         return self.layers[-1](values)
+
+    def frozen(self) -> list[Layer]:
+        return perceptron([layer.frozen() for layer in self.layers], RELU)
 
 
 class FuzzyClassifier(nn.Module):
@@ -76,11 +92,12 @@ class FuzzyClassifier(nn.Module):
         (mean, deviation), (centres, widths) = _statistics(self.input_norm), self.normalised_memberships()
         return mean + centres * deviation, widths * deviation
 
-    def consequents(self) -> tuple[Tensor, Tensor]:
-        """The weights and bias that turn plain firing strengths into scores."""
+    def consequents(self) -> FloatDense:
+        """The layer that turns plain firing strengths into scores."""
         mean, deviation = _statistics(self.firing_norm)
         gain = self.firing_norm.weight / deviation
-        return self.output.weights * gain, self.output(self.firing_norm.bias - mean * gain)
+        bias = self.output(self.firing_norm.bias - mean * gain)
+        return FloatDense((self.output.weights * gain).numpy(), bias.numpy())
 
 
 class WaveformRules(FuzzyClassifier):
@@ -150,3 +167,21 @@ class Network(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.classifier(self.features(windows))
+
+    def extractor_layers(self) -> list[Layer]:
+        """Once it is trained: the convolutions, and a fusion layer that pools."""
+        layers: list[Layer] = []
+        for layer in self.convolutions:
+            layers += [
+                FloatConv(layer.weights.numpy(), layer.bias.numpy(), padding=layer.shape.padding),
+                RELU,
+            ]
+            if layer.shape.pooled:
+                layers.append(FloatMaxPool((2, 2), (2, 2)))
+        fusion, (rows, columns, channels) = self.architecture.fusion, self.architecture.map_shape
+        pool = FloatAveragePool if fusion in ("gap", "cap") else FloatMaxPool
+        if fusion in ("gap", "gmp"):
+            layers.append(pool((rows, columns), (1, 1)))
+        elif fusion in ("cap", "cmp"):
+            layers += [FloatReshape((rows * columns, channels, 1)), pool((1, channels), (1, 1))]
+        return layers

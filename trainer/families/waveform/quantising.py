@@ -4,30 +4,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.graph.graph import SAMPLES, Graph, GraphBuilder
-from ballpass.codegen.importing.layers import (
-    RELU,
-    FloatAveragePool,
-    FloatConv,
-    FloatDense,
-    FloatMaxPool,
-    FloatReshape,
-    Layer,
-)
-from ballpass.codegen.importing.quantiser import Precision, add_layers
+from ballpass.codegen.importing.quantiser import FixedScales, Precision, add_layers, add_scores
 from ballpass.codegen.operators.base import Floats
 from ballpass.codegen.operators.checks.sensor import SensorCheck
-from ballpass.codegen.operators.network.affine import Dense
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.signal.standardise import Standardise
 from ballpass.trainer.families.waveform.architecture import COUNTS_PER_DEVIATION
 from ballpass.trainer.families.waveform.guard import add_guard
-from ballpass.trainer.families.waveform.network import DenseLayer, FuzzyClassifier, Network
+from ballpass.trainer.families.waveform.network import FuzzyClassifier, Network
 
 _CALIBRATION_WINDOWS = 512
 _BYTES = Precision(activation_bits=8, quantile=0.9999, headroom=1, quietest_channel=1 / 256)
 _INT16_PEAK = 32767
-_SCORES_PER_LOGIT = 256
+_FUZZY_SCALES = FixedScales(scores=1 / 256, lowest_score=-_INT16_PEAK)
 _FAINTEST_FIRING = 22  # the squared distance at which a firing strength rounds to zero in 15 bits
 
 
@@ -44,34 +34,16 @@ def quantise(network: Network, windows: NDArray[np.int16]) -> tuple[Graph, tuple
     if network.convolutions:
         notes = add_guard(builder, windows)
         guards["unknown"] = builder.last
-        scale = add_layers(builder, _extractor(network), calibration, scale, _BYTES, source="standardise")
+        scale = add_layers(
+            builder, network.extractor_layers(), calibration, scale, _BYTES, source="standardise"
+        )
     if network.mapping:
-        scale = add_layers(builder, [_dense(network.mapping)], calibration, scale)
+        scale = add_layers(builder, [network.mapping.frozen()], calibration, scale)
     if isinstance(network.classifier, FuzzyClassifier):
         _add_fuzzy(builder, network.classifier, scale)
     else:
-        layers: list[Layer] = [step for layer in network.classifier.layers for step in (_dense(layer), RELU)]
-        add_layers(builder, layers[:-1], calibration, scale, scores=True)
+        add_layers(builder, network.classifier.frozen(), calibration, scale, scores=True)
     return builder.build(None, None, **guards), notes
-
-
-def _extractor(network: Network) -> list[Layer]:
-    layers: list[Layer] = []
-    for layer in network.convolutions:
-        layers += [FloatConv(layer.weights.numpy(), layer.bias.numpy(), padding=layer.shape.padding), RELU]
-        if layer.shape.pooled:
-            layers.append(FloatMaxPool((2, 2), (2, 2)))
-    fusion, (rows, columns, channels) = network.architecture.fusion, network.architecture.map_shape
-    pool = FloatAveragePool if fusion in ("gap", "cap") else FloatMaxPool
-    if fusion in ("gap", "gmp"):
-        layers.append(pool((rows, columns), (1, 1)))
-    elif fusion in ("cap", "cmp"):
-        layers += [FloatReshape((rows * columns, channels, 1)), pool((1, channels), (1, 1))]
-    return layers
-
-
-def _dense(layer: DenseLayer) -> FloatDense:
-    return FloatDense(layer.weights.numpy(), layer.bias.numpy())
 
 
 def _add_fuzzy(builder: GraphBuilder, fuzzy: FuzzyClassifier, scale: Floats | float) -> None:
@@ -80,12 +52,6 @@ def _add_fuzzy(builder: GraphBuilder, fuzzy: FuzzyClassifier, scale: Floats | fl
     scales = np.broadcast_to(scale, source.shape).ravel()
     rules, distance_scale = WeightedDistance.quantise(centres, widths, source, scales)
     builder.add("rules", rules)
-    firing = builder.add(
-        "firing",
-        Lookup.quantise(lambda d: np.exp(-d / 2), (0, _FAINTEST_FIRING), distance_scale, 1 / _INT16_PEAK),
-    )
-    weights, bias = (values.numpy() for values in fuzzy.consequents())
-    scores, _ = Dense.quantise(
-        weights, bias, firing, 1 / _INT16_PEAK, 1 / _SCORES_PER_LOGIT, -_INT16_PEAK, _INT16_PEAK, 16
-    )
-    builder.add("scores", scores)
+    firing = Lookup.quantise(lambda d: np.exp(-d / 2), (0, _FAINTEST_FIRING), distance_scale, 1 / _INT16_PEAK)
+    builder.add("firing", firing)
+    add_scores(builder, [fuzzy.consequents()], 1 / _INT16_PEAK, _FUZZY_SCALES)
