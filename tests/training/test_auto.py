@@ -1,13 +1,17 @@
+import json
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer import Evaluation, TrainSettings, train
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.selection import auto, choice
-from support.machines import ringing_recordings, write_dataset
+from support.machines import recording, ringing_recordings, write_dataset
 
 SETTINGS = {"orders": CATALOGUE["6205"], "jobs": 1, "epochs": 20}
 
@@ -85,3 +89,31 @@ def test_a_short_window_does_not_weigh_more_than_a_long_one(monkeypatch):
     monkeypatch.setattr(choice, "_CANDIDATES", candidates)
     training = train(ringing_recordings(4), TrainSettings(**SETTINGS))
     assert (training.model.window, training.integer.windows) == (64, 6 * 8)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_reason_names_its_file_to_the_user_and_not_in_the_model(monkeypatch, keep):
+    candidates = (("ann", {"window": 8192, "hidden": (4,)}), ("ann", {"window": 128, "hidden": (4,)}))
+    monkeypatch.setattr(choice, "_CANDIDATES", candidates)
+    recordings = [replace(item, path=Path("/plant 7/kiln.wav")) for item in ringing_recordings(1)]
+    training = train(recordings, TrainSettings(split="random", keep_recordings=keep, **SETTINGS))
+    assert "kiln.wav: the recording is shorter than a window" in training.as_dict()["auto"]["dropped"][0]
+    stored = json.dumps(training.model.facts)
+    assert ("kiln" in stored, "plant 7" in stored) == (keep, keep)
+
+
+def test_only_the_chosen_candidate_gives_notices_and_only_once(two_candidates, caplog):
+    dead = recording(np.zeros(1024), label="normal")
+    train([*ringing_recordings(1), dead], TrainSettings(split="random", **{**SETTINGS, "epochs": 1}))
+    assert caplog.text.count("so it is left out") == 1
+
+
+def test_files_in_two_units_are_not_named_in_the_model(monkeypatch):
+    monkeypatch.setattr(choice, "_CANDIDATES", (("rbf", {"window": 2048}), ("ann", {"window": 128})))
+    recordings = [
+        replace(item, path=Path(f"kiln{n}.wav"), rpm=1750, unit="gV"[n % 2])
+        for n, item in enumerate(ringing_recordings(4))
+    ]
+    training = train(recordings, TrainSettings(split="random", **{**SETTINGS, "epochs": 1}))
+    assert "kiln4.wav and kiln5.wav: they are in g and V" in training.choice["dropped"][0]
+    assert "kiln" not in json.dumps(training.model.facts)

@@ -134,11 +134,10 @@ def test_training_data_that_is_white_noise_is_not_rejected():
     assert "like white noise" in " ".join(training.summary)
 
 
-def test_the_model_keeps_real_windows_of_each_class():
+def test_the_model_keeps_a_window_of_each_class():
     model = detector()
-    assert [model.answers[n] for n in model.diagnose(model.examples.samples).answers] == (
-        model.facts["example_labels"]
-    )
+    answers = model.diagnose(model.examples.samples[: len(model.labels)]).answers
+    assert tuple(model.answers[answer] for answer in answers) == model.labels
     assert read_windows(model, ringing_recordings(windows=3)).samples.shape == (18, 1024)
 
 

@@ -69,6 +69,8 @@ def common_unit(recordings: Sequence[Recording]) -> str | None:
     """The unit that the recordings share, if any states one. Samples in two units cannot share a scale."""
     examples = {recording.unit: recording.path for recording in recordings if recording.unit}
     if len(examples) > 1:
-        found = " and ".join(f"{path} is in {unit}" for unit, path in examples.items())
-        raise InputError(f"{found}. Give --sensitivity, such as '100 mV/g', so that all convert to g.")
+        raise InputError(
+            f"{' and '.join(map(str, examples.values()))}: they are in {' and '.join(examples)}. "
+            "Give --sensitivity, such as '100 mV/g', so that all convert to g."
+        )
     return next(iter(examples), None)

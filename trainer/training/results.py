@@ -58,7 +58,6 @@ def summarise(outcome: Outcome, explanation: Sequence[str] = ()) -> Training:
         unit=form.unit,
         gain_invariant=form.gain_invariant,
     )
-    model = with_examples(model, prepared.recordings, prepared.segments, fitted.simulated, settings)
     training = Training(
         model,
         settings.model or "imported",
@@ -80,4 +79,7 @@ def summarise(outcome: Outcome, explanation: Sequence[str] = ()) -> Training:
         **training.as_dict(),
         **model.facts,
     }
-    return replace(training, model=replace(model, facts=facts))
+    model = replace(model, facts=facts)
+    # Last, because it also takes the names of files out of the facts.
+    model = with_examples(model, prepared.recordings, prepared.segments, fitted.simulated, settings)
+    return replace(training, model=model)
