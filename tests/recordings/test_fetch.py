@@ -88,7 +88,7 @@ def test_it_resumes_after_a_broken_connection(site, fetch):
 def test_it_copes_with_what_an_earlier_run_left(site, fetch, tmp_path, resumes, left):
     site.resumes, whole = resumes, site.files["97.mat"]
     partial = {"a good start": whole[:5000], "a bad start": bytes(5000), "too much": whole * 2}[left]
-    (tmp_path / "97.mat.partial").write_bytes(partial)
+    (tmp_path / f".97.mat.{hashlib.sha256(whole).hexdigest()[:16]}.partial").write_bytes(partial)
     assert fetch().status == 0
     assert (tmp_path / "97.mat").read_bytes() == whole
     assert not list(tmp_path.glob("*.partial"))
@@ -106,6 +106,20 @@ def test_a_failure_leaves_no_wrong_file_and_no_manifest(site, fetch, tmp_path, f
     assert (outcome.status, "97.mat" in outcome.err) == (status, True)
     assert not (tmp_path / "97.mat").exists()
     assert not (tmp_path / "manifest.csv").exists()
+
+
+def test_another_program_s_unfinished_download_is_left_alone(fetch, tmp_path):
+    (tmp_path / "97.mat.partial").write_text("mine")
+    assert fetch().status == 0
+    assert (tmp_path / "97.mat.partial").read_text() == "mine"
+
+
+def test_a_mirror_s_password_is_not_shown(site, ballpass, tmp_path):
+    site.files.clear()
+    outcome = ballpass(
+        "fetch", "cwru", "--out", tmp_path, "--url", f"http://me:secret@127.0.0.1:{site.server_port}"
+    )
+    assert (outcome.status, "404" in outcome.err, "secret" in outcome.err) == (3, True, False)
 
 
 def test_it_never_replaces_a_file_of_the_users(fetch, tmp_path):
