@@ -46,6 +46,10 @@ def run(
     from ballpass.trainer.bearings import choose_orders
     from ballpass.trainer.recordings import ReadOptions, inspect_data
 
+    if plot:
+        from ballpass.trainer.analysis.plot_files import check_plot_path
+
+        check_plot_path(plot)
     fault_orders = choose_orders(bearing, geometry, orders)
     with progress_bar("Reading") if file.is_dir() else nullcontext() as progress:
         inspection = inspect_data(file, ReadOptions(rate, channel, unit, sensitivity, rpm, label), progress)

@@ -16,6 +16,7 @@ from ballpass.cli.options.reading import (
 )
 from ballpass.cli.views.console import JsonOption, print_json
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.files import REPORT_FILE, check_output
 
 
 def run(
@@ -25,7 +26,7 @@ def run(
     data: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DATA]", help="Recordings to draw and verify on. [default: the model's examples]"
+            metavar="[DATA]", help="Recordings to draw and verify on. [default: synthesised windows]"
         ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")] = Path("report.html"),
@@ -53,10 +54,10 @@ def run(
     from ballpass.hil_tests import Connection
     from ballpass.trainer.bearings import choose_orders
     from ballpass.trainer.recordings import ReadOptions, inspect_data
-    from ballpass.trainer.report import check_report_path, write_report
+    from ballpass.trainer.report import write_report
     from ballpass.trainer.scoring.evaluation import label_column
 
-    check_report_path(out)
+    check_output(out, REPORT_FILE)
     fault_orders = choose_orders(bearing, geometry, orders)
     project = open_project(source) if source.is_dir() else None
     if project and target:

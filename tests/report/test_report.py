@@ -11,7 +11,7 @@ from ballpass.codegen import generate, save_model
 from ballpass.trainer import TrainSettings, find_bearing, train
 from ballpass.trainer.report import write_report
 from ballpass.trainer.report.rules import describe_rules
-from ballpass.trainer.simulator.demo import BEARING, simulated_recordings
+from ballpass.trainer.simulator.demo import BEARING, save_recordings, simulated_recordings
 
 MARKUP = '<img src=x onerror="document.title=1"> & </td></svg>$\\frac{'
 WIDTHS = [1280, 360]
@@ -78,7 +78,9 @@ def fuzzy(recordings):
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory, recordings, fuzzy):
     folder = tmp_path_factory.mktemp("reports")
-    settings = TrainSettings(model="som", map_size=(5, 7), split="random", orders=find_bearing(BEARING))
+    settings = TrainSettings(
+        model="som", map_size=(5, 7), split="random", orders=find_bearing(BEARING), keep_recordings=True
+    )
     for name, model in (("fuzzy", fuzzy), ("som", train(recordings, settings).model)):
         write_report(model, folder / f"{name}.html", title=MARKUP)
     return folder
@@ -103,7 +105,7 @@ def test_labels_and_file_names_stay_text(browser, pages, name):
     show(browser, pages / f"{name}.html")
     assert browser.title == MARKUP
     assert MARKUP in texts(browser, "#integer tbody th")
-    assert "<b>" + "long" * 30 in texts(browser, "#data tbody th")
+    assert ("<b>" + "long" * 30 in texts(browser, "#data tbody th")) == (name == "som")
     assert texts(browser, "[onerror], script, th b") == []
 
 
@@ -112,7 +114,7 @@ def test_it_shows_the_models_own_figures(browser, pages, fuzzy):
     for name in ("float", "integer"):
         counts = [count for row in fuzzy.facts[name]["confusion"].values() for count in row.values()]
         assert texts(browser, f"#{name} td[class]") == [f"{count:,}" for count in counts]
-    assert texts(browser, ".caveat p") == fuzzy.facts["split_explanation"]
+    assert texts(browser, "#data .caveat p") == fuzzy.facts["split_explanation"]
     assert len(texts(browser, ".rules li")) == len(fuzzy.facts["rules"]["centres"])
     assert texts(browser, "#rules figcaption") == fuzzy.facts["rules"]["inputs"]
     assert "Not run" in texts(browser, "#verification")[0]
@@ -137,13 +139,26 @@ def test_the_command_verifies_and_measures_and_shows_a_failure(browser, ballpass
     assert texts(browser, "#verification b") == ["Failed."]
 
 
-def test_it_never_replaces_a_model(ballpass, tmp_path, fuzzy):
+def test_each_spectrum_says_where_its_signal_is_from(browser, ballpass, pages, tmp_path, fuzzy):
+    for name, origin in (("fuzzy", "synthesised"), ("som", "recorded")):
+        show(browser, pages / f"{name}.html")
+        assert {f"one {origin} window" in text for text in texts(browser, "#spectra h3")} == {True}
+        assert len(texts(browser, "#spectra .caveat")) == (origin == "synthesised")
+
     save_model(fuzzy, tmp_path / "model.onnx")
-    assert ballpass("report", tmp_path / "model.onnx", "--out", tmp_path / "model.onnx").status == 2
+    save_recordings(simulated_recordings(seconds=1)[::4], tmp_path / "data")
+    page = tmp_path / "report.html"
+    assert (
+        ballpass("report", tmp_path / "model.onnx", tmp_path / "data", "--no-firmware", "--out", page).status
+        == 0
+    )
+    show(browser, page)
+    assert texts(browser, "#spectra h3")[1] == "outer (outer_1730rpm.wav, 1730 rpm)"
+    assert "synthesised" not in texts(browser, "#spectra")[0]
 
 
 def test_a_model_without_facts_still_has_a_report(tmp_path, fuzzy):
-    write_report(replace(fuzzy, facts={}), tmp_path / "report.html")
+    write_report(replace(fuzzy, facts={}, examples=None), tmp_path / "report.html")
     assert "1,024 samples" in (tmp_path / "report.html").read_text()
 
 

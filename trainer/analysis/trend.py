@@ -1,6 +1,5 @@
 """The plot of a replay."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -8,23 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ballpass.codegen.errors import InputError
-from ballpass.codegen.files import write_atomically
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES
+from ballpass.trainer.analysis.plot_files import check_plot_path as check_plot_path
+from ballpass.trainer.analysis.plot_files import save_plot
 from ballpass.trainer.analysis.replaying import Replay
 from ballpass.trainer.recordings.names import tidy
-
-_FORMATS = (".png", ".svg", ".pdf")
-
-
-def check_plot_path(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: a plot's name must end in one of {', '.join(_FORMATS)}.")
 
 
 def plot_trend(replay: Replay, path: Path) -> None:
     """Against the manifest's `hours` where every row has them, and otherwise in order."""
-    check_plot_path(path)
 
     def column(name: str) -> NDArray[np.float64]:
         return np.array([getattr(recording, name) for recording in replay.recordings], float)
@@ -39,7 +30,7 @@ def plot_trend(replay: Replay, path: Path) -> None:
     }
     panels = {title: values for title, values in panels.items() if not np.isnan(values).all()}
 
-    figure = Figure(figsize=(9, 1.9 * len(panels) + 2), layout="constrained")
+    figure = Figure(figsize=(9, 1.9 * len(panels) + 2), dpi=120, layout="constrained")
     *levels, answers = figure.subplots(len(panels) + 1, sharex=True)
     for axes, (title, values) in zip(levels, panels.items(), strict=True):
         axes.plot(times, values, ".-", linewidth=1, markersize=3)
@@ -66,9 +57,7 @@ def plot_trend(replay: Replay, path: Path) -> None:
     figure.suptitle(
         f"Alarm, shaded, first on in {tidy(first.file)}" if first else "No alarm", parse_math=False
     )
-    image = io.BytesIO()
-    figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
-    write_atomically(path, image.getvalue())
+    save_plot(figure, path)
 
 
 def _mark_zones(axes: Axes, machine_class: str) -> None:

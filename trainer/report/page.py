@@ -1,6 +1,6 @@
 """The report: one HTML file, with nothing to fetch and no script."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from ballpass.codegen.errors import InputError
-from ballpass.codegen.files import write_atomically
+from ballpass.codegen.files import REPORT_FILE, check_output, write_output
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.rendering import render
+from ballpass.codegen.vectors.windows import Window, kept_windows, synthesised_examples, synthesised_windows
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Inspection
 from ballpass.trainer.report.maps import describe_map
@@ -59,7 +59,6 @@ def write_report(
 ) -> None:
     """Spectra come from `data`, else from the model's own examples. What is left out shows as not run."""
     path, facts = Path(path), model.facts
-    check_report_path(path)
     orders = orders or (Orders(**facts["orders"]) if "orders" in facts else None)
     page = render(
         "report/report.html.j2",
@@ -72,19 +71,18 @@ def write_report(
         candidates=candidate_table(facts["auto"]) if "auto" in facts else None,
         matrices={name: _shaded(facts[name]["confusion"]) for name in ("float", "integer") if name in facts},
         spectra=_spectra_of_data(data, orders) if data else _spectra_of_examples(model, orders),
+        synthesised=not (data or kept_windows(model)),
         fuzzy=describe_rules(facts["rules"], model.labels) if "rules" in facts else None,
         som=describe_map(facts["som"], model.labels) if "som" in facts else None,
         cost=cost,
         shares=_shares(cost) if cost else [],
         verification=verification,
     )
-    write_atomically(path, page.encode(errors="replace"))
+    write_output(path, page.encode(errors="replace"), REPORT_FILE)
 
 
 def check_report_path(path: Path) -> None:
-    """So that a slip of the hand cannot replace a model or a recording."""
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise InputError(f"{path}: the report is one HTML file. Give it a name such as report.html.")
+    check_output(path, REPORT_FILE)
 
 
 def _shaded(confusion: Mapping[str, Mapping[str, int]]) -> dict[str, dict[str, tuple[int, float]]]:
@@ -111,15 +109,19 @@ def _spectra_of_data(data: Inspection, orders: Orders | None) -> list[_Spectra]:
 
 
 def _spectra_of_examples(model: Model, orders: Orders | None) -> list[_Spectra]:
-    if model.examples is None or model.window < FEWEST_SAMPLES:
-        return []
-    labels = model.facts.get("example_labels", [])
-    speeds = model.facts.get("example_rpm") or (model.examples.centi_rpm / 100).tolist()
-    firsts = [labels.index(label) for label in dict.fromkeys(labels)][:_MOST_SPECTRA]
-    source = "one simulated window" if model.facts.get("split") == "simulated" else "one training window"
+    """One window for each class: of the training data where the model keeps any, and else synthesised."""
+    rows: Iterable[tuple[str, Window, float | None]]
+    if kept := kept_windows(model):
+        rows = zip(
+            model.facts.get("example_labels", ()), kept, model.facts.get("example_rpm", ()), strict=False
+        )
+    else:
+        named = zip(synthesised_examples(model)[1], synthesised_windows(model), strict=True)
+        rows = [(name, window, window.centi_rpm / 100) for name, window in named if name in model.labels]
+    shown = {label: (window, rpm) for label, window, rpm in rows if model.window >= FEWEST_SAMPLES}
     return [
-        _spectra(labels[at], source, model.examples.samples[at], model.sample_rate_hz, orders, speeds[at])
-        for at in firsts
+        _spectra(label, f"one {window.origin} window", window.samples, model.sample_rate_hz, orders, rpm)
+        for label, (window, rpm) in list(shown.items())[:_MOST_SPECTRA]
     ]
 
 

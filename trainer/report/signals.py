@@ -1,8 +1,6 @@
 """Waveforms, spectra and envelope spectra, with a bearing's fault frequencies marked."""
 
-import io
 import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.files import write_atomically
+from ballpass.trainer.analysis.plot_files import save_plot
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Inspection
 from ballpass.trainer.recordings.names import tidy
@@ -121,9 +119,6 @@ def _draw_line(axes: Axes, x: NDArray[Any], y: NDArray[Any]) -> None:
 
 def plot_inspection(inspection: Inspection, path: Path, orders: Orders | None = None) -> None:
     """One row for each channel of a file, or for the first recording of each class, up to eight."""
-    kind = path.suffix.lower().lstrip(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError(f"{path}: a plot is written as .png, .svg or .pdf. Give it one of those endings.")
     figure = Figure(figsize=(15, 3 * len(inspection.excerpts)), layout="constrained")
     rows = figure.subplots(len(inspection.excerpts), 3, squeeze=False)
     for (summary, samples), (waveform, lines, modulation) in zip(inspection.excerpts, rows, strict=True):
@@ -143,10 +138,6 @@ def plot_inspection(inspection: Inspection, path: Path, orders: Orders | None = 
         waveform.set_title(tidy(title, "NFC")[-60:], loc="left", parse_math=False)
         lines.set_title("spectrum", loc="left")
         modulation.set_title("envelope spectrum", loc="left")
-    image = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format=kind)
-    write_atomically(path, image.getvalue())
+    save_plot(figure, path)
     if orders is None:
         log.info("Give --bearing, --geometry or --orders, and --rpm, to have the fault frequencies marked.")
