@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +14,7 @@ from ballpass.codegen.rendering import render
 from ballpass.codegen.vectors.windows import Window, kept_windows, synthesised_examples, synthesised_windows
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Inspection
+from ballpass.trainer.report.envelopes import detector_spectrum
 from ballpass.trainer.report.maps import describe_map
 from ballpass.trainer.report.pictures import picture
 from ballpass.trainer.report.rules import describe_rules
@@ -45,6 +45,7 @@ class _Spectra:
     rpm: float | None
     spectrum: str
     envelope: str
+    is_detectors: bool  # whether the envelope spectrum is the model's own
 
 
 def write_report(
@@ -70,7 +71,7 @@ def write_report(
         findings=data.findings if data else None,
         candidates=candidate_table(facts["auto"]) if "auto" in facts else None,
         matrices={name: _shaded(facts[name]["confusion"]) for name in ("float", "integer") if name in facts},
-        spectra=_spectra_of_data(data, orders) if data else _spectra_of_examples(model, orders),
+        spectra=_spectra_of_data(model, data, orders) if data else _spectra_of_examples(model, orders),
         synthesised=not (data or kept_windows(model)),
         fuzzy=describe_rules(facts["rules"], model.labels) if "rules" in facts else None,
         som=describe_map(facts["som"], model.labels) if "som" in facts else None,
@@ -100,9 +101,9 @@ def _shares(cost: Cost) -> list[float | None]:
     return [count / sum(counts) if any(counts) else None for count in counts]
 
 
-def _spectra_of_data(data: Inspection, orders: Orders | None) -> list[_Spectra]:
+def _spectra_of_data(model: Model, data: Inspection, orders: Orders | None) -> list[_Spectra]:
     return [
-        _spectra(one.label or "unlabelled", one.file, samples, one.sample_rate_hz, orders, one.rpm)
+        _spectra(model, one.label or "unlabelled", one.file, samples, one.sample_rate_hz, orders, one.rpm)
         for one, samples in data.excerpts
         if one.sample_rate_hz and len(samples) >= FEWEST_SAMPLES
     ]
@@ -120,16 +121,23 @@ def _spectra_of_examples(model: Model, orders: Orders | None) -> list[_Spectra]:
         rows = [(name, window, window.centi_rpm / 100) for name, window in named if name in model.labels]
     shown = {label: (window, rpm) for label, window, rpm in rows if model.window >= FEWEST_SAMPLES}
     return [
-        _spectra(label, f"one {window.origin} window", window.samples, model.sample_rate_hz, orders, rpm)
+        _spectra(
+            model, label, f"one {window.origin} window", window.samples, model.sample_rate_hz, orders, rpm
+        )
         for label, (window, rpm) in list(shown.items())[:_MOST_SPECTRA]
     ]
 
 
 def _spectra(
-    label: str, source: str, samples: NDArray[Any], rate: float, orders: Orders | None, rpm: float | None
+    model: Model,
+    label: str,
+    source: str,
+    samples: NDArray[Any],
+    rate: float,
+    orders: Orders | None,
+    rpm: float | None,
 ) -> _Spectra:
-    spectrum, envelope = (
-        picture(partial(draw, samples=samples, rate=rate, orders=orders, rpm=rpm))
-        for draw in (draw_spectrum, draw_envelope)
-    )
-    return _Spectra(label, source, rpm, spectrum, envelope)
+    own = detector_spectrum(model, samples, rate)
+    spectrum = picture(lambda axes: draw_spectrum(axes, samples, rate, orders, rpm))
+    envelope = picture(lambda axes: draw_envelope(axes, samples, rate, orders, rpm, own))
+    return _Spectra(label, source, rpm, spectrum, envelope, own is not None)

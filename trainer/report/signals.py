@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.analysis.plot_files import save_plot
 from ballpass.trainer.bearings import Orders
 from ballpass.trainer.recordings import Inspection
 from ballpass.trainer.recordings.names import tidy
+from ballpass.trainer.report.envelopes import EnvelopeSpectrum, whitened_spectrum
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +44,6 @@ def spectrum(samples: NDArray[Any], rate: float, resolution_hz: float) -> tuple[
     return fft.rfftfreq(length, 1 / rate), np.sqrt(np.mean(lines**2, axis=0)) * 2 / window.sum()
 
 
-def envelope(samples: NDArray[Any]) -> Floats:
-    """Of the whitened signal, over its mean. Whitening spares the choice of a resonance to listen to."""
-    lines = fft.rfft(samples - samples.mean(dtype=np.float64))
-    level = np.sqrt(np.abs(uniform_filter1d(np.abs(lines) ** 2, max(3, len(lines) // 32))))
-    magnitude = np.abs(fft.ifft(lines / (level + level.max() / 100 + 1e-30), len(samples)))
-    return magnitude / (magnitude.mean() or 1)
-
-
 def draw_waveform(axes: Axes, samples: NDArray[Any], rate: float, unit: str | None) -> None:
     shown = samples[: max(2048, round(rate * _WAVEFORM_SECONDS))]
     _draw_line(axes, np.arange(len(shown)) / rate, shown)
@@ -71,16 +63,24 @@ def draw_spectrum(
 
 
 def draw_envelope(
-    axes: Axes, samples: NDArray[Any], rate: float, orders: Orders | None, rpm: float | None
+    axes: Axes,
+    samples: NDArray[Any],
+    rate: float,
+    orders: Orders | None,
+    rpm: float | None,
+    own: EnvelopeSpectrum | None = None,
 ) -> None:
+    """`own` is a detector's spectrum of these samples."""
     highest = (_HARMONICS + 0.3) * max(orders.inner, orders.ball) * rpm / 60 if orders and rpm else 600
-    highest = min(highest, rate / 2)
-    hertz, depth = spectrum(envelope(samples), rate, highest / 600)
-    shown = max(2, np.count_nonzero(hertz <= highest))
-    _draw_line(axes, hertz[:shown], depth[:shown])
-    axes.set(
-        xlabel="frequency (Hz)", ylabel="modulation depth", ylim=(0, 1.35 * max(depth[:shown].max(), 0.1))
-    )
+    top = 20.0
+    if found := own or whitened_spectrum(samples, rate, highest):
+        shown = max(2, np.count_nonzero(found.hertz <= highest))
+        _draw_line(axes, found.hertz[:shown], found.decibels[:shown])
+        top = max(top, found.decibels[:shown].max())
+    else:
+        axes.set_xlim(0, highest)
+        axes.text(0.5, 0.4, "too few samples", transform=axes.transAxes, ha="center")
+    axes.set(xlabel="frequency (Hz)", ylabel="dB above the median", ylim=(-5, 1.4 * top))
     if _mark_faults(axes, orders, rpm, _HARMONICS):
         axes.legend(
             ncols=4,
@@ -107,7 +107,7 @@ def _mark_faults(axes: Axes, orders: Orders | None, rpm: float | None, harmonics
 def _draw_line(axes: Axes, x: NDArray[Any], y: NDArray[Any]) -> None:
     axes.set_xlim(x[0], x[-1])
     if len(y) > 2 * _MOST_POINTS:
-        # The lowest and highest of each stretch, so that no impact or line is lost.
+        # The lowest and highest of each span, so that no impact or line is lost.
         starts = np.arange(0, len(y), len(y) // _MOST_POINTS)
         x, y = (
             np.repeat(x[starts], 2),
