@@ -60,6 +60,7 @@ def emulated_board(project: Project, connection: Connection) -> Board:
 def connect(project: Project, connection: Connection, variant: Variant | None = None) -> Iterator[Harness]:
     """For an emulator it first brings the firmware up to date with the sources."""
     model = project.model
+    project.refuse_foreign_model()
     with ExitStack() as stack:
         url, shared, patience = connection.port, None, DEFAULT_PATIENCE
         image = flashed_harness(project)
@@ -75,7 +76,9 @@ def connect(project: Project, connection: Connection, variant: Variant | None = 
             else:
                 url, patience = stack.enter_context(renode.run_renode(board, image)).url, renode.PATIENCE
         port = stack.enter_context(FramePort(url, connection.baud))
-        harness = Harness(Link(port, connection.timeout or patience, image), model, shared)
+        harness = Harness(
+            Link(port, connection.timeout or patience, image), model, shared, project.record.protocol
+        )
         harness.greet()
         harness.link.retries = 0  # greetings that met a board still booting are no fault of the line
         yield harness

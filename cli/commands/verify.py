@@ -26,7 +26,7 @@ def run(
     data: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DATA]", help="A data set or a recording. [default: the model's own examples]"
+            metavar="[DATA]", help="A data set or a recording, to check on beside the built-in windows."
         ),
     ] = None,
     port: PortOption = "qemu",
@@ -64,26 +64,40 @@ def run(
     if json:
         print_json(_report(result))
     else:
+        _print(result)
+    if not result.passed:
+        raise CheckError(f"{folder}: the firmware is not equal to the reference. {result.explain()}")
+
+
+def _print(result: "Verification") -> None:
+    if result.windows:
         print(
-            f"{len(result.mismatches)} mismatches in {result.windows:,} windows "
-            f"({result.real_windows:,} real, {result.hard_windows} hard) on {port}; "
+            f"{len(result.mismatches)} mismatches in {result.windows:,} windows ({result.recorded_windows:,} "
+            f"recorded, {result.windows - result.recorded_windows:,} synthetic) on {result.port}; "
             f"{result.serial_windows:,} crossed the serial link"
             + (f"; requests repeated: {result.retries}" if result.retries else "")
         )
-    if not result.passed:
-        raise CheckError(f"{folder}: the firmware is not equal to the reference. {result.explain()}")
+    if monitor := result.monitor:
+        verdict = "differs after" if monitor.mismatch else "is equal in"
+        print(f"The monitor {verdict} {monitor.calls:,} calls and {monitor.reports:,} reports")
 
 
 def _report(result: "Verification") -> dict[str, Any]:
     first = result.mismatches[0] if result.mismatches else None
     return {
+        "passed": result.passed,
         "windows": result.windows,
         "mismatches": len(result.mismatches),
-        "real_windows": result.real_windows,
-        "hard_windows": result.hard_windows,
+        "real_windows": result.recorded_windows,
+        "hard_windows": result.windows - result.recorded_windows,
         "serial_windows": result.serial_windows,
         "self_test_passed": result.self_test_passed,
         "changed_tables": result.changed_tables,
+        "violations": result.violations,
+        "monitor": result.monitor and asdict(result.monitor),
+        "unreached": result.unreached,
+        "unchecked": result.unchecked,
+        "changed_files": result.changed_files,
         "port": result.port,
         "retries": result.retries,
         "first_mismatch": first

@@ -12,17 +12,22 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import model_bytes, model_id
 from ballpass.codegen.library.emitter import Library, answer_identifiers
 from ballpass.codegen.monitor.emit import MonitorFiles
+from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.project.board_files import board_files, copy_of
 from ballpass.codegen.project.exports import export_files, library_folder
 from ballpass.codegen.project.folder import MODEL
 from ballpass.codegen.project.hardware import Hardware
 from ballpass.codegen.project.options import GenerateOptions
 from ballpass.codegen.rendering import render
+from ballpass.codegen.vectors.constants import public_constants
 from ballpass.codegen.vectors.golden import first_diagnosed, golden_bytes
+from ballpass.codegen.vectors.monitor_scenes import monitor_script
 from ballpass.codegen.vectors.windows import Window, built_in_windows, usual_speed
 
 _SELF_TEST_BLOCK = 1021  # a prime, so that its repeats do not line up with a decimator or an FFT
 _BUDGET_HZ = 64_000_000
+_BYTES_A_FRAME_SAMPLE = 6  # the velocity meter keeps a frame and a half of int32
+_MONITOR_HARNESS_BYTES = 6144
 
 
 @dataclass(frozen=True)
@@ -32,27 +37,48 @@ class Contents:
     options: GenerateOptions
     hardware: Hardware
     monitor: MonitorFiles
+    plan: MonitorPlan | None
 
-    def files(self) -> dict[str, bytes]:
+    @cached_property
+    def library_files(self) -> dict[str, bytes]:
         name = self.options.name
-        library = {
+        return {
             **self.library.files,
             **self.monitor.library,
             f"{name}_self_test.h": self._render("self_test.h"),
             f"{name}_self_test.c": self._render("self_test.c", golden=self._self_test_vector()),
         }
+
+    def files(self) -> dict[str, bytes]:
+        name, model, plan = self.options.name, self.model, self.plan
+        constants = public_constants(name, model, self.library.plan.streams, plan)
+        harness_bytes = 2 * model.window + self._ram_bytes + (_MONITOR_HARNESS_BYTES if plan else 0)
         return {
-            **export_files(self.options.format, library, self._context),
+            **export_files(self.options.format, self.library_files, self._context),
             **self.monitor.application,
             MODEL: model_bytes(self.model),
             "Makefile": self._render("Makefile"),
             "README.md": self._render("README.md"),
-            "golden.json": golden_bytes(self.model, built_in_windows(self.model)),
+            "golden.json": golden_bytes(model, self._windows, plan and monitor_script(plan, self._windows)),
             f"test_{name}.py": self._render("test.py", budgets=self._budgets()),
-            "harness/ballpass_model.h": self._render("ballpass_model.h"),
+            "harness/ballpass_model.h": self._render("ballpass_model.h", constants=constants),
             **copy_of(FIRMWARE / "harness", "harness"),
-            **board_files(self.hardware, 2 * self.model.window + self.library.workspace_bytes),
+            **board_files(self.hardware, harness_bytes),
         }
+
+    @cached_property
+    def _windows(self) -> list[Window]:
+        return built_in_windows(self.model)
+
+    @property
+    def _ram_bytes(self) -> int:
+        """Only the compiler knows a monitor's size, so for one this is a bound."""
+        if not self.plan:
+            return self.library.workspace_bytes
+        held = 0 if self.library.plan.streams else 2 * self.model.window
+        return (
+            self.library.workspace_bytes + held + _BYTES_A_FRAME_SAMPLE * self.plan.design.meter.length + 1024
+        )
 
     def _render(self, template: str, **context: Any) -> bytes:
         return render(f"project/{template}.j2", **self._context, **context).encode()
@@ -94,7 +120,7 @@ class Contents:
         stored = min(model.window, _SELF_TEST_BLOCK) if self.library.plan.streams else model.window
         candidates = [
             Window(window.name, np.resize(window.samples[:stored], model.window), window.centi_rpm)
-            for window in built_in_windows(model)
+            for window in self._windows
         ]
         vector = first_diagnosed(model, candidates)
         status, answer, *rest = vector.expected
@@ -112,5 +138,6 @@ class Contents:
         return {
             "work": round(_BUDGET_HZ * max(1, self.model.window / self.model.sample_rate_hz)),
             "flash_bytes": board.flash.size,
+            "ram_bytes": self._ram_bytes,
             "stack_bytes": board.stack_bytes // 2,
         }

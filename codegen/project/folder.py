@@ -2,21 +2,27 @@
 
 import hashlib
 import json
+import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
+from ballpass.codegen import older_formats
 from ballpass.codegen.chips.boards import Board, find_board, read_boards
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import load_model
+from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions
+from ballpass.codegen.monitor.planning import MonitorPlan, plan_monitor
 from ballpass.codegen.targets import FloatAbi, Target, find_target
 
 RECORD, MODEL = "ballpass.json", "model.onnx"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+PROTOCOL_VERSION = 2  # of the harness that is generated today
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,10 @@ class Record:
     workspace_bytes: int
     steps: Mapping[str, int]  # each step of the library, in order, to the workspace bytes that it touches
     tables: Mapping[str, str]  # each table of constants to the SHA-256 of its bytes
+    model_sha256: str | None
+    streams: bool
+    monitor: MonitorOptions | None
+    protocol: int = PROTOCOL_VERSION
     files: Mapping[str, str] = field(default_factory=dict)  # each path to the SHA-256 of what was written
 
 
@@ -46,6 +56,28 @@ class Project:
     @cached_property
     def model(self) -> Model:
         return load_model(self.folder / MODEL)
+
+    @cached_property
+    def monitor(self) -> MonitorPlan | None:
+        logging.disable(logging.INFO)  # its advice was given when it was generated
+        try:
+            return self.record.monitor and plan_monitor(self.model, self.record.monitor)
+        finally:
+            logging.disable(logging.NOTSET)
+
+    def changed_files(self) -> tuple[str, ...]:
+        """Those that are gone, or not as they were generated."""
+        return tuple(
+            name for name, written in self.record.files.items() if _digest_of(self.folder / name) != written
+        )
+
+    def refuse_foreign_model(self) -> None:
+        """Or another model's C would pass, if its model.onnx came with it."""
+        if self.record.model_sha256 not in (None, digest((self.folder / MODEL).read_bytes())):
+            raise InputError(
+                f"{self.folder / MODEL}: this is another model than the folder was generated from. "
+                "Restore it, or generate this model into a new folder."
+            )
 
     @cached_property
     def boards(self) -> list[Board]:
@@ -70,10 +102,10 @@ def open_project(project: ProjectLike) -> Project:
 
 def _read_record(path: Path) -> Record:
     try:
-        facts = json.loads(path.read_bytes())
+        facts = older_formats.current_record(json.loads(path.read_bytes()))
         if facts.pop("version") != FORMAT_VERSION:
             raise InputError(f"{path}: written by another version of ballpass. Generate into a new folder.")
-        record = Record(**facts)
+        record = Record(**{**facts, "monitor": facts["monitor"] and _monitor_options(facts["monitor"])})
         # Read as Windows would, which knows both kinds of slash.
         paths = [PureWindowsPath(name) for name in record.files.keys()]  # noqa: SIM118
         if any(name.anchor or ".." in name.parts for name in paths) or not record.name.isidentifier():
@@ -81,6 +113,10 @@ def _read_record(path: Path) -> Record:
     except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: damaged, or not from ballpass. Generate into a new folder.") from error
     return record
+
+
+def _monitor_options(stored: dict[str, Any]) -> MonitorOptions:
+    return MonitorOptions(**{**stored, "alarms": AlarmOptions(**stored["alarms"])})
 
 
 def digest(content: bytes) -> str:

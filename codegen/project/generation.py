@@ -15,10 +15,11 @@ from ballpass.codegen.monitor.emit import MonitorFiles, emit_monitor
 from ballpass.codegen.monitor.planning import MonitorPlan, plan_monitor
 from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.contents import Contents
-from ballpass.codegen.project.folder import Project, Record, digest, write_project
+from ballpass.codegen.project.folder import MODEL, Project, Record, digest, write_project
 from ballpass.codegen.project.hardware import choose_hardware
 from ballpass.codegen.project.images import read_sizes
 from ballpass.codegen.project.options import GenerateOptions
+from ballpass.codegen.project.tables import table_digests
 
 _log = logging.getLogger(__name__)
 
@@ -41,9 +42,10 @@ def generate(
     )
     model = model if isinstance(model, Model) else load_model(model)
     plan = plan_monitor(model, options.monitor) if options.monitor else None
-    monitor = emit_monitor(plan, options.name) if plan else MonitorFiles({}, (), (), {})
     library = emit_library(model, library_options)
-    files = Contents(model, library, options, hardware, monitor).files()
+    monitor = emit_monitor(plan, library_options, library) if plan else MonitorFiles({}, (), (), {})
+    contents = Contents(model, library, options, hardware, monitor, plan)
+    files = contents.files()
     record = Record(
         name=options.name,
         target=hardware.target.name,
@@ -54,11 +56,10 @@ def generate(
         format=options.format,
         workspace_bytes=library.workspace_bytes,
         steps=_workspace_of_steps(model, library.plan),
-        tables={
-            f"{options.name}_step_{step.name}_{key}": digest(values.tobytes())
-            for step in library.plan.steps
-            for key, values in step.kernel.constants.items()
-        },
+        tables=table_digests(contents.library_files),
+        model_sha256=digest(files[MODEL]),
+        streams=library.plan.streams,
+        monitor=options.monitor,
     )
     if hardware.device:
         _check_ram(model, library, hardware.device)

@@ -2,21 +2,26 @@
 
 import base64
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ballpass.codegen import older_formats
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import LINE_FIELDS, Status
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import model_id
+from ballpass.codegen.vectors.monitor_calls import Call, Operation
 from ballpass.codegen.vectors.windows import Window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BATCH_SAMPLES = 1 << 16
 
 
@@ -50,25 +55,72 @@ def first_diagnosed(model: Model, windows: Sequence[Window]) -> Vector:
     return next(diagnosed, None) or next(with_expected(model, windows))
 
 
-def golden_bytes(model: Model, windows: Iterable[Window]) -> bytes:
+def golden_bytes(model: Model, windows: Iterable[Window], calls: Sequence[Call] | None = None) -> bytes:
     vectors = [
         {
             "name": vector.window.name,
             "centi_rpm": vector.window.centi_rpm,
             "expected": vector.expected,
-            "samples": base64.b64encode(
-                zlib.compress(vector.window.samples.astype("<i2").tobytes())
-            ).decode(),
+            "samples": _packed(vector.window.samples.astype("<i2").tobytes()),
         }
         for vector in with_expected(model, windows)
     ]
     head = {"version": FORMAT_VERSION, "model_id": f"{model_id(model):08X}", "fields": result_fields(model)}
-    return (json.dumps({**head, "vectors": vectors}, indent=1) + "\n").encode()
+    text = json.dumps({**head, "vectors": vectors, "monitor": calls and _stored_calls(calls)}, indent=1)
+    # Each row of numbers goes on one line.
+    return (re.sub(r"\[\n[-\d,\s]+\]", lambda row: "".join(row[0].split()), text) + "\n").encode()
+
+
+def _stored_calls(calls: Sequence[Call]) -> dict[str, Any]:
+    places = {data: index for index, data in enumerate(dict.fromkeys(call.data for call in calls))}
+    scenes = [
+        {
+            "name": scene,
+            "calls": [
+                [call.operation, places[call.data], len(call.arguments), *call.arguments, *call.expected]
+                for call in group
+            ],
+        }
+        for scene, group in groupby(calls, lambda call: call.scene)
+    ]
+    return {"scenes": scenes, "data": [_packed(data) for data in places]}
 
 
 def read_golden(path: Path, model: Model) -> list[Vector]:
+    with _document(path, model) as document:
+        vectors = []
+        for entry in document["vectors"]:
+            samples = np.frombuffer(_unpacked(entry["samples"], model), "<i2").astype(np.int16)
+            expected = np.array(entry["expected"], np.int32).reshape(len(result_fields(model)))
+            window = Window(
+                str(entry["name"]), samples.reshape(model.window), int(np.uint32(entry["centi_rpm"]))
+            )
+            vectors.append(Vector(window, tuple(expected.tolist())))
+        if not vectors:
+            raise ValueError("there are none")
+        return vectors
+
+
+def read_golden_calls(path: Path, model: Model) -> list[Call]:
+    """The monitor's script, which is empty in the vectors of a project that has none."""
+    with _document(path, model) as document:
+        stored = document["monitor"] or {"scenes": [], "data": []}
+        data, calls = [_unpacked(text, model) for text in stored["data"]], []
+        for scene in stored["scenes"]:
+            for row in scene["calls"]:
+                operation, place, count, *words = np.array(row, np.uint32).tolist()
+                arguments, expected = tuple(words[:count]), tuple(words[count:])
+                call = Call(Operation(operation), arguments, data[place], expected, str(scene["name"]))
+                if len(call.field_names(model)) != len(expected):
+                    raise ValueError("a call of the monitor has too many words or too few")
+                calls.append(call)
+        return calls
+
+
+@contextmanager
+def _document(path: Path, model: Model) -> Iterator[dict[str, Any]]:
     try:
-        document = json.loads(path.read_bytes())
+        document = older_formats.current_golden(json.loads(path.read_bytes()))
         if document["version"] != FORMAT_VERSION:
             raise InputError(
                 f"{path}: golden format {document['version']} is unknown here. Upgrade ballpass."
@@ -79,17 +131,16 @@ def read_golden(path: Path, model: Model) -> list[Vector]:
                 f"{model_id(model):08X}. If the model was meant to change, save them again with "
                 "`ballpass verify --save-golden`."
             )
-        vectors = []
-        for entry in document["vectors"]:
-            raw = zlib.decompressobj().decompress(base64.b64decode(entry["samples"]), 2 * model.window + 2)
-            samples = np.frombuffer(raw, "<i2").astype(np.int16).reshape(model.window)
-            expected = np.array(entry["expected"], np.int32).reshape(len(result_fields(model)))
-            window = Window(str(entry["name"]), samples, int(np.uint32(entry["centi_rpm"])))
-            vectors.append(Vector(window, tuple(expected.tolist())))
-        if not vectors:
-            raise ValueError("there are none")
+        yield document
     except OSError as error:
         raise InputError(f"{path}: cannot read the vectors ({error.strerror}). Check the path.") from error
-    except (KeyError, TypeError, ValueError, OverflowError, zlib.error) as error:
+    except (LookupError, TypeError, ValueError, OverflowError, zlib.error) as error:
         raise InputError(f"{path}: the golden vectors are damaged ({error}). Restore the file.") from error
-    return vectors
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content)).decode()
+
+
+def _unpacked(text: str, model: Model) -> bytes:
+    return zlib.decompressobj().decompress(base64.b64decode(text), 2 * model.window + 4096)

@@ -1,31 +1,23 @@
 /* Every request may safely arrive twice, so the host recovers from any damage by asking again. */
 #include "ballpass_harness.h"
 
-#include <string.h>
-
 #include "ballpass_core.h"
-#include "ballpass_frame.h"
-#include "ballpass_model.h"
+#include "ballpass_harness_parts.h"
 
-#define PROTOCOL_VERSION 1u
+#define PROTOCOL_VERSION 2u
 #define LOAD_HEADER_BYTES 12u
 #define LOAD_SAMPLES ((BALLPASS_FRAME_BYTES - LOAD_HEADER_BYTES - 4u) / 2u)
 #define MOST_REPEATS 32u
+#define WAYS (UNDER_TEST_STREAMS + BALLPASS_HOLDS_WINDOW)
+#define LONGEST_ODD_BLOCK 67u
+#define WIDEST_STRIDE 3u
 
-enum { HELLO = 1, LOAD, RUN, SELF_TEST, STEPS, RESET, REPLY = 0x80, REJECTED = 0xFE, FAULT = 0xFF };
+enum {
+    HELLO = 1, LOAD, RUN, SELF_TEST, STEPS, RESET, LOAD_UNEVENLY, CONSTANTS, NAME, STREAMING, SPOILED_SELF_TESTS,
+    HOLD, MONITOR, REPLY = 0x80, REJECTED = 0xFE, FAULT = 0xFF
+};
 enum { FROM_FILE = 1, MISALIGNED = 2 };
-
-/* A model that streams is tested through start, push and finish; and through run too if there is room. */
-#if !UNDER_TEST_STREAMS || defined(BALLPASS_HOLD_WINDOW)
-#define HOLDS_WINDOW 1
-static union {
-    int16_t samples[UNDER_TEST_WINDOW + 1];
-    uint32_t alignment;
-} held;
-#else
-#define HOLDS_WINDOW 0
-#endif
-#define WAYS (UNDER_TEST_STREAMS + HOLDS_WINDOW)
+enum { OUTSIDE_WORKSPACE = 1, OUTSIDE_RESULT = 2, SAMPLES_CHANGED = 4, MISCOUNTED = 8 };
 
 typedef struct {
     uint32_t cycles;
@@ -33,15 +25,22 @@ typedef struct {
 } cost;
 
 static ballpass_receiver receiver;
-static under_test_workspace workspace;
+ballpass_memory ballpass_shared;
+static under_test_workspace *const workspace = &ballpass_shared.detector.fenced.workspace;
+static bool monitor_has_memory;
 
 static struct {
     uint32_t loaded;
     uint32_t crc;
     bool diagnosed;
     uint32_t centi_rpm;
+    uint32_t violations;
     uint32_t statuses[WAYS];
-    under_test_result results[WAYS];
+    struct {
+        ballpass_fence before;
+        under_test_result result;
+        ballpass_fence after;
+    } fenced[WAYS];
 } window;
 
 static struct {
@@ -107,23 +106,65 @@ void under_test_trace(uint32_t stage, uint32_t index, int32_t value)
 }
 #endif
 
-/* Stale contents would hide a read of unset workspace, or a field of the result that is never written. */
-static void prepare_call(under_test_result *result)
+static void drop_window(void)
 {
-    memset(&workspace, 0x5B, sizeof workspace);
-    memset(result, 0x5B, sizeof *result);
+    memset(&window, 0, sizeof window);
+    monitor_has_memory = false;
+}
+
+/* Stale contents would hide a read of unset workspace, or a field of the result that is never written. */
+static void prepare_call(size_t way)
+{
+    memset(&ballpass_shared.detector.fenced, BALLPASS_JUNK, sizeof ballpass_shared.detector.fenced);
+    memset(&window.fenced[way], BALLPASS_JUNK, sizeof window.fenced[way]);
     memset(&meter, 0, sizeof meter);
     core_start_cycle_counter();
 }
 
+static void require(bool kept, uint32_t violation)
+{
+    window.violations |= kept ? 0u : violation;
+}
+
+static void check_fences(size_t way)
+{
+    require(ballpass_is_intact(&ballpass_shared.detector.fenced.before), OUTSIDE_WORKSPACE);
+    require(ballpass_is_intact(&ballpass_shared.detector.fenced.after), OUTSIDE_WORKSPACE);
+    require(ballpass_is_intact(&window.fenced[way].before), OUTSIDE_RESULT);
+    require(ballpass_is_intact(&window.fenced[way].after), OUTSIDE_RESULT);
+}
+
+#if UNDER_TEST_STREAMS
+/* In blocks of every short length, stride and alignment, with junk between the samples. */
+static void push_unevenly(const int16_t *samples, uint32_t count)
+{
+    static int16_t spread[LONGEST_ODD_BLOCK * WIDEST_STRIDE + 1u];
+    for (uint32_t done = 0, choice = window.loaded + count; done < count;) {
+        choice = choice * 1664525u + 1013904223u;
+        const uint32_t wanted = (choice >> 8) % (LONGEST_ODD_BLOCK + 1u), stride = 1u + (choice >> 24) % WIDEST_STRIDE;
+        const uint32_t length = wanted < count - done ? wanted : count - done;
+        int16_t *const block = &spread[choice >> 31];
+        memset(spread, BALLPASS_JUNK, sizeof spread);
+        for (uint32_t index = 0; index < length; index++) {
+            block[index * stride] = samples[done + index];
+        }
+        require(under_test_push(workspace, block, length, stride) == length, MISCOUNTED);
+        for (uint32_t index = 0; index < length; index++) {
+            require(block[index * stride] == samples[done + index], SAMPLES_CHANGED);
+        }
+        done += length;
+    }
+}
+#endif
+
 /* Takes those of the samples that continue the window. Offset 0 begins a new one. */
-static void load(uint32_t offset, const int16_t *samples, uint32_t count)
+static void load(uint32_t offset, const int16_t *samples, uint32_t count, bool unevenly)
 {
     if (offset == 0) {
-        memset(&window, 0, sizeof window);
+        drop_window();
 #if UNDER_TEST_STREAMS
-        prepare_call(&window.results[0]);
-        METERED(under_test_start(&workspace));
+        prepare_call(0);
+        METERED(under_test_start(workspace));
 #endif
     }
     if (offset > window.loaded || count > UNDER_TEST_WINDOW - offset || offset + count <= window.loaded) {
@@ -132,17 +173,27 @@ static void load(uint32_t offset, const int16_t *samples, uint32_t count)
     const uint32_t repeated = window.loaded - offset;
     samples += repeated;
     count -= repeated;
-#if HOLDS_WINDOW
-    memcpy(&held.samples[window.loaded], samples, count * sizeof *samples);
+    const uint32_t crc = ballpass_crc32(window.crc, samples, count * sizeof *samples);
+#if BALLPASS_HOLDS_WINDOW
+    memcpy(&ballpass_shared.detector.held[window.loaded], samples, count * sizeof *samples);
 #endif
 #if UNDER_TEST_STREAMS
-    METERED(under_test_push(&workspace, samples, count, 1));
+    if (unevenly) {
+        push_unevenly(samples, count);
+    } else {
+        size_t taken;
+        METERED(taken = under_test_push(workspace, samples, count, 1));
+        require(taken == count, MISCOUNTED);
+        require(ballpass_crc32(window.crc, samples, count * sizeof *samples) == crc, SAMPLES_CHANGED);
+    }
+#else
+    (void)unevenly;
 #endif
-    window.crc = ballpass_crc32(window.crc, samples, count * sizeof *samples);
+    window.crc = crc;
     window.loaded += count;
 }
 
-static void load_from_file(void)
+static void load_from_file(bool unevenly)
 {
 #ifdef BALLPASS_SEMIHOSTING
     const uintptr_t file = CORE_OPEN_FILE("window.bin", CORE_TO_READ);
@@ -153,23 +204,28 @@ static void load_from_file(void)
         if (!core_transfer(CORE_READ, file, block, count * sizeof *block)) {
             break;
         }
-        load(offset, block, count);
+        load(offset, block, count, unevenly);
     }
     core_close_file(file);
+#else
+    (void)unevenly;
 #endif
 }
 
 static void diagnose(uint32_t centi_rpm, bool misaligned)
 {
 #if UNDER_TEST_STREAMS
-    METERED(window.statuses[0] = (uint32_t)under_test_finish(&workspace, centi_rpm, &window.results[0]));
+    METERED(window.statuses[0] = (uint32_t)under_test_finish(workspace, centi_rpm, &window.fenced[0].result));
+    check_fences(0);
 #endif
-#if HOLDS_WINDOW
-    int16_t *const samples = &held.samples[misaligned ? 1 : 0];
-    under_test_result *const result = &window.results[WAYS - 1];
-    memmove(samples, held.samples, UNDER_TEST_WINDOW * sizeof *samples);
-    prepare_call(result);
-    METERED(window.statuses[WAYS - 1] = (uint32_t)under_test_run(&workspace, samples, centi_rpm, result));
+#if BALLPASS_HOLDS_WINDOW
+    int16_t *const samples = &ballpass_shared.detector.held[misaligned ? 1 : 0];
+    under_test_result *const result = &window.fenced[WAYS - 1].result;
+    memmove(samples, ballpass_shared.detector.held, UNDER_TEST_WINDOW * sizeof *samples);
+    prepare_call(WAYS - 1);
+    METERED(window.statuses[WAYS - 1] = (uint32_t)under_test_run(workspace, samples, centi_rpm, result));
+    check_fences(WAYS - 1);
+    require(ballpass_crc32(0, samples, UNDER_TEST_WINDOW * sizeof *samples) == window.crc, SAMPLES_CHANGED);
 #else
     (void)misaligned;
 #endif
@@ -183,7 +239,7 @@ static bool run(uint32_t centi_rpm, uint32_t crc, uint32_t options)
     trace_file = CORE_OPEN_FILE("trace.bin", CORE_TO_WRITE);
 #endif
     if (options & FROM_FILE) {
-        load_from_file();
+        load_from_file((options & MISALIGNED) != 0);
     }
     const bool intact = window.loaded == UNDER_TEST_WINDOW && window.crc == crc;
     if (intact && !window.diagnosed) {
@@ -206,19 +262,38 @@ static void begin_reply(uint32_t header, uint32_t kind)
 static void send_identity(void)
 {
     ballpass_frame_add_word(PROTOCOL_VERSION);
-    ballpass_frame_add_word(under_test_id());
+    ballpass_frame_add_word(UNDER_TEST_MODEL_ID);
     ballpass_frame_add_word(LOAD_SAMPLES);
 }
 
 static void send_results(void)
 {
-    ballpass_frame_add_word(under_test_id());
+    ballpass_frame_add_word(UNDER_TEST_MODEL_ID);
     ballpass_frame_add(&meter.total, sizeof meter.total);
     ballpass_frame_add_word(WAYS);
     for (size_t way = 0; way < WAYS; way++) {
         ballpass_frame_add_word(window.statuses[way]);
-        under_test_send_result(&window.results[way]);
+        ballpass_frame_add(&window.fenced[way].result, sizeof window.fenced[way].result);
     }
+    ballpass_frame_add_word(window.violations);
+}
+
+/* Gives the number of samples that are now held. */
+static uint32_t take_block(uint32_t kind, uint32_t offset, uint32_t repeats, uint32_t count)
+{
+    const int16_t *const samples = &receiver.payload.samples[LOAD_HEADER_BYTES / 2u];
+    uint32_t held = 0;
+    for (uint32_t repeat = 0; repeat < repeats; repeat++, offset += count) {
+        if (kind != HOLD) {
+            load(offset, samples, count, kind == LOAD_UNEVENLY);
+            held = window.loaded;
+        } else if (monitor_has_memory) {
+#if UNDER_TEST_MONITOR
+            held = ballpass_hold_signal(offset, samples, count);
+#endif
+        }
+    }
+    return held;
 }
 
 static void answer(size_t length)
@@ -233,13 +308,11 @@ static void answer(size_t length)
     if (kind == HELLO) {
         begin_reply(header, REPLY | kind);
         send_identity();
-    } else if (kind == LOAD && length > LOAD_HEADER_BYTES + 1u && words[2] <= MOST_REPEATS) {
-        const uint32_t count = (uint32_t)(length - LOAD_HEADER_BYTES) / 2u;
-        for (uint32_t repeat = 0; repeat < words[2]; repeat++) {
-            load(words[1] + repeat * count, &receiver.payload.samples[LOAD_HEADER_BYTES / 2u], count);
-        }
+    } else if ((kind == LOAD || kind == LOAD_UNEVENLY || kind == HOLD) && length > LOAD_HEADER_BYTES + 1u &&
+               words[2] <= MOST_REPEATS) {
+        const uint32_t held = take_block(kind, words[1], words[2], (uint32_t)(length - LOAD_HEADER_BYTES) / 2u);
         begin_reply(header, REPLY | kind);
-        ballpass_frame_add_word(window.loaded);
+        ballpass_frame_add_word(held);
     } else if (kind == RUN && length == 16u && run(words[1], words[2], words[3])) {
         begin_reply(header, REPLY | kind);
         send_results();
@@ -251,6 +324,24 @@ static void answer(size_t length)
         begin_reply(header, REPLY | kind);
 #ifdef UNDER_TEST_PROFILED
         ballpass_frame_add(meter.steps, sizeof meter.steps);
+#endif
+    } else if (kind == CONSTANTS) {
+        begin_reply(header, REPLY | kind);
+        ballpass_send_constants();
+    } else if (kind == NAME && length == 12u) {
+        begin_reply(header, REPLY | kind);
+        ballpass_send_name(words[1], words[2]);
+    } else if (kind == STREAMING || kind == SPOILED_SELF_TESTS) {
+        drop_window();
+        prepare_call(0);
+        begin_reply(header, REPLY | kind);
+        (kind == STREAMING ? ballpass_send_streaming : ballpass_send_spoiled_self_tests)(workspace);
+#if UNDER_TEST_MONITOR
+    } else if (kind == MONITOR && length >= 8u) {
+        memset(&window, 0, sizeof window);
+        monitor_has_memory = ballpass_call_monitor(&words[1], length / 4u - 1u, monitor_has_memory);
+        begin_reply(header, monitor_has_memory ? REPLY | kind : REJECTED);
+        ballpass_frame_add(ballpass_shared.monitor.output, monitor_has_memory ? ballpass_shared.monitor.output_length : 0u);
 #endif
     } else if (kind == RESET) {
         core_reset();
@@ -282,8 +373,9 @@ void ballpass_harness_poll(void)
 
 bool ballpass_harness_self_test(void)
 {
-    memset(&window, 0, sizeof window); /* the test takes the workspace from any window in progress */
-    return under_test_self_test(&workspace);
+    drop_window(); /* the test takes the workspace from any window in progress */
+    /* With other sizes it could crash the board before the host has asked what they are. */
+    return UNDER_TEST_SIZES_ARE_AS_GENERATED && under_test_self_test(workspace);
 }
 
 void ballpass_harness_fault(uint32_t pc, uint32_t lr)

@@ -1,22 +1,37 @@
 """The host's side of the test harness: windows in, results out."""
 
+import re
 import struct
 import zlib
 from dataclasses import dataclass
+from enum import IntEnum, IntFlag
 from functools import partial
 from pathlib import Path
 
+from ballpass.codegen import older_formats
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import model_id
+from ballpass.codegen.project.folder import PROTOCOL_VERSION
 from ballpass.codegen.vectors.golden import result_fields
 from ballpass.codegen.vectors.windows import Window
 from ballpass.hil_tests.link.requests import Kind, Link, Reply
 
-PROTOCOL_VERSION = 1
 _FROM_FILE, _MISALIGNED = 1, 2
 _SMALLEST_BLOCK, _FIRST_BLOCK = 8, 32
-_MOST_REPEATS, _MOST_RESTARTS = 32, 10
+_MOST_REPEATS, MOST_RESTARTS = 32, 10
+
+
+class Table(IntEnum):
+    ANSWERS = 0
+    LINES = 1
+
+
+class Violation(IntFlag):
+    OUTSIDE_WORKSPACE = 1
+    OUTSIDE_RESULT = 2
+    SAMPLES_CHANGED = 4
+    MISCOUNTED = 8
 
 
 @dataclass(frozen=True)
@@ -30,27 +45,24 @@ class Outcome:
     # One result, or two: through start, push and finish, and then through run.
     results: tuple[tuple[int, ...], ...]
     cost: Cost
-
-
-def _overwrite(path: Path, content: bytes) -> None:
-    """Without truncating, which some file systems answer with a slow flush."""
-    with path.open("r+b" if path.exists() else "wb") as file:
-        file.write(content)
+    violations: Violation
 
 
 class Harness:
-    def __init__(self, link: Link, model: Model, shared_folder: Path | None = None) -> None:
+    def __init__(
+        self, link: Link, model: Model, shared_folder: Path | None = None, protocol: int = PROTOCOL_VERSION
+    ) -> None:
         """`shared_folder` is where an emulator's semihosting finds files."""
-        self.link, self.shared_folder = link, shared_folder
+        self.link, self.shared_folder, self.protocol = link, shared_folder, protocol
         self._model_id, self._fields = model_id(model), len(result_fields(model))
         self._largest_block = self._block = _FIRST_BLOCK
 
     def greet(self) -> None:
         body = self._ask(Kind.HELLO)
-        if body[:4] != struct.pack("<I", PROTOCOL_VERSION):
+        if body[:4] != struct.pack("<I", self.protocol):
             raise InputError(
-                f"{self.link.port.url}: the firmware is from another version of ballpass. "
-                "Generate, build and flash it again."
+                f"{self.link.port.url}: the firmware is from another version of ballpass than the project. "
+                "Build and flash it again."
             )
         _, identity, largest_block = self._words(body, 3)
         self._check_identity(identity)
@@ -65,6 +77,40 @@ class Harness:
         words = self._words(body, len(body) // 8 * 2)
         return [Cost(*pair) for pair in zip(words[::2], words[1::2], strict=True)]
 
+    def constants(self) -> tuple[int, dict[str, float]]:
+        """What `<name>_model_id` gives, and each public constant by name."""
+        body = self._ask(Kind.CONSTANTS)
+        entries = re.findall(rb"(?s)(\w+)\0(.{8})", body[4:])
+        return self._words(body[:4], 1)[0], {
+            name.decode(): struct.unpack("<d", raw)[0] for name, raw in entries
+        }
+
+    def name(self, table: Table, index: int) -> bytes | None:
+        """None for a null pointer."""
+        body = self.link.request(Kind.NAME, struct.pack("<2I", table, index)).body
+        return body[:-1] if body else None
+
+    def streaming(self, count: int) -> tuple[int, ...]:
+        return self._words(self._ask(Kind.STREAMING), count)
+
+    def spoiled_self_tests(self, count: int) -> tuple[int, ...]:
+        """Whether it passes with the true result, and then with each word of it wrong."""
+        return self._words(self._ask(Kind.SPOILED_SELF_TESTS), count)
+
+    def call_monitor(self, calls: bytes) -> bytes | None:
+        return self.link.request(Kind.MONITOR, calls).body
+
+    def hold(self, raw: bytes) -> bool:
+        return self._load(Kind.HOLD, raw)
+
+    def share(self, raw: bytes) -> bool:
+        """Leaves samples where the firmware can read them by semihosting, if there is such a place."""
+        if self.shared_folder:
+            path = self.shared_folder / "window.bin"
+            with path.open("r+b" if path.exists() else "wb") as file:  # truncating can cause a slow flush
+                file.write(raw)
+        return bool(self.shared_folder)
+
     def reset(self) -> None:
         self.link.send(Kind.RESET)
         self.greet()
@@ -72,29 +118,28 @@ class Harness:
     def diagnose(self, window: Window, *, serial: bool = True, misaligned: bool = False) -> Outcome:
         """The board runs only a window whose checksum is right, so the link cannot cause a mismatch."""
         raw = window.samples.astype("<i2").tobytes()
-        shared = None if serial else self.shared_folder
+        shared = not serial and self.share(raw)
         options = (_FROM_FILE if shared else 0) | (_MISALIGNED if misaligned else 0)
         run = struct.pack("<3I", window.centi_rpm, zlib.crc32(raw), options)
-        for _ in range(_MOST_RESTARTS):
-            if shared:
-                _overwrite(shared / "window.bin", raw)
-            elif not self._load(raw):
+        unevenly = misaligned and not older_formats.only_diagnoses(self.protocol)
+        for _ in range(MOST_RESTARTS):
+            if not shared and not self._load(Kind.LOAD_UNEVENLY if unevenly else Kind.LOAD, raw):
                 continue
             # A repeated request would read the file and diagnose it again; and an emulator loses nothing.
             reply = self.link.request(Kind.RUN, run, resend=not shared)
             if reply.body is not None:
-                return self._outcome(reply.body)
+                return self._outcome(older_formats.current_run_reply(self.protocol, reply.body))
             self.greet()
         raise ToolError(
-            f"{self.link.port.url}: the board lost the window {_MOST_RESTARTS} times, so it seems to keep "
+            f"{self.link.port.url}: the board lost the window {MOST_RESTARTS} times, so it seems to keep "
             "resetting. Check its supply and its watchdog."
         )
 
-    def _load(self, raw: bytes) -> bool:
+    def _load(self, kind: Kind, raw: bytes) -> bool:
         """False if the board lost the window, as it does in a reset."""
         loaded = 0
         while 2 * loaded < len(raw):
-            reply = self.link.request(Kind.LOAD, partial(self._next_block, raw, loaded))
+            reply = self.link.request(kind, partial(self._next_block, raw, loaded))
             self._fit_block_to_line(reply)
             (now_loaded,) = self._words(reply.body or b"", 1)
             if now_loaded <= loaded:
@@ -120,9 +165,10 @@ class Harness:
     def _outcome(self, body: bytes) -> Outcome:
         identity, cycles, stack_bytes, ways = self._words(body[:16], 4)
         self._check_identity(identity)
-        if ways not in (1, 2) or len(body) != 16 + 4 * ways * self._fields:
+        if ways not in (1, 2) or len(body) != 20 + 4 * ways * self._fields:
             raise self._nonsense()
-        return Outcome(tuple(struct.iter_unpack(f"<{self._fields}i", body[16:])), Cost(cycles, stack_bytes))
+        results = tuple(struct.iter_unpack(f"<{self._fields}i", body[16:-4]))
+        return Outcome(results, Cost(cycles, stack_bytes), Violation(body[-4] & 15))
 
     def _check_identity(self, identity: int) -> None:
         if identity != self._model_id:

@@ -10,7 +10,7 @@ from ballpass.codegen.errors import InputError, ToolError
 from ballpass.hil_tests.link.frames import FrameDecoder, encode_frame
 
 DEFAULT_BAUD = 115_200
-_POLL_SECONDS = 0.01
+_POLL_SECONDS = 0.001
 _WRITE_SECONDS = 1.5
 
 
@@ -22,7 +22,7 @@ class FramePort:
         self.bytes_received = 0
         self._decoder = FrameDecoder()
         try:
-            self._serial = serial.serial_for_url(url, baud, timeout=_POLL_SECONDS, do_not_open=True)
+            self._serial = serial.serial_for_url(url, baud, timeout=0, do_not_open=True)
             if not url.lower().startswith("rfc2217:"):  # which has no write timeout
                 self._serial.write_timeout = _WRITE_SECONDS
             self._serial.open()
@@ -51,10 +51,12 @@ class FramePort:
         """The payloads that have arrived. It waits only a moment."""
         try:
             self._reopen()
-            data = self._serial.read(self._serial.in_waiting or 1)
+            data = self._serial.read(4096)
         except OSError:
             self._drop()
             return []
+        if not data:
+            time.sleep(_POLL_SECONDS)
         self.bytes_received += len(data)
         return self._decoder.feed(data)
 

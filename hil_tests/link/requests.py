@@ -25,6 +25,13 @@ class Kind(IntEnum):
     SELF_TEST = 4
     STEPS = 5
     RESET = 6
+    LOAD_UNEVENLY = 7
+    CONSTANTS = 8
+    NAME = 9
+    STREAMING = 10
+    SPOILED_SELF_TESTS = 11
+    HOLD = 12
+    MONITOR = 13
     REJECTED = 0xFE
     FAULT = 0xFF
 

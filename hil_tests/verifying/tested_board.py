@@ -1,9 +1,10 @@
 """The `board` fixture. A wrong result is an AssertionError; a link fault, a ToolError."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -12,13 +13,19 @@ from numpy.typing import ArrayLike
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import LINE_FIELDS, Status
 from ballpass.codegen.graph.model import Model
+from ballpass.codegen.monitor.planning import MonitorPlan
+from ballpass.codegen.monitor.report import Report
 from ballpass.codegen.project.folder import Project
-from ballpass.codegen.vectors.golden import read_golden
+from ballpass.codegen.vectors.golden import read_golden, read_golden_calls
+from ballpass.codegen.vectors.monitor_calls import Call
+from ballpass.codegen.vectors.monitor_script import reports_of
 from ballpass.codegen.vectors.windows import Window
 from ballpass.hil_tests.costs.benchmark import Bench, bench, bench_through
 from ballpass.hil_tests.link.harness import Harness
 from ballpass.hil_tests.plugin import COSTS
 from ballpass.hil_tests.session import Connection
+from ballpass.hil_tests.verifying.histories import history_script
+from ballpass.hil_tests.verifying.monitoring import compare_monitor
 from ballpass.hil_tests.verifying.verification import check_window, compare, describe, verify_through
 
 
@@ -69,12 +76,52 @@ class TestedBoard:
         self.properties += [("windows", comparison.windows), ("mismatches", len(comparison.mismatches))]
         if comparison.mismatches:
             raise AssertionError(f"{path}: {describe(comparison.mismatches, comparison.windows)}")
+        if comparison.violations:
+            raise AssertionError(f"{path}: {comparison.violations[0]}")
+        if calls := read_golden_calls(Path(path), self.model):
+            self._assert_calls(calls, f"{path}: ")
+
+    def replay(
+        self, history: Iterable[Any], centi_rpm: int | None = None, *, pauses: bool = False, **settings: int
+    ) -> list[Report]:
+        """The reports of a monitor that starts afresh and is given `history`. They must equal the reference's.
+
+        Each item is a row of the sensor's counts, a pair of such a row and its `centi_rpm`, a Window or a
+        Recording. Sampling pauses after a Recording, and with `pauses` after every item. `settings` replace
+        members of `<name>_monitor_defaults`.
+        """
+        __tracebackhide__ = True
+        calls = history_script(self.monitor, history, centi_rpm, pauses, settings)
+        self._assert_calls(calls)
+        return reports_of(calls, self.monitor)  # which are now known to be the firmware's, word for word
+
+    def readable(self, report: Report) -> dict[str, Any]:
+        """In names and physical units, as `ballpass monitor --json` prints it."""
+        return self.monitor.description.readable(report)
+
+    @property
+    def monitor(self) -> MonitorPlan:
+        if not self.project.monitor:
+            raise InputError(
+                f"{self.project.folder}: its test firmware has no monitor. Generate it again, with --sensor."
+            )
+        return self.project.monitor
+
+    def _assert_calls(self, calls: Sequence[Call], heading: str = "") -> None:
+        __tracebackhide__ = True
+        comparison = compare_monitor(self.harness, self.monitor.design.model, calls)
+        self.properties.append(("monitor_reports", comparison.reports))
+        if comparison.mismatch:
+            raise AssertionError(f"{heading}{comparison.mismatch}")
 
     def assert_equal_to_reference(self, windows: Sequence[Window] | None = None) -> None:
         """As `ballpass verify` does."""
         __tracebackhide__ = True
         result = verify_through(self.harness, self.project, self.connection.port, windows)
         self.properties += [("windows", result.windows), ("mismatches", len(result.mismatches))]
+        self.properties += [
+            (key, "; ".join(parts)) for key in ("unreached", "unchecked") if (parts := getattr(result, key))
+        ]
         if not result.passed:
             raise AssertionError(result.explain())
 

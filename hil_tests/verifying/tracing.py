@@ -1,12 +1,15 @@
 """Finding the first stage at which the C and the reference part."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ballpass.codegen.chips.boards import qemu_board
 from ballpass.codegen.errors import BallpassError
+from ballpass.codegen.graph.graph import Graph
+from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.project.folder import Project
 from ballpass.codegen.vectors.windows import Window
 from ballpass.hil_tests.session import Connection, connect
@@ -17,6 +20,7 @@ _TRACE_SECONDS = 120
 
 @dataclass(frozen=True)
 class StageDifference:
+    window: str
     stage: str
     index: int  # row-major
     expected: int
@@ -25,22 +29,27 @@ class StageDifference:
     def __str__(self) -> str:
         return (
             f"The first stage that differs is {self.stage}, at index {self.index}: "
-            f"the C has {self.actual} and the reference {self.expected}."
+            f"the C has {self.actual} and the reference {self.expected}, in the window {self.window}."
         )
 
 
-def first_difference(project: Project, window: Window) -> StageDifference | None:
-    """Builds the sources with tracing and runs them in QEMU, wherever the mismatch was seen."""
+def first_difference(project: Project, windows: Sequence[Window]) -> StageDifference | None:
+    """Builds the sources with tracing and runs them in QEMU, wherever a mismatch was seen."""
     connection = Connection(board=qemu_board(project.target).name, timeout=_TRACE_SECONDS)
     try:
         with connect(project, connection, "trace") as harness:
-            harness.diagnose(window, serial=False)
             assert harness.shared_folder
-            records = np.fromfile(harness.shared_folder / "trace.bin", "<i4").reshape(-1, 3)
-    except BallpassError as error:  # the mismatch stands, even where it cannot be traced
-        _log.warning("The mismatch could not be traced: %s", error)
-        return None
-    graph = project.model.graph
+            for window in windows:
+                harness.diagnose(window, serial=False)
+                records = np.fromfile(harness.shared_folder / "trace.bin", "<i4").reshape(-1, 3)
+                if difference := _difference(project.model.graph, window, records):
+                    return difference
+    except BallpassError as error:  # what the results showed stands all the same
+        _log.warning("The stages could not be traced: %s", error)
+    return None
+
+
+def _difference(graph: Graph, window: Window, records: Integers) -> StageDifference | None:
     reference = graph.run(window.samples[None], np.array([window.centi_rpm], np.uint32))
     for stage, node in enumerate(graph.nodes):
         _, indices, values = records[records[:, 0] == stage].T
@@ -48,5 +57,7 @@ def first_difference(project: Project, window: Window) -> StageDifference | None
         wrong = np.flatnonzero(values != expected)
         if wrong.size:
             first = wrong[indices[wrong].argmin()]  # a fused kernel traces out of order
-            return StageDifference(node.name, int(indices[first]), int(expected[first]), int(values[first]))
+            return StageDifference(
+                window.name, node.name, *(int(row[first]) for row in (indices, expected, values))
+            )
     return None

@@ -1,27 +1,46 @@
 """`verify`: holding firmware to the reference, bit for bit."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from ballpass.codegen.errors import InputError
-from ballpass.codegen.files import write_atomically
+from ballpass.codegen import older_formats
+from ballpass.codegen.errors import InputError, ToolError
+from ballpass.codegen.files import GOLDEN_FILE, check_output, write_output
 from ballpass.codegen.graph.model import Model
-from ballpass.codegen.project.folder import Project, ProjectLike, digest, open_project
-from ballpass.codegen.project.images import read_objects
+from ballpass.codegen.project.folder import Project, ProjectLike, open_project
+from ballpass.codegen.project.tables import changed_tables
 from ballpass.codegen.vectors.golden import Vector, golden_bytes, result_fields, with_expected
-from ballpass.codegen.vectors.windows import Window, example_windows, hard_windows, noise, usual_speed
+from ballpass.codegen.vectors.monitor_scenes import monitor_script
+from ballpass.codegen.vectors.monitor_script import unreached_by
+from ballpass.codegen.vectors.windows import Window, built_in_windows, noise, usual_speed
 from ballpass.hil_tests.link.harness import Harness
-from ballpass.hil_tests.session import Connection, connect
+from ballpass.hil_tests.session import QEMU, Connection, connect
+from ballpass.hil_tests.verifying import interface
+from ballpass.hil_tests.verifying.monitoring import MonitorComparison, compare_monitor
 from ballpass.hil_tests.verifying.tracing import StageDifference, first_difference
 
 __all__ = ["Verification", "Window", "verify"]
 
 SERIAL_WINDOWS = 20
 _SERIAL_SAMPLES, _PERIOD = 40_960, 128
+_TEST_FOLDERS = ("harness", "boards", "application")
+_log = logging.getLogger(__name__)
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class _Effort:
+    varied_windows: int = 0
+    traced_windows: int = 0
+    random_lives: int = 0  # of the monitor
+
+
+_OVER_A_LINE, _IN_QEMU, _AFTER_AN_EDIT = _Effort(), _Effort(8), _Effort(300, 40, 20)
 
 
 @dataclass(frozen=True)
@@ -37,34 +56,42 @@ class Comparison:
     windows: int
     serial_windows: int
     mismatches: tuple[Mismatch, ...]  # the first wrong field of each wrong window
+    violations: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Verification:
     port: str
-    real_windows: int
-    hard_windows: int
-    serial_windows: int
-    mismatches: tuple[Mismatch, ...]
-    self_test_passed: bool
-    changed_tables: tuple[str, ...]  # in an emulator's image; a change that no window shows is still found
-    retries: int  # requests that the link had to repeat
-    stage: StageDifference | None  # the first that differs in a traced build of the sources, in QEMU
-
-    @property
-    def windows(self) -> int:
-        return self.real_windows + self.hard_windows
+    windows: int = 0
+    recorded_windows: int = 0  # the others are synthesised or simulated
+    serial_windows: int = 0
+    mismatches: tuple[Mismatch, ...] = ()
+    violations: tuple[str, ...] = ()  # a sentence for each promise of the headers that is broken
+    self_test_passed: bool | None = None
+    changed_tables: tuple[
+        str, ...
+    ] = ()  # in an emulator's image; a change that no window shows is still found
+    stage: StageDifference | None = None  # the first that differs in a traced build of the sources, in QEMU
+    monitor: MonitorComparison | None = None
+    unreached: tuple[str, ...] = ()  # answers, statuses, states and alarms that nothing brought about
+    unchecked: tuple[str, ...] = ()  # what the harness of an older folder cannot show
+    changed_files: tuple[str, ...] = ()
+    retries: int = 0  # requests that the link had to repeat
 
     @property
     def passed(self) -> bool:
-        return self.self_test_passed and not self.mismatches and not self.changed_tables
+        return not self.explain()
 
     def explain(self) -> str:
-        tables = "".join(f" The table {name} is not as it was generated." for name in self.changed_tables)
-        if not self.mismatches:
-            return f"No window differs.{tables or ' But the self-test fails.'} Generate the project again."
-        trace = self.stage or "No stage was found to differ in a traced build of the sources in QEMU."
-        return f"{describe(self.mismatches, self.windows)} {trace}{tables}"
+        """Empty if it passed."""
+        sentences = [*self.violations]
+        if self.mismatches:
+            sentences.append(describe(self.mismatches, self.windows))
+            sentences += [] if self.stage else ["No stage differs in a traced build of the sources in QEMU."]
+        sentences += [str(found) for found in (self.stage, self.monitor and self.monitor.mismatch) if found]
+        sentences += [f"The table {name} is not as it was generated." for name in self.changed_tables]
+        sentences += ["The self-test fails."] if self.self_test_passed is False else []
+        return " ".join(sentences)
 
 
 def describe(mismatches: Sequence[Mismatch], windows: int) -> str:
@@ -79,19 +106,21 @@ def verify(
     project: ProjectLike,
     windows: Iterable[Window] | None = None,
     connection: Connection | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
     *,
     save_golden: Path | None = None,
 ) -> Verification:
-    """Runs `windows`, or else the model's own examples, and the hard ones. A link fault raises ToolError."""
+    """Checks the headers, `windows` and the built-in ones, and any monitor. A link fault raises ToolError."""
     project, connection = open_project(project), connection or Connection()
+    if save_golden:
+        check_output(Path(save_golden), GOLDEN_FILE)
     with connect(project, connection) as harness:
-        real = None if windows is None else list(windows)  # only now, so that a dead board is reported early
-        result = verify_through(harness, project, connection.port, real, progress)
+        given = list(windows or ())  # only now, so that a dead board is reported early
+        result = verify_through(harness, project, connection.port, given, progress)
     if save_golden and result.passed:
-        write_atomically(
-            save_golden, golden_bytes(project.model, chain(*choose_windows(project.model, real)))
-        )
+        built_in = built_in_windows(project.model)
+        calls = project.monitor and monitor_script(project.monitor, built_in)
+        write_output(Path(save_golden), golden_bytes(project.model, [*given, *built_in], calls), GOLDEN_FILE)
     return result
 
 
@@ -100,42 +129,102 @@ def verify_through(
     project: Project,
     port: str,
     windows: Sequence[Window] | None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> Verification:
-    real, hard = choose_windows(project.model, windows)
-    vectors = list(with_expected(project.model, [*real, *hard]))
-    comparison = compare(harness, project.model, vectors, progress)
-    wrong = comparison.mismatches
-    return Verification(
-        port=port,
-        real_windows=len(real),
-        hard_windows=len(hard),
+    record, image = project.record, harness.link.image
+    for window in windows or ():
+        check_window(project.model, window)
+    result = Verification(
+        port,
+        changed_tables=changed_tables(image, record.tables) if image and Connection(port).emulated else (),
+        unchecked=older_formats.unchecked_parts(record.protocol, record.name, list(record.files)),
+        changed_files=project.changed_files(),
+    )
+    try:
+        result = _with_headers(result, harness, project)
+        result = _with_behaviour(result, harness, project, windows or (), progress)
+    except ToolError:
+        if result.passed:  # and otherwise the fault that is known already may well have caused this one
+            raise
+    _give_notices(result, project)
+    return replace(result, retries=harness.link.retries)
+
+
+def _with_headers(result: Verification, harness: Harness, project: Project) -> Verification:
+    if older_formats.only_diagnoses(harness.protocol):
+        return result
+    wrong = *interface.wrong_constants(harness, project), *interface.wrong_names(harness, project)
+    return replace(result, violations=wrong)
+
+
+def _with_behaviour(
+    result: Verification, harness: Harness, project: Project, given: Sequence[Window], progress: Progress
+) -> Verification:
+    model, plan, effort = project.model, project.monitor, _effort(result)
+    built_in, share = built_in_windows(model), 0.5 if plan else 1
+    searched = []
+    windows = _with_serial_windows(model, [*given, *built_in, *searched])
+    comparison = compare(
+        harness, model, list(with_expected(model, windows)), lambda done: progress(share * done)
+    )
+    violations, unreached = [*result.violations, *comparison.violations], []
+    if not older_formats.only_diagnoses(harness.protocol):
+        violations += [
+            *interface.wrong_streaming(harness, project),
+            *interface.blind_self_test(harness, project),
+        ]
+    result = replace(
+        result,
+        windows=len(windows),
+        recorded_windows=len(given),
         serial_windows=comparison.serial_windows,
-        mismatches=wrong,
+        mismatches=comparison.mismatches,
+        violations=tuple(violations),
         self_test_passed=harness.self_test(),
-        changed_tables=_changed_tables(project, harness.link.image) if Connection(port).emulated else (),
-        retries=harness.link.retries,
-        stage=first_difference(project, wrong[0].window) if wrong else None,
+    )
+    if plan:
+        calls = monitor_script(plan, built_in, effort.random_lives)
+        monitor = compare_monitor(harness, model, calls, lambda done: progress(share + share * done))
+        result, unreached = replace(result, monitor=monitor), unreached + unreached_by(calls, plan)
+    traced = [wrong.window for wrong in result.mismatches[:1]]
+    if result.passed and effort.traced_windows:
+        traced = windows[:: -(-len(windows) // effort.traced_windows)]
+    return replace(
+        result, unreached=tuple(unreached), stage=first_difference(project, traced) if traced else None
     )
 
 
-def _changed_tables(project: Project, image: Path | None) -> tuple[str, ...]:
-    tables = project.record.tables
-    found = read_objects(image, tables) if image else {}
-    return tuple(name for name, content in found.items() if digest(content) != tables[name])
+def _effort(result: Verification) -> _Effort:
+    """Generated code is tested far beyond this. Code that someone has edited is not."""
+    if result.port != QEMU:
+        return _OVER_A_LINE
+    paths = [Path(name) for name in result.changed_files]
+    edited = any(path.suffix in (".c", ".h") and path.parts[0] not in _TEST_FOLDERS for path in paths)
+    return _AFTER_AN_EDIT if edited and result.passed else _IN_QEMU
 
 
-def choose_windows(model: Model, windows: Sequence[Window] | None) -> tuple[list[Window], list[Window]]:
-    """The real windows and the hard ones, at least SERIAL_WINDOWS in all."""
-    real, hard = list(example_windows(model) if windows is None else windows), hard_windows(model)
-    for window in real:
-        check_window(model, window)
+def _give_notices(result: Verification, project: Project) -> None:
+    for name in result.changed_files:
+        _log.warning("%s differs from what was generated.", project.folder / name)
+    if result.unreached:
+        _log.warning("Not checked, because nothing reached it: %s.", ", ".join(result.unreached))
+    if result.unchecked:
+        _log.warning(
+            "Not checked, because an earlier ballpass generated %s: %s. To check them, run `ballpass generate` "
+            "on the folder again, with the same options.",
+            project.folder,
+            ", ".join(result.unchecked),
+        )
+
+
+def _with_serial_windows(model: Model, windows: list[Window]) -> list[Window]:
+    """At least SERIAL_WINDOWS in all."""
     repeating = SERIAL_WINDOWS - _whole_serial_windows(model)
-    for number in range(max(repeating, SERIAL_WINDOWS - len(real) - len(hard))):
+    for number in range(max(repeating, SERIAL_WINDOWS - len(windows))):
         pattern = noise(_PERIOD, seed=number + 1) >> (number % 12)
         samples = np.resize(pattern, model.window).astype(np.int16)
-        hard.append(Window(f"repeating noise {number}", samples, usual_speed(model)))
-    return real, hard
+        windows.append(Window(f"repeating noise {number}", samples, usual_speed(model)))
+    return windows
 
 
 def check_window(model: Model, window: Window) -> None:
@@ -153,15 +242,16 @@ def compare(
     harness: Harness,
     model: Model,
     vectors: Sequence[Vector],
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> Comparison:
     """In QEMU the first and last few windows cross the serial link, and the rest go by semihosting."""
     fields, mismatches, serial_windows = result_fields(model), [], 0
-    whole = _whole_serial_windows(model)
+    whole, violations = _whole_serial_windows(model), list[str]()
     for number, vector in enumerate(vectors):
         serial = not harness.shared_folder or not whole <= number < len(vectors) - (SERIAL_WINDOWS - whole)
         outcome = harness.diagnose(vector.window, serial=serial, misaligned=number % 2 == 1)
         serial_windows += serial
+        violations = violations or list(interface.described(outcome.violations, vector.window.name))
         wrong = (
             Mismatch(vector.window, field, expected, actual)
             for result in outcome.results
@@ -171,4 +261,4 @@ def compare(
         if first := next(wrong, None):
             mismatches.append(first)
         progress((number + 1) / len(vectors))
-    return Comparison(len(vectors), serial_windows, tuple(mismatches))
+    return Comparison(len(vectors), serial_windows, tuple(mismatches), tuple(violations))

@@ -1,0 +1,39 @@
+"""All knowledge of what earlier releases wrote. Each function gives today's form, and passes that unchanged."""
+
+from typing import Any
+
+
+def current_record(facts: dict[str, Any]) -> dict[str, Any]:
+    """`ballpass.json`. Version 1 kept neither the monitor's options nor the harness's protocol."""
+    if facts["version"] != 1:
+        return facts
+    added = {
+        "protocol": 1,
+        "model_sha256": facts["files"].get("model.onnx"),
+        "streams": False,
+        "monitor": None,
+    }
+    return {**facts, **added, "version": 2}
+
+
+def current_golden(document: dict[str, Any]) -> dict[str, Any]:
+    """Golden vectors. Version 1 had none of the monitor."""
+    return {**document, "version": 2, "monitor": None} if document["version"] == 1 else document
+
+
+def current_run_reply(protocol: int, body: bytes) -> bytes:
+    """Protocol 1 watched for no violations, and so lacks their word."""
+    return body + bytes(4) if protocol == 1 else body
+
+
+def only_diagnoses(protocol: int) -> bool:
+    """A harness of protocol 1 knows no request beyond reset."""
+    return protocol == 1
+
+
+def unchecked_parts(protocol: int, name: str, paths: list[str]) -> tuple[str, ...]:
+    """What a folder with these files holds, and its harness cannot show."""
+    if not only_diagnoses(protocol):
+        return ()
+    has_monitor = any(path.endswith(f"{name}_monitor.h") for path in paths)
+    return ("the header's constants and names", "stray writes", *(["the monitor"] if has_monitor else []))
