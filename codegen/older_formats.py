@@ -1,4 +1,4 @@
-"""All knowledge of what earlier releases wrote. Each function gives today's form, and passes that unchanged."""
+"""All knowledge of what earlier releases wrote. Today's forms pass through unchanged."""
 
 from typing import Any
 

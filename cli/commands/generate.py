@@ -36,6 +36,12 @@ def run(
     cmsis_dsp: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Take CMSIS-DSP from this copy, with no download.")
     ] = None,
+    keep_recordings: Annotated[
+        bool,
+        typer.Option(
+            "--keep-recordings", help="Let the folder hold any recorded windows and file names in the model."
+        ),
+    ] = False,
     sensor: monitoring.SensorOption = None,
     sensitivity: monitoring.SensorSensitivityOption = None,
     bandwidth: monitoring.BandwidthOption = None,
@@ -68,6 +74,7 @@ def run(
         format=format_,
         portable=portable,
         cmsis_dsp=cmsis_dsp,
+        keep_recordings=keep_recordings,
         monitor=monitoring.monitor_options(sensor, sensitivity, bandwidth, axis, speed, pulses, alarms),
     )
     generated = generate(model, out, options)

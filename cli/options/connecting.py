@@ -41,7 +41,7 @@ def windows_of(model: "Model", data: Path, options: "ReadOptions", most: int | N
     from ballpass.trainer.data.windows import recordings_of, window_batches
 
     windows = [
-        Window(f"{recording.path.name} at {start:.3f} s", samples, batch.centi_rpm)
+        Window(f"{recording.path.name} at {start:.3f} s", samples, batch.centi_rpm, "recorded")
         for recording in recordings_of(data, options)
         for batch in window_batches(model, recording)
         for samples, start in zip(batch.samples, batch.start_seconds, strict=True)

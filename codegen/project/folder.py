@@ -6,6 +6,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -121,6 +122,14 @@ def _monitor_options(stored: dict[str, Any]) -> MonitorOptions:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def users_own_file(folder: Path, name: str) -> bytes:
+    """Empty unless there is such a file, and ballpass did not write it."""
+    written = _read_record(folder / RECORD).files if (folder / RECORD).is_file() else {}
+    with suppress(OSError):
+        return b"" if name in written else (folder / name).read_bytes()
+    return b""
 
 
 def write_project(folder: Path, record: Record, files: Mapping[str, bytes]) -> Project:

@@ -8,18 +8,19 @@ from pathlib import Path
 from ballpass.codegen.chips.devices import Device
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.graph.model import Model
-from ballpass.codegen.graph.model_file import load_model
+from ballpass.codegen.graph.model_file import load_model, model_bytes
 from ballpass.codegen.library.emitter import Library, LibraryOptions, emit_library
 from ballpass.codegen.library.plan import Plan
 from ballpass.codegen.monitor.emit import MonitorFiles, emit_monitor
 from ballpass.codegen.monitor.planning import MonitorPlan, plan_monitor
 from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.contents import Contents
-from ballpass.codegen.project.folder import MODEL, Project, Record, digest, write_project
+from ballpass.codegen.project.folder import MODEL, Project, Record, digest, users_own_file, write_project
 from ballpass.codegen.project.hardware import choose_hardware
 from ballpass.codegen.project.images import read_sizes
 from ballpass.codegen.project.options import GenerateOptions
 from ballpass.codegen.project.tables import table_digests
+from ballpass.codegen.vectors.privacy import without_recordings
 
 _log = logging.getLogger(__name__)
 
@@ -40,12 +41,16 @@ def generate(
     library_options = LibraryOptions(
         options.name, hardware.target, options.optimize, options.portable, options.cmsis_dsp
     )
-    model = model if isinstance(model, Model) else load_model(model)
+    given = model if isinstance(model, Model) else load_model(model)
+    model = given if options.keep_recordings else without_recordings(given)
     plan = plan_monitor(model, options.monitor) if options.monitor else None
     library = emit_library(model, library_options)
     monitor = emit_monitor(plan, library_options, library) if plan else MonitorFiles({}, (), (), {})
     contents = Contents(model, library, options, hardware, monitor, plan)
     files = contents.files()
+    if (own := users_own_file(Path(folder), MODEL)) == model_bytes(given) != files[MODEL]:
+        _log.warning("%s is your own file, so it keeps any recordings that it holds.", Path(folder) / MODEL)
+        files[MODEL] = own
     record = Record(
         name=options.name,
         target=hardware.target.name,

@@ -26,6 +26,7 @@ class GenerateOptions:
     portable: bool = False
     cmsis_dsp: Path | None = None
     monitor: MonitorOptions | None = None  # --sensor, and the options that go with it
+    keep_recordings: bool = False  # any windows and file names that the model holds of its training data
 
     def __post_init__(self) -> None:
         for option, kind in (("optimize", Optimize), ("float_abi", FloatAbi), ("format", Format)):

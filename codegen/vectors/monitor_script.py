@@ -93,7 +93,7 @@ def reports_of(calls: Sequence[Call], plan: MonitorPlan) -> list[Report]:
 
 
 def unreached_by(calls: Sequence[Call], plan: MonitorPlan) -> list[str]:
-    """What this monitor can do, and these calls never make it do. An alarm that is imported does not count."""
+    """What this monitor can do, and these calls never make it do. An imported alarm does not count."""
     guarded = "speed_out_of_range" in plan.design.model.graph.guards
     states = [state for state in State if guarded or state != State.SPEED_OUT_OF_RANGE]
     names = {alarm: name.lower() for name, alarm in Alarm.__members__.items()}

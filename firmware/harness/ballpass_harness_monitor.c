@@ -128,7 +128,7 @@ static bool push_blocks(const uint32_t *push)
 static bool read_slot(void *context, unsigned slot, uint8_t *block)
 {
     memcpy(block, memory->slots[slot & 1u], sizeof memory->slots[0]);
-    return context == &flash && slot < 2u && !(flash.faults & (UNREADABLE_0 << slot));
+    return context == &flash && slot < 2u && !(flash.faults & ((uint32_t)UNREADABLE_0 << slot));
 }
 
 /* Like flash: all is erased, and then written while there is power. */

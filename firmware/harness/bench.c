@@ -1,5 +1,8 @@
 /* The image that `ballpass bench` meters in QEMU: it only diagnoses each window in a file, so that
  * the execution trace holds little else. */
+#ifndef BALLPASS_SEMIHOSTING
+#define BALLPASS_SEMIHOSTING
+#endif
 #include "ballpass_core.h"
 #include "ballpass_model.h"
 #include "ballpass_board.h"

@@ -66,8 +66,8 @@ def _segments(
     samples = np.asarray(samples)
     if samples.ndim != 1 or samples.dtype.kind not in "iu" or (samples != samples.astype(np.int16)).any():
         raise InputError(
-            f"{place} is {samples.dtype} of shape {samples.shape}. Give a row of the sensor's counts that fit "
-            "int16, a pair of such a row and its centi_rpm, or a Recording."
+            f"{place} is {samples.dtype} of shape {samples.shape}. Give a row of the sensor's counts that "
+            "fit int16, a pair of such a row and its centi_rpm, or a Recording."
         )
     yield samples.astype(np.int16), speed, False
 
@@ -83,8 +83,9 @@ def _in_sensor_counts(plan: MonitorPlan, recording: Any, samples: NDArray[np.flo
     }
     if not (scale := scales.get(recording.unit)):
         raise InputError(
-            f"{recording.path}: its samples are in {recording.unit or 'an unknown unit'}, and the sensor's counts "
-            "for one are not known. Read it with a unit and generate with --sensitivity, or give int16 counts."
+            f"{recording.path}: its samples are in {recording.unit or 'an unknown unit'}, and the sensor's "
+            "counts for one are not known. Read it with a unit and generate with --sensitivity, or give "
+            "int16 counts."
         )
     ratio = Fraction(plan.design.model.sample_rate_hz / recording.rate).limit_denominator(1000)
     if ratio != 1:

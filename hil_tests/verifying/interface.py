@@ -29,7 +29,7 @@ def wrong_constants(harness: Harness, project: Project) -> Iterator[str]:
 
 
 def wrong_names(harness: Harness, project: Project) -> Iterator[str]:
-    model = project.model
+    model, name = project.model, project.record.name
     tables = [(Table.ANSWERS, "answer_name", model.answers, 255)]  # the enum may have one byte
     tables += [(Table.LINES, "line_name", model.line_names, 2**32 - 1)] if model.line_names else []
     for table, function, names, largest in tables:
@@ -37,7 +37,7 @@ def wrong_names(harness: Harness, project: Project) -> Iterator[str]:
             wanted = (names[index] if index < len(names) else "").encode(errors="replace").partition(b"\0")[0]
             if (found := harness.name(table, index)) != wanted:
                 actual = "a null pointer" if found is None else repr(found.decode(errors="replace"))
-                yield f"{project.record.name}_{function}({index}) gives {actual} and should give {wanted.decode()!r}."
+                yield f"{name}_{function}({index}) gives {actual} and should give {wanted.decode()!r}."
 
 
 def wrong_streaming(harness: Harness, project: Project) -> Iterator[str]:

@@ -21,8 +21,8 @@ class CallMismatch:
 
     def __str__(self) -> str:
         return (
-            f"The monitor differs in {self.scene}: after {self.operation} (call {self.call}), {self.field} is "
-            f"{self.actual} and should be {self.expected}."
+            f"The monitor differs in {self.scene}: after {self.operation} (call {self.call}), "
+            f"{self.field} is {self.actual} and should be {self.expected}."
         )
 
 

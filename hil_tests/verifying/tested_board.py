@@ -84,7 +84,7 @@ class TestedBoard:
     def replay(
         self, history: Iterable[Any], centi_rpm: int | None = None, *, pauses: bool = False, **settings: int
     ) -> list[Report]:
-        """The reports of a monitor that starts afresh and is given `history`. They must equal the reference's.
+        """The reports of a new monitor that is given `history`. They must equal the reference's.
 
         Each item is a row of the sensor's counts, a pair of such a row and its `centi_rpm`, a Window or a
         Recording. Sampling pauses after a Recording, and with `pauses` after every item. `settings` replace

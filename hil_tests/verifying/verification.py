@@ -13,10 +13,11 @@ from ballpass.codegen.files import GOLDEN_FILE, check_output, write_output
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.project.folder import Project, ProjectLike, open_project
 from ballpass.codegen.project.tables import changed_tables
+from ballpass.codegen.vectors.boundaries import boundary_windows, varied_windows
 from ballpass.codegen.vectors.golden import Vector, golden_bytes, result_fields, with_expected
 from ballpass.codegen.vectors.monitor_scenes import monitor_script
 from ballpass.codegen.vectors.monitor_script import unreached_by
-from ballpass.codegen.vectors.windows import Window, built_in_windows, noise, usual_speed
+from ballpass.codegen.vectors.windows import Window, built_in_windows, noise, unreached_answers, usual_speed
 from ballpass.hil_tests.link.harness import Harness
 from ballpass.hil_tests.session import QEMU, Connection, connect
 from ballpass.hil_tests.verifying import interface
@@ -35,7 +36,7 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class _Effort:
-    varied_windows: int = 0
+    varied_windows: int = 0  # with any of these come the windows on each side of every decision
     traced_windows: int = 0
     random_lives: int = 0  # of the monitor
 
@@ -162,12 +163,16 @@ def _with_behaviour(
 ) -> Verification:
     model, plan, effort = project.model, project.monitor, _effort(result)
     built_in, share = built_in_windows(model), 0.5 if plan else 1
-    searched = []
+    searched = (
+        [*boundary_windows(model), *varied_windows(model, effort.varied_windows)]
+        if effort.varied_windows
+        else []
+    )
     windows = _with_serial_windows(model, [*given, *built_in, *searched])
     comparison = compare(
         harness, model, list(with_expected(model, windows)), lambda done: progress(share * done)
     )
-    violations, unreached = [*result.violations, *comparison.violations], []
+    violations, unreached = [*result.violations, *comparison.violations], unreached_answers(model, windows)
     if not older_formats.only_diagnoses(harness.protocol):
         violations += [
             *interface.wrong_streaming(harness, project),
@@ -176,7 +181,7 @@ def _with_behaviour(
     result = replace(
         result,
         windows=len(windows),
-        recorded_windows=len(given),
+        recorded_windows=sum(window.origin == "recorded" for window in windows),
         serial_windows=comparison.serial_windows,
         mismatches=comparison.mismatches,
         violations=tuple(violations),
@@ -207,11 +212,11 @@ def _give_notices(result: Verification, project: Project) -> None:
     for name in result.changed_files:
         _log.warning("%s differs from what was generated.", project.folder / name)
     if result.unreached:
-        _log.warning("Not checked, because nothing reached it: %s.", ", ".join(result.unreached))
+        _log.warning("Not checked, because no input reached it: %s.", ", ".join(result.unreached))
     if result.unchecked:
         _log.warning(
-            "Not checked, because an earlier ballpass generated %s: %s. To check them, run `ballpass generate` "
-            "on the folder again, with the same options.",
+            "Not checked, because an earlier ballpass generated %s: %s. To check them, run "
+            "`ballpass generate` on the folder again, with the same options.",
             project.folder,
             ", ".join(result.unchecked),
         )

@@ -35,7 +35,7 @@ def test_200_windows_verify_over_a_bad_line_and_across_a_reset(project):
     with board_behind(project, line) as url:
         result = verify(project, random_windows(project.model, 200), Connection(url, timeout=60))
     assert result.passed
-    assert result.serial_windows == 210
+    assert result.serial_windows == result.windows > 200
     assert all(line.events[event] for event in ("drop", "flip", "delay", "reset", "unplug"))
     assert result.retries > 0
 

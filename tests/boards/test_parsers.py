@@ -118,4 +118,4 @@ def test_the_harness_holds_under_random_bytes_and_sanitizers(tmp_path, model):
     assert (done.returncode, done.stderr) == (0, b"")
     *_, refusal, result = FrameDecoder().feed(done.stdout)
     assert refusal[0] == Kind.REJECTED
-    assert struct.unpack(f"<{len(vector.expected)}i", result[20:]) == vector.expected
+    assert struct.unpack(f"<{len(vector.expected)}i", result[20:-4]) == vector.expected

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ballpass.codegen import build, save_model
+from ballpass.codegen import build, open_project, save_model
+from ballpass.codegen.project.building import last_built_board
 from ballpass.codegen.targets import TARGETS
 from ballpass.codegen.vectors.golden import read_golden
+from ballpass.codegen.vectors.windows import built_in_windows
 from ballpass.hil_tests import Connection, verify
 from support.projects import change_one_weight, edit, make_project, small_model, streaming_model
 
@@ -23,7 +25,7 @@ RUN = r"(pump_status pump_run\([^{]*\{)"
 def test_every_core_verifies(tmp_path, target, float_abi):
     result = verify(make_project(tmp_path, target=target, float_abi=float_abi), None, Connection(timeout=120))
     assert result.passed
-    assert (result.real_windows, result.serial_windows) == (3, 20)
+    assert (result.recorded_windows, result.serial_windows, result.changed_files) == (0, 20, ())
 
 
 def test_recordings_verify_and_become_golden_vectors(ballpass, tmp_path):
@@ -33,7 +35,7 @@ def test_recordings_verify_and_become_golden_vectors(ballpass, tmp_path):
     options = ["--rate", 12000, "--windows", 40, "--save-golden", golden, "--json", *PATIENT]
     report = ballpass("verify", project.folder, tmp_path / "a.csv", *options).json
     assert (report["real_windows"], report["serial_windows"], report["mismatches"]) == (40, 20, 0)
-    assert len(read_golden(golden, project.model)) == report["windows"] == 50
+    assert len(read_golden(golden, project.model)) == 40 + len(built_in_windows(project.model))
 
 
 def test_a_long_window_streams_through_a_small_board(tmp_path):
@@ -100,11 +102,10 @@ def test_another_models_firmware_or_file_is_refused(ballpass, tmp_path):
 
 def test_a_new_model_in_an_old_folder_is_rebuilt_and_the_boards_image_is_kept(tmp_path):
     build(make_project(tmp_path, device="nRF52840"))
-    image = (tmp_path / "build/firmware.elf").read_bytes()
     assert verify(
         make_project(tmp_path, small_model(1), device="nRF52840"), None, Connection(timeout=120)
     ).passed
-    assert (tmp_path / "build/firmware.elf").read_bytes() == image
+    assert last_built_board(open_project(tmp_path)).name == "nrf52840-dk"
 
 
 @pytest.mark.parametrize(

@@ -159,8 +159,9 @@ def test_an_application_is_the_firmware_and_the_harness_stays_at_hand(tmp_path):
     project = make_project(tmp_path, streaming_model(), monitor=monitor)
     application, harness = build(project), build(project, harness=True)
     assert application.ram_bytes > project.record.workspace_bytes
-    for image, has_monitor in ((application.firmware, True), (harness.firmware, False)):
-        assert ("pump_monitor_poll" in {symbol.name for symbol in read_symbols(image)}) == has_monitor
+    for image, is_harness in ((application.firmware, False), (harness.firmware, True)):
+        names = {symbol.name for symbol in read_symbols(image)}
+        assert ("pump_monitor_poll" in names, "ballpass_call_monitor" in names) == (True, is_harness)
 
 
 def test_a_folder_that_is_no_project_is_refused(ballpass, tmp_path):
