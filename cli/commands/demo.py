@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from ballpass.cli.views.console import JsonOption, print_json, progress_bar
-from ballpass.cli.views.scores import check_destination, print_training
+from ballpass.cli.views.scores import print_training
 from ballpass.codegen.errors import CheckError, InputError
+from ballpass.codegen.files import MODEL_FILE, check_output
 
 _TOOLS = ("arm-none-eabi-gcc", "make", "qemu-system-arm")
 _MODEL, _RECORDINGS, _FIRMWARE = "model.onnx", "recordings", "firmware"
@@ -22,18 +23,24 @@ def run(
     from ballpass.codegen.project.tools import find_tool
     from ballpass.hil_tests import Connection, verify
     from ballpass.trainer import ReadOptions, TrainSettings, train
-    from ballpass.trainer.simulator.demo import BEARING, save_recordings, simulated_recordings
+    from ballpass.trainer.simulator.demo import (
+        BEARING,
+        check_recordings,
+        save_recordings,
+        simulated_recordings,
+    )
 
     def say(text: str) -> None:
         typer.echo(text, err=as_json)
 
     for tool in _TOOLS:
         find_tool(tool)
+    check_output(out / _MODEL, MODEL_FILE)
     _refuse_foreign_files(out)
-    check_destination(out / _MODEL)
 
     say(f"1. Simulating a motor with a {BEARING} bearing. These signals are simulated, not measured.")
     recordings = simulated_recordings()
+    check_recordings(recordings, out / _RECORDINGS)
 
     say("\n2. Training a vector-CFNN.")
     with progress_bar("Training") as progress:

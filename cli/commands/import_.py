@@ -12,8 +12,9 @@ from ballpass.cli.options.reading import (
     UnitOption,
 )
 from ballpass.cli.views.console import JsonOption, print_json, progress_bar
-from ballpass.cli.views.scores import check_destination, print_training
+from ballpass.cli.views.scores import print_training
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.files import MODEL_FILE, check_output
 from ballpass.trainer.settings import TrainSettings
 
 
@@ -71,7 +72,7 @@ def run(
         seed=seed,
         keep_recordings=keep_recordings,
     )
-    check_destination(out)
+    check_output(out, MODEL_FILE)
     if out.exists() and network.exists() and out.samefile(network):
         raise InputError(f"{out}: that is the network itself, which would be lost. Give --out another name.")
     options = ReadOptions(rate, channel, unit, sensitivity)

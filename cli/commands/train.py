@@ -16,8 +16,9 @@ from ballpass.cli.options.reading import (
     UnitOption,
 )
 from ballpass.cli.views.console import JsonOption, print_json, progress_bar
-from ballpass.cli.views.scores import check_destination, print_training
+from ballpass.cli.views.scores import print_training
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.files import MODEL_FILE, REPORT_FILE, check_output
 from ballpass.trainer.settings import (
     Activation,
     Distance,
@@ -137,11 +138,9 @@ def run(
         max_ram=max_ram,
         max_cycles=max_cycles,
     )
-    check_destination(out)
+    check_output(out, MODEL_FILE)
     if report:
-        from ballpass.trainer.report import check_report_path
-
-        check_report_path(report)
+        check_output(report, REPORT_FILE)
     options = ReadOptions(rate, channel, unit, sensitivity, label=label)
     with progress_bar("Training") as progress:
         training = train(data, settings, options, progress, measure=bench_model)

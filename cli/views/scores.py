@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ballpass.cli.views.console import print_table
-from ballpass.codegen.errors import InputError
 from ballpass.trainer.selection.candidate_table import candidate_table
 
 if TYPE_CHECKING:
     from ballpass.trainer import Evaluation, Training
-
-
-def check_destination(out: Path) -> None:
-    """Before training, so that a slip costs neither the wait nor a recording."""
-    if out.is_dir() or (out.is_file() and out.suffix.lower() != ".onnx"):
-        raise InputError(f"{out}: it exists, and is not a model. Give --out a name such as model.onnx.")
-    folder = next(path for path in out.absolute().parents if path.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{out}: cannot write in {folder}. Choose another --out.")
 
 
 def headline(evaluation: Evaluation) -> str:

@@ -3,10 +3,12 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.trainer import ReadOptions, TrainSettings, find_bearing, read_dataset, read_windows, train
+from ballpass.trainer.simulator.demo import save_recordings, simulated_recordings
 from ballpass.trainer.training.labelling import labelled_recordings
 from support.machines import recording, ringing, ringing_recordings, write_dataset
 
@@ -131,16 +133,27 @@ def test_bad_options_are_named(ballpass, data, tmp_path, options, cause):
     assert cause in outcome.err
 
 
-def test_a_model_never_replaces_another_kind_of_file(ballpass, data):
-    before = (data / "manifest.csv").read_bytes()
-    assert ballpass("train", data, *QUICK, "--out", data / "manifest.csv").status == 2
-    assert (data / "manifest.csv").read_bytes() == before
+@pytest.mark.parametrize("name", ["manifest.csv", "theirs.onnx"])
+@pytest.mark.parametrize("command", [("train", "nowhere"), ("import", "no.onnx", "nowhere")])
+def test_another_kind_of_file_is_kept_and_refused_before_any_work(ballpass, tmp_path, command, name):
+    network = onnx.helper.make_model(onnx.helper.make_graph([], "theirs", [], [])).SerializeToString()
+    (out := tmp_path / name).write_bytes(content := network if name.endswith("onnx") else b"file,label\n")
+    outcome = ballpass(*command, "--out", out)
+    assert (outcome.status, out.read_bytes()) == (2, content)
+    assert "not a ballpass model" in outcome.err
 
 
-def test_a_place_that_cannot_be_written_is_refused_before_any_data_is_read(ballpass, data):
-    outcome = ballpass("train", "nowhere", "--out", data / "manifest.csv" / "m.onnx")
-    assert outcome.status == 2
-    assert "cannot write in" in outcome.err
+@pytest.mark.parametrize("name", ["manifest.csv", "normal_1730rpm.wav"])
+def test_the_demo_replaces_only_its_own_recordings(ballpass, model, tmp_path, name):
+    save_model(replace(load_model(model), facts={"demo": True}), tmp_path / "model.onnx")
+    recordings, changed = simulated_recordings(), tmp_path / "recordings" / name
+    for _ in range(2):
+        save_recordings(recordings, changed.parent)
+    changed.write_bytes(content := changed.read_bytes() + b"mine.wav,normal,1750,g\n")
+    outcome = ballpass("demo", "--out", tmp_path)
+    assert (outcome.status, changed.read_bytes()) == (2, content)
+    assert name in outcome.err
+    assert "Training" not in outcome.out
 
 
 def test_the_demo_leaves_a_user_s_model_alone(ballpass, model):

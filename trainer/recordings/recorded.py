@@ -4,7 +4,6 @@ import io
 import logging
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -15,18 +14,22 @@ from typing import Protocol
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.codegen.files import write_atomically
+from ballpass.codegen.files import OutputKind, check_output, write_atomically, write_output
 from ballpass.codegen.monitor.alarms import state_by_speed
 from ballpass.codegen.monitor.description import Description
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import State, Waveform
-from ballpass.trainer.recordings import rates_agree, write_manifest
-from ballpass.trainer.recordings.datasets.manifest_sheet import read_sheet
+from ballpass.trainer.progress import Progress, no_progress
+from ballpass.trainer.recordings import rates_agree
+from ballpass.trainer.recordings.datasets.manifest_sheet import manifest_bytes, read_sheet
 from ballpass.trainer.recordings.failures import errors_about
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ("file", "label", "rpm", "sample_rate_hz", "unit", "sensitivity")
+_MANIFEST = OutputKind(
+    "a manifest from `ballpass record`, with its columns in their order",
+    rb"\A(\xef\xbb\xbf)?file,label,rpm,sample_rate_hz,unit,sensitivity,sensor,recorded_at[,\r\n]",
+)
 
 
 class Board(Protocol):
@@ -34,7 +37,7 @@ class Board(Protocol):
 
     description: Description
 
-    def capture(self, samples: int, progress: Callable[[float], None]) -> Waveform: ...
+    def capture(self, samples: int, progress: Progress) -> Waveform: ...
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,9 @@ class RecordedSet:
                 if not all(re.fullmatch(r"\..*|\d+\.npy", path.name) for path in found):
                     raise InputError("a new manifest would hide the files there. Choose an empty --out.")
                 return []
+        check_output(self.manifest, _MANIFEST)
         with errors_about(self.manifest):
-            sheet = read_sheet(self.manifest)
-            if sheet.separator != "," or not set(_COLUMNS) <= set(sheet.headings.values()):
-                raise InputError(
-                    f"`record` adds only to a comma-separated manifest with the columns "
-                    f"{', '.join(_COLUMNS)}. Choose another --out."
-                )
-        headings = sheet.headings.items()
-        return [{heading: row.get(key, "") for key, heading in headings} for row in sheet.rows.values()]
+            return list(read_sheet(self.manifest).rows.values())
 
     def add(self, waveform: Waveform, label: str, board: Description) -> dict[str, str]:
         """Gives the manifest's new row."""
@@ -89,7 +86,9 @@ class RecordedSet:
         content = io.BytesIO()
         np.save(content, waveform.samples)
         write_atomically(self.folder / name, content.getvalue())
-        write_manifest(self.manifest, [*rows, row])
+        # Only a line is added, so that the user's own columns and remarks stay as they are.
+        before = self.manifest.read_bytes().rstrip(b"\r\n") + b"\n" if self.manifest.exists() else b""
+        write_output(self.manifest, before + manifest_bytes([row], header=not before), _MANIFEST)
         return row
 
 
@@ -99,7 +98,7 @@ def record(
     label: str,
     seconds: float,
     recordings: int = 1,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = no_progress,
 ) -> list[dict[str, str]]:
     """Gives the new rows. A waveform that would mislead training is kept, but with no label."""
     description, taken = board.description, 0
@@ -115,7 +114,7 @@ def record(
     return rows
 
 
-def _advance(progress: Callable[[float], None], done: float, per_sample: float, samples: float) -> None:
+def _advance(progress: Progress, done: float, per_sample: float, samples: float) -> None:
     progress(done + samples * per_sample)
 
 

@@ -1,12 +1,14 @@
 """A small simulated data set, so that the whole path can be tried without a machine."""
 
 import io
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.io import wavfile
 
-from ballpass.codegen.files import write_atomically
+from ballpass.codegen.files import OutputKind, check_output, write_output
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.recordings import Recording
 from ballpass.trainer.simulator import LABELS, simulate
@@ -29,11 +31,27 @@ def simulated_recordings(seconds: float = 6, machine: int = 0) -> list[Recording
     return recordings
 
 
+def check_recordings(recordings: list[Recording], folder: Path) -> None:
+    for name, content in _files(recordings):
+        check_output(folder / name, _just_like(content))
+
+
 def save_recordings(recordings: list[Recording], folder: Path) -> None:
+    for name, content in _files(recordings):
+        write_output(folder / name, content, _just_like(content))
+
+
+def _files(recordings: list[Recording]) -> Iterator[tuple[Path, bytes]]:
     rows = ["file,label,rpm,unit"]
     for recording in recordings:
         content = io.BytesIO()
         wavfile.write(content, round(recording.rate), recording.samples)
-        write_atomically(folder / recording.path, content.getvalue())
+        yield recording.path, content.getvalue()
         rows.append(f"{recording.path},{recording.label},{recording.rpm},{recording.unit}")
-    write_atomically(folder / "manifest.csv", "\n".join([*rows, ""]).encode())
+    yield Path("manifest.csv"), "\n".join([*rows, ""]).encode()
+
+
+def _just_like(content: bytes) -> OutputKind:
+    """The simulator is seeded, so its own file is known by its start and its length."""
+    start, rest = content[:1024], content[1024:]
+    return OutputKind("what the demo wrote", rb"(?s)\A%b.{%d}\Z" % (re.escape(start), len(rest)))

@@ -96,13 +96,18 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def write_manifest(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    write_atomically(path, manifest_bytes(rows))
+
+
+def manifest_bytes(rows: Sequence[Mapping[str, object]], header: bool = True) -> bytes:
     """Text that a spreadsheet would run as a formula gets an apostrophe, which reading takes off again."""
     text = io.StringIO()
     names = list(dict.fromkeys(name for row in rows for name in row))
     writer = csv.DictWriter(text, names, lineterminator="\n")
-    writer.writeheader()
+    if header:
+        writer.writeheader()
     writer.writerows({name: _guard(cell) for name, cell in row.items()} for row in rows)
-    write_atomically(path, text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def _guard(cell: object) -> object:
