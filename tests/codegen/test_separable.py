@@ -56,12 +56,13 @@ def test_random_shapes(core, optimize, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("compiler", "level"), [("gcc", "-O0"), ("gcc", "-O3"), ("clang", "-O0"), ("clang", "-O3")]
+    ("core", "optimize"), [("cortex-m3", "speed"), ("cortex-m4", "speed"), ("cortex-m4", "size")]
 )
-@pytest.mark.parametrize("core", CORES)
-def test_other_compilers_and_levels(core, compiler, level, tmp_path):
-    graph = random_vector_cfnn(1, padding="same", shape=(16, 16), taps=5, channels=4)
-    assert_equal_bits(graph, probe_windows(256), tmp_path, core, compiler=compiler, flags=[level])
+def test_random_shapes_without_r9(core, optimize, tmp_path):
+    graph = random_blocks(CORES.index(core), 12)
+    assert_equal_bits(
+        graph, probe_windows(480), tmp_path, core, optimize, compiler="clang", flags=["-ffixed-r9"]
+    )
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -4,6 +4,7 @@ It needs none of the product's harness or link, so a failure here is a kernel's.
 """
 
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from ballpass.codegen.targets import TARGETS
 
 HERE = Path(__file__).parent
 WARNINGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
+SECTIONS = ["-ffunction-sections", "-fdata-sections"]
 # One core for each instruction set.
 CORES = ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m55"]
 _MICROBIT = ["microbit", "-global", "nrf51-soc.sram-size=524288", "-global", "nrf51-soc.flash-size=4194304"]
@@ -49,7 +51,7 @@ def probe_windows(window, seed=0):
     return np.clip(np.rint(rows), -32768, 32767).astype(np.int16)
 
 
-def _run(command, folder):
+def run_tool(command, folder):
     done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, f"{command[0]} gave {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout
@@ -65,6 +67,27 @@ def link_flags(target):
     ]
 
 
+def write_files(folder, files):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+
+
+def write_windows(folder, samples, centi_rpm):
+    speeds = np.broadcast_to(centi_rpm, len(samples)).astype("<u4")
+    (folder / "input.bin").write_bytes(
+        b"".join(s.tobytes() + w.tobytes() for s, w in zip(speeds, samples, strict=True))
+    )
+
+
+@cache
+def cross_compiler(name):
+    if name == "gcc":
+        return ("arm-none-eabi-gcc",)
+    newlib = Path(run_tool(["arm-none-eabi-gcc", "-print-file-name=libc.a"], HERE).strip()).resolve().parent
+    return ("clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", newlib.parent / "include")
+
+
 def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize="speed", *, portable=False,
                 compiler="gcc", flags=(), float_abi="soft"):  # fmt: skip
     """An image that calls `probe_run` on each window by itself. The target `host` runs under sanitizers."""
@@ -72,38 +95,33 @@ def build_image(model, samples, centi_rpm, folder, target="cortex-m4", optimize=
     core = TARGETS["cortex-m4" if host else target]
     library = emit_library(model, LibraryOptions("probe", core, optimize, portable or host))
     folder = Path(folder)
-    for path, content in library.files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
-    speeds = np.broadcast_to(centi_rpm, len(samples)).astype("<u4")
-    (folder / "input.bin").write_bytes(
-        b"".join(s.tobytes() + w.tobytes() for s, w in zip(speeds, samples, strict=True))
-    )
+    write_files(folder, library.files)
+    write_windows(folder, samples, centi_rpm)
     sources = [*library.sources, HERE / "runner.c"]
     if host:
         sanitizers = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-        _run(["gcc", *WARNINGS, *sanitizers, *flags, "-I.", *sources, "-o", "probe.elf"], folder)
+        run_tool(["gcc", *WARNINGS, *sanitizers, *flags, "-I.", *sources, "-o", "probe.elf"], folder)
         return folder / "probe.elf"
     cpu = core.compiler_flags(float_abi)
-    command = ["arm-none-eabi-gcc"]
-    if compiler == "clang":
-        newlib = Path(_run(["arm-none-eabi-gcc", "-print-file-name=libc.a"], folder).strip()).resolve().parent
-        command = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", newlib.parent / "include"]
     level = "-Os" if optimize == "size" else "-O2"
-    sections = ["-ffunction-sections", "-fdata-sections"]
-    _run([*command, *cpu, *WARNINGS, level, *sections, *flags, "-I.", "-c", *sources], folder)
+    run_tool(
+        [*cross_compiler(compiler), *cpu, *WARNINGS, level, *SECTIONS, *flags, "-I.", "-c", *sources], folder
+    )
     objects = [f"{Path(source).stem}.o" for source in sources]
-    _run(["arm-none-eabi-gcc", *cpu, *link_flags(target), *objects, "-o", "probe.elf"], folder)
+    run_tool(["arm-none-eabi-gcc", *cpu, *link_flags(target), *objects, "-o", "probe.elf"], folder)
     return folder / "probe.elf"
 
 
 def run_image(image, target):
     """The words that the image wrote."""
     if target == "host":
-        _run([image], image.parent)
+        run_tool([image], image.parent)
     else:
         quiet = ["-display", "none", "-serial", "null", "-monitor", "none", "-semihosting"]
-        _run(["qemu-system-arm", "-M", *_MACHINES[target][0], *quiet, "-kernel", image.name], image.parent)
+        quiet += ["-icount", "shift=6"]  # interrupts come at any instruction, and alike in each run
+        run_tool(
+            ["qemu-system-arm", "-M", *_MACHINES[target][0], *quiet, "-kernel", image.name], image.parent
+        )
     return np.fromfile(image.parent / "output.bin", "<i4")
 
 
@@ -114,7 +132,11 @@ def assert_equal_bits(graph_or_model, samples, folder, target="cortex-m4", optim
     image = build_image(
         model, samples, centi_rpm, folder, target, optimize, flags=["-DPROBE_TRACE", *flags], **options
     )
-    records = run_image(image, target).reshape(-1, 3)
+    assert_records_agree(run_image(image, target), model, samples, centi_rpm, target)
+
+
+def assert_records_agree(words, model, samples, centi_rpm, target):
+    records = words.reshape(-1, 3)
     stages = model.graph.run(samples, np.broadcast_to(centi_rpm, len(samples)).astype(np.uint32))
     expected = model.diagnose(samples, centi_rpm)
     runs = np.split(records, np.flatnonzero(records[:, 0] == -2) + 1)[:-1]

@@ -13,7 +13,7 @@ from support.firmware import CORES, assert_equal_bits, probe_windows
 from support.networks import add_random_layer
 from support.random_layers import WINDOW, random_chains, random_depthwise_chains
 
-BUILDS = list(product(["gcc", "clang"], ["-O0", "-O1", "-O2", "-O3"]))
+BUILDS = list(product(["gcc", "clang"], ["-O0", "-O1 -ffixed-r9", "-O2", "-O3"]))
 ROUNDS = int(os.environ.get("BALLPASS_KERNEL_ROUNDS", 1))  # more, for a longer search
 
 
@@ -25,7 +25,7 @@ def test_random_layers_equal_the_reference(tmp_path, core, number):
     optimize = "size" if seed % 3 == 0 else "speed"
     samples = probe_windows(WINDOW, seed)[[0, 3, 4]]
     assert_equal_bits(
-        random_chains(seed, 3), samples, tmp_path, core, optimize, compiler=compiler, flags=[level]
+        random_chains(seed, 3), samples, tmp_path, core, optimize, compiler=compiler, flags=level.split()
     )
 
 

@@ -15,9 +15,10 @@ from ballpass.codegen.operators.network.affine import Conv
 
 _OFFSET = 128
 _LANES = 4
-_MOST_CHANNELS = 6  # vectors, beside one of samples and one of offsets
+_WEIGHTS = ("r4", "r5", "r6", "r7", "r8", "r10")  # each channel has a vector too, which leaves two vectors
 _MOST_DOWN_TAPS = 96
 _LARGEST_OFFSET = 127
+_LONGEST_ROW = 65535  # bytes
 _LONGEST_SHIFT = 16  # that narrowing can include
 # A dot product can only accumulate into an even register.
 _SUMS = ("r0", "r2", "r4", "r6", "r8", "r10", "r12", "lr")
@@ -33,10 +34,15 @@ def vector_block(site: Site, layer: Conv) -> Kernel | None:
     whole_vectors = (
         block.width % _LANES == block.lines.output_step // across.channels % 2 == across.channels % 2 == 0
     )
-    small = down.channels <= _MOST_CHANNELS and down.taps * down.depth <= _MOST_DOWN_TAPS
-    if not (whole_vectors and small and reach <= _LARGEST_OFFSET and _offset_fits(down)):
+    small = down.channels <= len(_WEIGHTS) and down.taps * down.depth <= _MOST_DOWN_TAPS
+    reachable = reach <= _LARGEST_OFFSET and block.lines.output_step <= _LONGEST_ROW
+    if not (whole_vectors and small and reachable and _offset_fits(down)):
         return None
-    context = {"down": list(_down(block)), "across": list(_across(across)), "middle_offset": _OFFSET}
+    context = {
+        "down": list(_down(block)),
+        "across": list(_across(across, block.lines.output_step)),
+        "middle_offset": _OFFSET,
+    }
     constants = {"down_table": _down_table(down), "across_table": _across_table(across)}
     # The last vector of a row reads up to 15 bytes past it, which meet weights of zero.
     return block.kernel(
@@ -69,10 +75,17 @@ def _down_table(down: Filter) -> Integers:
 def _down(block: Block) -> Iterator[str]:
     """A function of (rows, line, table, columns). Each channel has a vector of four columns."""
     down = block.down
-    weights = [f"r{4 + channel}" for channel in range(down.channels)]
+    weights = _WEIGHTS[: down.channels]
     next_weights = f"ldm r12!, {{{', '.join(weights)}}}" if down.channels > 1 else "ldr r4, [r12], #4"
     load = "vldrb.s32" if down.signed else "vldrb.u32"
-    yield from ("push {r4-r9, lr}", "vpush {d8-d15}", "lsr lr, r3, #2", "1:", "mov r12, r2", "mov r3, r0")
+    yield from (
+        "push {r4-r8, r10, lr}",
+        "vpush {d8-d15}",
+        "lsr lr, r3, #2",
+        "1:",
+        "mov r12, r2",
+        "mov r3, r0",
+    )
     yield next_weights
     yield from (f"vdup.32 q{channel}, {weight}" for channel, weight in enumerate(weights))
     yield "vldrw.u32 q7, [r12], #16"
@@ -107,7 +120,7 @@ def _down(block: Block) -> Iterator[str]:
         f"addw r0, r0, #{_LANES * down.depth}",
         "le lr, 1b",
     )
-    yield from ("vpop {d8-d15}", "pop {r4-r9, pc}")
+    yield from ("vpop {d8-d15}", "pop {r4-r8, r10, pc}")
 
 
 def _across_table(across: Filter) -> Integers:
@@ -121,12 +134,12 @@ def _across_table(across: Filter) -> Integers:
     return np.hstack([*lanes, offsets, weights.view("<i4")]).astype(np.int32)
 
 
-def _across(across: Filter) -> Iterator[str]:
+def _across(across: Filter, row_bytes: int) -> Iterator[str]:
     """A function of (line, row, table, positions). It takes four positions of two channels at a time."""
-    line, row, table, positions, channels, start = "r1", "r3", "r5", "r7", "r9", "r11"
-    yield from ("push {r0-r11, lr}", "vpush {d8-d15}", f"mov {start}, r1", f"mov {table}, r2")
+    line, row, table, positions, channels = "r1", "r3", "r5", "r7", "r11"
+    yield from ("push {r0, r3-r8, r10, r11, lr}", "vpush {d8-d15}", f"mov {row}, r1", f"mov {table}, r2")
     yield from (f"movw {channels}, #{across.channels}", "1:", f"ldr {line}, [sp, #64]")
-    yield from (f"ldr {positions}, [sp, #76]", f"mov {row}, {start}")
+    yield f"ldr {positions}, [sp, #68]"
     yield from (f"vldrw.u32 q{5 + index}, [{table}], #16" for index in range(3))
     yield from (f"vldrw.u32 q3, [{table}]", f"vldrw.u32 q4, [{table}, #16]", "2:")
     for vector in range(_vectors(across)):
@@ -145,10 +158,6 @@ def _across(across: Filter) -> Iterator[str]:
     yield from ("vmax.s32 q0, q0, q1", "vadd.i32 q0, q0, q5", "vshl.s32 q0, q0, q6")
     yield from ("vqmovunb.s32 q0, q0", "vqmovnb.u16 q0, q0", f"vstrb.32 q0, [{row}, q7]")
     yield from (f"addw {row}, {row}, #{2 * across.channels}", f"adds {line}, #{4 * across.depth}")
-    yield from (
-        f"subs {positions}, #4",
-        "bne 2b",
-        f"add {table}, #{32 * _vectors(across)}",
-        f"add {start}, #2",
-    )
-    yield from (f"subs {channels}, #2", "bne 1b", "vpop {d8-d15}", "pop {r0-r11, pc}")
+    yield from (f"subs {positions}, #4", "bne 2b", f"add {table}, #{32 * _vectors(across)}")
+    yield from (f"movw r0, #{row_bytes - 2}", f"subs {row}, r0")
+    yield from (f"subs {channels}, #2", "bne 1b", "vpop {d8-d15}", "pop {r0, r3-r8, r10, r11, pc}")

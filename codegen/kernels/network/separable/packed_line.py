@@ -13,7 +13,7 @@ bias carries that half, so the final shift is exact.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,16 +42,17 @@ class _Group:
     first: int
     end: int
     edge: bool
+    registers: tuple[str, ...]
 
     @property
     def free(self) -> tuple[str, ...]:
-        return _REGISTERS[2 * (self.end - self.first) + self.edge :]
+        return self.registers[2 * (self.end - self.first) + self.edge :]
 
     def low(self, accumulator: int) -> str:
-        return _REGISTERS[2 * (accumulator - self.first)]
+        return self.registers[2 * (accumulator - self.first)]
 
     def high(self, accumulator: int) -> str:
-        return _REGISTERS[2 * (accumulator - self.first) + 1]
+        return self.registers[2 * (accumulator - self.first) + 1]
 
     def unused(self, held: Sequence[str]) -> list[str]:
         return [name for name in reversed(self.free) if name not in held]
@@ -63,6 +64,12 @@ class PackedLine:
     pooled: bool  # pairs of outputs give their maximum
     output_stride: int  # bytes between a channel's outputs
     slots: Sequence[int]  # where each pair of samples is in the line buffer, in units of `depth` words
+    registers: tuple[str, ...] = _REGISTERS
+
+    @cached_property
+    def without_r9(self) -> "PackedLine":
+        """For builds that reserve it. The table is the same."""
+        return replace(self, registers=tuple(name for name in _REGISTERS if name != "r9"))
 
     @property
     def _outputs(self) -> int:
@@ -91,7 +98,7 @@ class PackedLine:
         exact = widest < _FIELD_LIMIT and layer.shifts.max() + _FRACTION_BITS < 32
         small = (self._outputs + 1) // 2 * self._words * self.conv.depth <= _MOST_PRODUCTS
         reachable = self._outputs * self.output_stride < 4096 and self.buffer_words <= 240
-        return bool(exact and small and reachable and self._groups)
+        return bool(exact and small and reachable and self._groups and self.without_r9._groups)
 
     @property
     def _bias(self) -> Integers:
@@ -152,7 +159,7 @@ class PackedLine:
         best: dict[int, tuple[int, tuple[_Group, ...]]] = {count: (0, ())}
         for end in range(count, 0, -1):
             for first in range(max(0, end - _LARGEST_GROUP), end):
-                group = _Group(first, end, edge=2 * end == self._outputs)
+                group = _Group(first, end, 2 * end == self._outputs, self.registers)
                 if end in best and len(group.free) >= _STORING_REGISTERS and (runs := self._runs(group)):
                     cost = best[end][0] + sum(len(run) + 1 for run in runs) + _GROUP_OVERHEAD
                     if first not in best or cost < best[first][0]:
@@ -166,7 +173,8 @@ class PackedLine:
         """
         row_bytes, output = 4 * self.table.shape[1], f"[sp, #{4 * self.buffer_words}]"
         frame = (self.buffer_words + 1 | 1) * 4  # with nine saved registers, a multiple of 8
-        yield from ("push {r4-r11, lr}", f"sub sp, #{frame}", f"mov {_TABLE}, r2", f"str r1, {output}")
+        saved = "r4-r11" if "r9" in self.registers else "r3-r8, r10, r11"
+        yield from (f"push {{{saved}, lr}}", f"sub sp, #{frame}", f"mov {_TABLE}, r2", f"str r1, {output}")
         yield from ("mov r1, sp", "blx r3", "1:")
         scaling = {} if self._spread == 0 else {"scaling": f"[{_TABLE}, #{row_bytes - 4}]"}
         places = {"output": output, **scaling, "bias": f"[{_TABLE}]"}
@@ -180,7 +188,7 @@ class PackedLine:
         if not load_advances:
             yield f"addw {_TABLE}, {_TABLE}, #{row_bytes}"
         yield from (f"str {loaded['output']}, {output}", f"lsls {loaded['bias']}, #31", "beq 1b")
-        yield from (f"add sp, #{frame}", "pop {r4-r11, pc}")
+        yield from (f"add sp, #{frame}", f"pop {{{saved}, pc}}")
 
     def _accumulate(
         self, group: _Group, previous: _Group | None, places: dict[str, str]

@@ -13,7 +13,7 @@ from ballpass.codegen.kernels.network.separable.block import Block, Filter
 from ballpass.codegen.operators.network.affine import Conv
 
 _SAMPLE, _PRODUCT = "r1", "r2"
-_LOW_SUMS, _HIGH_SUMS = ("r3", "r4", "r5", "r6", "r7"), ("r8", "r9", "r10", "r11")
+_LOW_SUMS, _HIGH_SUMS = ("r3", "r4", "r5", "r6", "r7"), ("r12", "r8", "r10", "r11")
 _SUMS = (*_LOW_SUMS, *_HIGH_SUMS)
 _MOST_WEIGHTS = 512  # in one convolution, at about 6 bytes each
 _LARGEST_OFFSET = 31
@@ -45,8 +45,9 @@ def _positions(conv: Filter, tap_stride: int, pooled: bool) -> Iterator[str]:
     sums = _SUMS[: conv.channels]
     high_sums = _HIGH_SUMS[: max(0, conv.channels - len(_LOW_SUMS))]
     yield "push {r4-r7, lr}"
-    for low, high in zip(_LOW_SUMS[1:], high_sums, strict=False):
-        yield from (f"mov {low}, {high}", f"push {{{low}}}")
+    saved = high_sums[1:]  # r12 is the callee's
+    for high in saved:
+        yield from (f"mov r4, {high}", "push {r4}")
     yield from ("push {r1-r3}", "1:", f"ldr {_PRODUCT}, {_BIAS}")
     yield f"ldm {_PRODUCT}!, {{{', '.join(sums[: len(_LOW_SUMS)])}}}"
     for index, high in enumerate(high_sums):
@@ -74,7 +75,7 @@ def _positions(conv: Filter, tap_stride: int, pooled: bool) -> Iterator[str]:
     yield from _store(conv, keep_larger=pooled)
     yield from (f"adds {_SAMPLE}, #{conv.channels}", f"str {_SAMPLE}, {_OUTPUT}")
     yield from (f"ldr {_SAMPLE}, {_REMAINING}", f"cmp {_SAMPLE}, #0", "beq 4f", "bl 1b", "4:", "add sp, #12")
-    for high in reversed(high_sums):
+    for high in reversed(saved):
         yield from ("pop {r4}", f"mov {high}, r4")
     yield "pop {r4-r7, pc}"
 

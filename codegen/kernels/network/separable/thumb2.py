@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
 from ballpass.codegen.kernels.network.separable.block import ACROSS, DOWN, Block, Filter, Lines, pool_after
 from ballpass.codegen.kernels.network.separable.packed_line import SPACING, PackedLine
+from ballpass.codegen.kernels.network.tiled.thumb2 import Thumb2
 from ballpass.codegen.operators.network.affine import Conv
 
 _MOST_FIRST_WEIGHTS = 160  # they become instructions
@@ -49,7 +50,7 @@ def packed_lines(site: Site, layer: Conv) -> Kernel | None:
 def _pack(conv: Filter, stride: int) -> Iterator[str]:
     pairs, odd_one = divmod(conv.source.shape[conv.axis], 2)
     load = "ldrsb" if conv.signed else "ldrb"
-    registers = (("r3", "r4"), ("r5", "r6"), ("r8", "r9"), ("r10", "r11"))
+    registers = (("r3", "r4"), ("r5", "r6"), ("r8", "r12"), ("r10", "r11"))
     if pairs:
         yield from (f"movw r2, #{pairs}", "1:")
         for first in range(0, conv.depth, len(registers)):
@@ -78,7 +79,10 @@ def packed_block(site: Site, layer: Conv) -> Kernel | None:
     line = PackedLine(block.across, True, block.across.channels, slots)
     if layer.weights.size > _MOST_FIRST_WEIGHTS or not line.fits:
         return None
-    fills = [list(_DualFill(block, parity).assembly()) for parity in (0, 1)] if dual else []
+    fills = [
+        [list(_DualFill(block, parity, with_r9).assembly()) for with_r9 in (True, False)]
+        for parity in ((0, 1) if dual else ())
+    ]
     context = {"line": line, "spacing": SPACING, "fills": fills, "padded_rows": padded_rows}
     return block.kernel("kernels/network/separable/packed_block.c.j2", context, {"weights": line.table})
 
@@ -87,18 +91,20 @@ class _DualFill:
     """The first convolution for an even or an odd row, on an image whose words hold two columns of two rows.
 
     Two columns stay in registers while every channel's weights pass by, two taps to an SMLAD. No register
-    is left to point at the weights, so they are literals.
+    is left to point at the weights, so they are literals. Without r9 no two can be loaded in a run, and
+    immediates are as quick.
     """
 
-    def __init__(self, block: Block, parity: int) -> None:
+    def __init__(self, block: Block, parity: int, with_r9: bool) -> None:
         self.down, self.parity, self.row_pair_bytes = block.down, parity, 2 * block.width
         taps = self.down.taps
         self.taps_of_word = [
             [row - parity for row in (2 * word, 2 * word + 1) if 0 <= row - parity < taps]
             for word in range((parity + taps + 1) // 2)
         ]
-        self.columns = _FILL_REGISTERS[:taps]
-        self.buffer, self.left, self.right, *self.spare = _FILL_REGISTERS[taps:]
+        registers = [name for name in _FILL_REGISTERS if with_r9 or name != "r9"]
+        self.with_r9, self.columns = with_r9, registers[:taps]
+        self.buffer, self.left, self.right, *self.spare = registers[taps:]
         self.literals: list[int] = []
 
     def assembly(self) -> Iterator[str]:
@@ -109,7 +115,8 @@ class _DualFill:
         # Nothing before the branch changes the flags.
         yield from (f"adds {left}, #8", f"str {left}, [sp]", f"cmp {left}, {right}")
         yield from (*self._unpack(), *self._channels(), "bne 1b", "pop {r0, r2, r7, pc}")
-        yield from (".balign 4", "2:", *(f".word {value & 0xFFFFFFFF:#010x}" for value in self.literals))
+        if self.literals:
+            yield from (".balign 4", "2:", *(f".word {value & 0xFFFFFFFF:#010x}" for value in self.literals))
 
     def _load(self, offset: int) -> Iterator[str]:
         for word, taps in enumerate(self.taps_of_word):
@@ -127,23 +134,25 @@ class _DualFill:
                 yield f"pkhbt {first}, {first}, {first}, lsl #8"
             yield f"{extend} {first}, {first}"
 
-    def _literal(self, register: str, value: int) -> str:
+    def _constant(self, register: str, value: int) -> list[str]:
         """Not `ldr =`: the assembler would turn some into moves, and so break a run of loads."""
+        if not self.with_r9:
+            return Thumb2.constant(register, value)
         if value not in self.literals:
             self.literals.append(value)
-        return f"ldr {register}, 2f + {4 * self.literals.index(value)}"
+        return [f"ldr {register}, 2f + {4 * self.literals.index(value)}"]
 
     def _channels(self) -> Iterator[str]:
         left, right, spare, columns, layer = self.left, self.right, self.spare, self.columns, self.down.layer
         doubles = [taps for taps in self.taps_of_word if len(taps) == 2]
         singles = [taps[0] for taps in self.taps_of_word if len(taps) == 1]
         for weights, bias, shift in zip(layer.rows.tolist(), layer.bias.tolist(), layer.shifts, strict=True):
-            yield self._literal(right, bias)
+            yield from self._constant(right, bias)
             left_sum = right  # both sums start from the bias
             for start in range(0, len(doubles), len(spare)):
                 run = list(zip(spare, doubles[start:], strict=False))
                 for register, (tap, following) in run:
-                    yield self._literal(register, weights[tap] & 0xFFFF | weights[following] << 16)
+                    yield from self._constant(register, weights[tap] & 0xFFFF | weights[following] << 16)
                 for register, (tap, following) in run:
                     yield f"smlad {left}, {columns[tap]}, {register}, {left_sum}"
                     yield f"smlad {right}, {columns[following]}, {register}, {right}"

@@ -59,6 +59,7 @@ def _tiled(site: Site, geometry: Geometry, pool: Pool | None) -> Kernel | None:
         "strips": strips,
         "tile": tile,
         "assembly": tile.assembly(strips.width),
+        "without_r9": tile.without_r9().assembly(strips.width),
         "window_type": f"{strips.machine.input_type.name}_t",
         "group_words": len(weights) // layer.groups,
         "copy": _Copy.of(strips, site) if strips.copied else None,

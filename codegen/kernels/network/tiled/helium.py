@@ -9,7 +9,6 @@ import numpy as np
 from ballpass.codegen.kernels.network.tiled.machine import Code, Cursor
 from ballpass.codegen.kernels.network.tiled.products import Product, TileShape
 from ballpass.codegen.kernels.network.tiled.thumb2 import Thumb2
-from ballpass.codegen.operators.base import Tensor
 
 
 class Helium(Thumb2):
@@ -18,15 +17,15 @@ class Helium(Thumb2):
     most_sums = 8
     batch_cycles = 0
     inputs = "r3"
-    temporaries = ("r5", "r7", "r9")
+    temporaries = ("r5", "r7")
 
     def operand_registers(self, shape: TileShape) -> Sequence[str]:
         return [f"q{number}" for number in range(8)]
 
-    def framed(self, lines: list[str], output: Tensor) -> list[str]:
+    def framed(self, lines: list[str]) -> list[str]:
         if re.search("q[4-7]", " ".join(lines)):
             lines = ["vpush {d8-d15}", *lines, "vpop {d8-d15}"]
-        return super().framed([f"mov {self.inputs}, r0", *lines], output)
+        return super().framed([f"mov {self.inputs}, r0", *lines])
 
     def load(self, code: Code, register: str, cursor: Cursor, offset: int, kind: np.dtype[Any]) -> None:
         mnemonic = {"int8": "vldrb.s16", "uint8": "vldrb.u16", "int16": "vldrh.u16"}[kind.name]

@@ -57,6 +57,7 @@ class Sources:
 class Machine(ABC):
     source: Tensor
     weight_bytes: int
+    with_r9: bool = True  # without it, the same tiles read the same weights
 
     lanes: ClassVar[int] = 1  # the values in one operand
     alignment: ClassVar[int] = 1  # of a load, in values
@@ -64,7 +65,7 @@ class Machine(ABC):
     most_instructions: ClassVar[int] = 2000
     inputs: ClassVar[str] = "r0"
     weights: ClassVar[str] = "r1"
-    temporaries: ClassVar[tuple[str, str, str]] = ("r2", "r3", "r4")  # free between blocks
+    temporaries: ClassVar[tuple[str, str]] = ("r2", "r3")  # free between blocks
 
     @property
     def input_type(self) -> np.dtype[Any]:
@@ -83,8 +84,7 @@ class Machine(ABC):
         """The offsets of a load or store of this many bytes."""
 
     @abstractmethod
-    def add(self, register: str, amount: int) -> list[str]:
-        """It may use the last temporary."""
+    def add(self, register: str, amount: int) -> list[str]: ...
 
     @abstractmethod
     def constant(self, register: str, value: int) -> list[str]: ...
@@ -94,7 +94,7 @@ class Machine(ABC):
         """Branches back over `distance` instructions, unless the last comparison was equal."""
 
     @abstractmethod
-    def framed(self, lines: list[str], output: Tensor) -> list[str]:
+    def framed(self, lines: list[str]) -> list[str]:
         """A whole function, which saves the registers that the lines use."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ MULS overwrites an operand, so each product needs a copy of one. Taking a weight
 that copy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ballpass.codegen.kernels.network.tiled.machine import (
@@ -19,9 +19,9 @@ from ballpass.codegen.kernels.network.tiled.machine import (
 from ballpass.codegen.kernels.network.tiled.products import Product, TileShape
 from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN, Tensor
 
-_SUMS = [f"r{number}" for number in range(5, 13)]
-_VALUE, _WORD, _WEIGHT = Machine.temporaries
-_CEILING = "lr"
+_SUMS = ("r5", "r6", "r7", "r12", "lr", "r8", "r10", "r11")
+_VALUE, _WORD, _WEIGHT = *Machine.temporaries, "r4"
+_CEILING = _WEIGHT  # once the products are done
 _LOW_BYTE, _HIGH_BYTE = f"sxtb {_WEIGHT}, {_WORD}", f"asrs {_WEIGHT}, {_WORD}, #24"
 # For each size of weight: its place in the word, and what takes it out, in the order of use.
 _TAKING = {
@@ -58,14 +58,17 @@ class Thumb1(Machine):
     def again(self, label: int, distance: int) -> list[str]:
         return [f"bne {label}b"] if distance < 120 else ["beq 9f", f"b {label}b", "9:"]
 
-    def framed(self, lines: list[str], output: Tensor) -> list[str]:
-        ceiling = [*self.constant(_WEIGHT, min(output.high, INT32_MAX)), f"mov {_CEILING}, {_WEIGHT}"]
-        high = {f"r{number - 4}": f"r{number}" for number in range(8, 12) if f"r{number}" in " ".join(lines)}
+    def framed(self, lines: list[str]) -> list[str]:
+        high = {
+            low: saved
+            for low, saved in (("r4", "r8"), ("r5", "r10"), ("r6", "r11"))
+            if saved in " ".join(lines)
+        }
         if high:
             save = [*(f"mov {low}, {saved}" for low, saved in high.items()), f"push {{{', '.join(high)}}}"]
             restore = [f"pop {{{', '.join(high)}}}", *(f"mov {saved}, {low}" for low, saved in high.items())]
-            return ["push {r4-r7, lr}", *save, *ceiling, *lines, *restore, "pop {r4-r7, pc}"]
-        return ["push {r4-r7, lr}", *ceiling, *lines, "pop {r4-r7, pc}"]
+            return ["push {r4-r7, lr}", *save, *lines, *restore, "pop {r4-r7, pc}"]
+        return ["push {r4-r7, lr}", *lines, "pop {r4-r7, pc}"]
 
     def start(self, code: Code, shape: TileShape) -> None:
         for channel, total in enumerate(_SUMS[: shape.channels]):
@@ -108,6 +111,8 @@ class Thumb1(Machine):
 
     def finish(self, code: Code, shape: TileShape, output: Tensor, pitch: int, results: Cursor) -> None:
         size, spare = output.dtype.itemsize, _WORD
+        if output.high < INT32_MAX and not _is_unsigned_field(output):
+            code.emit(*self.constant(_CEILING, output.high))
         for channel, total in enumerate(_SUMS[: shape.channels]):
             result = total if channel < 3 else _SUMS[0]
             if result != total:
@@ -115,12 +120,29 @@ class Thumb1(Machine):
             code.emit(
                 f"ldrb {spare}, [{self.weights}, #{channel}]", f"asrs {result}, {spare}", extra_cycles=1
             )
-            if output.low == 0:
-                code.emit(f"asrs {spare}, {result}, #31", f"bics {result}, {spare}")
-            elif output.low > INT32_MIN:
-                code.emit(*self.constant(spare, output.low))
-                code.emit(f"cmp {result}, {spare}", "bge 8f", f"mov {result}, {spare}", "8:")
-            if output.high < INT32_MAX:
-                code.emit(f"cmp {result}, {_CEILING}", "ble 8f", f"mov {result}, {_CEILING}", "8:")
+            code.emit(*self._clip(result, output))
             address = results.address(code, channel * size, self.reach(size))
             code.emit(f"str{SUFFIXES[size]} {result}, {address}", extra_cycles=1)
+
+    def _clip(self, result: str, output: Tensor) -> Iterator[str]:
+        """Where the range is a whole number of bits, one test finds both ends and the sign picks one."""
+        spare, bits, sign = _WORD, output.high.bit_length(), f"asrs {result}, {result}, #31"
+        if _is_unsigned_field(output):
+            yield from (f"lsrs {spare}, {result}, #{bits}", "beq 8f", sign, f"mvns {result}, {result}")
+            yield from (f"lsrs {result}, {result}, #{32 - bits}", "8:")
+            return
+        if (output.low, output.high) in ((-128, 127), (-32768, 32767)):
+            yield from (f"sxt{SUFFIXES[output.dtype.itemsize]} {spare}, {result}", f"cmp {spare}, {result}")
+            yield from ("beq 8f", sign, f"eors {result}, {_CEILING}", "8:")
+            return
+        if output.low == 0:
+            yield from (f"asrs {spare}, {result}, #31", f"bics {result}, {spare}")
+        elif output.low > INT32_MIN:
+            yield from self.constant(spare, output.low)
+            yield from (f"cmp {result}, {spare}", "bge 8f", f"mov {result}, {spare}", "8:")
+        if output.high < INT32_MAX:
+            yield from (f"cmp {result}, {_CEILING}", "ble 8f", f"mov {result}, {_CEILING}", "8:")
+
+
+def _is_unsigned_field(output: Tensor) -> bool:
+    return output.low == 0 < output.high < INT32_MAX and (output.high + 1).bit_count() == 1

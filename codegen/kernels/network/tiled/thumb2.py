@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product as every
 from typing import Any, ClassVar
 
@@ -48,23 +49,28 @@ class Thumb2(Machine):
         )
         return [f"{verb} {register}, {register}, #{part}" for part in parts if part]
 
-    def constant(self, register: str, value: int) -> list[str]:
+    @staticmethod
+    def constant(register: str, value: int) -> list[str]:
         high = value >> 16 & 0xFFFF
         return [f"movw {register}, #{value & 0xFFFF}", *([f"movt {register}, #{high}"] if high else [])]
 
     def again(self, label: int, distance: int) -> list[str]:
         return [f"bne {label}b"]
 
-    def framed(self, lines: list[str], output: Tensor) -> list[str]:
+    def framed(self, lines: list[str]) -> list[str]:
         used = set(re.findall(r"r\d+", " ".join(lines)))
         saved = "".join(f"{register}, " for register in _SAVED if register in used)
         return [f"push {{{saved}lr}}", *lines, f"pop {{{saved}pc}}"]
 
+    @property
+    def usable(self) -> list[str]:
+        return [name for name in self.registers if self.with_r9 or name != "r9"]
+
     def sum_of(self, shape: TileShape, channel: int, position: int) -> str:
-        return self.registers[-1 - channel * shape.positions - position]
+        return self.usable[-1 - channel * shape.positions - position]
 
     def operand_registers(self, shape: TileShape) -> Sequence[str]:
-        return self.registers[: -shape.channels * shape.positions]
+        return self.usable[: -shape.channels * shape.positions]
 
     def start(self, code: Code, shape: TileShape) -> None:
         firsts = [self.sum_of(shape, channel, 0) for channel in range(shape.channels)]
@@ -75,7 +81,9 @@ class Thumb2(Machine):
     def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
         registers = self.operand_registers(shape)
         batches = schedule(tuple(products), len(registers), data.stride)
-        loaded = (operand for batch in batches for operand, _ in batch.loads)
+        every_register = replace(self, with_r9=True).operand_registers(shape)
+        stored = schedule(tuple(products), len(every_register), data.stride)
+        loaded = (operand for batch in stored for operand, _ in batch.loads)
         order = list(dict.fromkeys((item.channel, item.place) for item in loaded if item.channel is not None))
         numbers = {slot: number for number, slot in enumerate(order)}
         for batch in batches:
@@ -119,9 +127,10 @@ class Thumb2(Machine):
         shift, size = self.temporaries[1], output.dtype.itemsize
         for channel in range(shape.channels):
             code.emit(f"ldrb {shift}, [{self.weights}, #{channel}]", extra_cycles=1)
-            for position in range(shape.positions):
-                total = self.sum_of(shape, channel, position)
-                code.emit(f"asr {total}, {total}, {shift}", *self._clip(total, output.low, output.high))
+            totals = [self.sum_of(shape, channel, position) for position in range(shape.positions)]
+            code.emit(*(f"asr {total}, {total}, {shift}" for total in totals))
+            for position, total in enumerate(totals):
+                code.emit(*self._clip(total, output.low, output.high))
                 address = results.address(code, (position * pitch + channel) * size, Thumb2.reach(self, size))
                 code.emit(f"str{SUFFIXES[size]} {total}, {address}")
 
@@ -129,12 +138,11 @@ class Thumb2(Machine):
         bits = high.bit_length()
         if high == 2**bits - 1 and low in (0, -high - 1) and low != INT32_MIN:
             return [f"usat {total}, #{bits}, {total}" if low == 0 else f"ssat {total}, #{bits + 1}, {total}"]
-        lines, spare = [], self.temporaries[2]
+        lines, spare = [], self.temporaries[1]
         for limit, beyond in ((low, "lt"), (high, "gt")):
             if INT32_MIN < limit < INT32_MAX:
                 lines += self.constant(spare, limit)
-                # On one line, since Clang forgets an IT between two `asm` statements.
-                lines += [f"cmp {total}, {spare}", f"it {beyond}; mov{beyond} {total}, {spare}"]
+                lines += [f"cmp {total}, {spare}", f"it {beyond}", f"mov{beyond} {total}, {spare}"]
         return lines
 
 
@@ -183,11 +191,11 @@ class PairedDsp(Dsp):
         return (256 * weights[1::2] + weights[0::2]).astype("<i2")
 
     def operand_registers(self, shape: TileShape) -> Sequence[str]:
-        return self.registers[: -shape.channels * 3 // 2]
+        return self.usable[: -shape.channels * 3 // 2]
 
     def _pair(self, shape: TileShape, channel: int) -> tuple[str, str, str]:
         """The even channel's sum, and the low and high words of the total."""
-        high = self.registers[-1 - shape.channels - channel // 2]
+        high = self.usable[-1 - shape.channels - channel // 2]
         return self.sum_of(shape, channel, 0), self.sum_of(shape, channel + 1, 0), high
 
     def start(self, code: Code, shape: TileShape) -> None:

@@ -6,7 +6,7 @@ byte that says how far the next tile's results lie from this one's, or 0 after t
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,9 @@ class Tile:
     @property
     def weight_bytes(self) -> int:
         return self._bytes * len(self.firsts)
+
+    def without_r9(self) -> "Tile":
+        return Tile(replace(self.machine, with_r9=False), self.shape, self.work)
 
     def _multiply(self, loop: Loop) -> None:
         machine, inputs, weights = self.machine, self._inputs, self._weights
@@ -111,7 +114,7 @@ class Tile:
                 *lines,
                 *machine.again(_POSITIONS, len(lines)),
             ]
-        return machine.framed(["sub sp, #16", f"str r2, {_RESULTS}", *lines, "add sp, #16"], work.output)
+        return machine.framed(["sub sp, #16", f"str r2, {_RESULTS}", *lines, "add sp, #16"])
 
     def words(self, rows: Integers, bias: Integers, shifts: Integers) -> Integers:
         """One group's weights. `rows` has each channel's in the order of a window's values."""
