@@ -18,12 +18,12 @@ _INCLUDE = re.compile(r'^#include ["<](.+)[">]\n+', re.MULTILINE)
 
 
 def c_string(text: str) -> str:
-    """A literal. Octal escapes end after three digits, and escaping `?` rules out trigraphs."""
+    """A literal. Escaping `?` rules out trigraphs, and a new literal starts wherever escapes end."""
     plain = re.compile(r"[ !#-)+->@-\[\]-~]")
     characters = (
         chr(byte) if plain.match(chr(byte)) else f"\\{byte:03o}" for byte in text.encode(errors="replace")
     )
-    return f'"{"".join(characters)}"'
+    return '"' + re.sub(r"(\\\d{3})(?=[^\\])", r'\1" "', "".join(characters)) + '"'
 
 
 def c_comment(text: object) -> str:
@@ -33,7 +33,7 @@ def c_comment(text: object) -> str:
 
 def c_integer(value: int) -> str:
     if value == INT32_MIN:
-        return "INT32_MIN"
+        return "(int32_t)INT32_MIN"
     return f"{value}u" if value > INT32_MAX else str(value)
 
 
@@ -43,7 +43,9 @@ def c_values(values: Iterable[int]) -> str:
 
 def times(expression: str, factor: int, name: str = "") -> str:
     """This and the next two leave out an operation that would do nothing. `name` stands for the number."""
-    return {0: "0", 1: expression}.get(factor, f"({expression} * {name or factor})")
+    if expression == "0" or factor == 0:
+        return "0"
+    return f"({_bracketed(expression)} * {name or factor})" if factor != 1 else expression
 
 
 def plus(expression: str, offset: int, name: str = "") -> str:
@@ -52,15 +54,25 @@ def plus(expression: str, offset: int, name: str = "") -> str:
 
 
 def shifted(expression: str, bits: int, name: str = "") -> str:
-    return f"({expression} >> {name or bits})" if bits else expression
+    return f"({_bracketed(expression)} >> {name or bits})" if bits else expression
 
 
 def c_sum(*terms: object) -> str:
     """Leaves out zeros, and the brackets round a term that stands alone."""
     kept = [str(term) for term in terms if str(term) != "0"] or ["0"]
-    if len(kept) == 1 and re.fullmatch(r"\([^()]*\)", kept[0]):
-        return kept[0][1:-1]
-    return " + ".join(kept).replace("+ -", "- ")
+    if len(kept) == 1:
+        return kept[0] if _outside_brackets(kept[0]) else kept[0][1:-1]
+    return " + ".join(map(_bracketed, kept)).replace("+ -", "- ")
+
+
+def _outside_brackets(expression: str) -> str:
+    while (shorter := re.sub(r"\([^()]*\)", "", expression)) != expression:
+        expression = shorter
+    return expression
+
+
+def _bracketed(expression: str) -> str:
+    return f"({expression})" if " " in _outside_brackets(expression) else expression
 
 
 def c_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

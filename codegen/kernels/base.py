@@ -84,9 +84,11 @@ class Kernel:
     """How to compute one stage, or a run of fused stages.
 
     Besides `context`, the template sees `name` and `NAME` (the model's), `step` (the C function's name, and
-    the prefix for the kernel's own symbols), `stage` (the index of its first stage), `source` and `output`
+    the prefix for the kernel's own symbols), `STEP` (that for its macros),
+    `stage` (the index of its first stage), `source` and `output`
     (tensors), `instruction_set`, `optimize`, and each constant's C name and `<key>_type`. It defines the
     function `{{ signature }}`, whose parameters are the `inputs`, `output`, and `scratch` if it has any.
+    It may use anything in firmware/runtime. A named number that it does not use is left out.
 
     A streaming kernel reads the samples through `{{ start_signature }}` and `{{ push_signature }}` instead.
     Both take `output` and `scratch`, which are kept between calls; push also takes `samples`, `count`,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ballpass.codegen.graph.model import SPECIAL_ANSWERS, Model
 from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.kernels.base import DependencyRequest
 from ballpass.codegen.library.plan import Plan, Step, make_plan
-from ballpass.codegen.library.runtime import runtime_for
+from ballpass.codegen.library.pruning import runtime_for, without_unused_constants
 from ballpass.codegen.rendering import c_identifiers, render
 from ballpass.codegen.targets import TARGETS, Optimize, Target
 
@@ -90,6 +90,11 @@ class _Emitter:
     model: Model
     plan: Plan
     common: Mapping[str, str]
+    tables: dict[tuple[str, str, bytes], str] = field(default_factory=dict)  # so that steps share equal ones
+
+    @property
+    def prefix(self) -> str:
+        return self.common["NAME"]
 
     def context(self) -> dict[str, Any]:
         graph, answers = self.model.graph, answer_identifiers(self.model)
@@ -100,12 +105,17 @@ class _Emitter:
             "plan": self.plan,
             "answers": answers,
             "statuses": list(Status),
+            "answer_names": [(f"{self.prefix}_ANSWER_{suffix}", text) for text, suffix in answers.items()],
+            "line_names": [(f"{index}u", text) for index, text in enumerate(self.model.line_names)],
+            "places": self._places(),
+            "reads_speed": any(CENTI_RPM in node.inputs for node in graph.nodes),
             "line_fields": LINE_FIELDS,
             "helpers": [render(helper, **self.common) for helper in helpers],
             "steps": [self._step(step) for step in self.plan.steps],
             "scores": self._pointer(graph.scores),
             "scores_type": graph.tensors[graph.scores].c_type,
             "lines": graph.lines and self._pointer(graph.lines),
+            "lines_type": graph.lines and graph.tensors[graph.lines].c_type,
             "guards": [
                 (self._pointer(graph.guards[name]), guard.status.name, answers[guard.answer])
                 for name, guard in GUARDS.items()
@@ -117,28 +127,61 @@ class _Emitter:
         origin = self.plan.origins[tensor]
         if origin in (SAMPLES, CENTI_RPM):
             return "samples" if origin == SAMPLES else "&centi_rpm"
-        dtype = self.model.graph.tensors[tensor].dtype
-        return f"&workspace->memory.{dtype.name}[{self.plan.offsets[origin] // dtype.itemsize}]"
+        member = self.model.graph.tensors[tensor].dtype.name
+        return f"&workspace->memory.{member}[{self.prefix}_AT_{origin.upper()}]"
+
+    def _places(self) -> list[dict[str, Any]]:
+        """The memory map, in the order of the addresses."""
+        steps, places = self.plan.steps, []
+        for step in steps:
+            output = self.model.graph.tensors[step.output]
+            kinds = [(step.output, f"AT_{step.output}", output.dtype.itemsize, output.c_type)]
+            if step.kernel.scratch_bytes:
+                kinds.append((step.scratch, f"SCRATCH_{step.name}", 1, "scratch"))
+            for name, macro, width, kind in kinds:
+                piece = self.plan.pieces[name]
+                end = piece.offset + max(piece.size, step.kernel.room if name == step.output else 0)
+                first, last = (
+                    steps[at].name if at < len(steps) else "the end" for at in (piece.first, piece.last)
+                )
+                time = f"during {first}" if first == last else f"from {first} to {last}"
+                places.append(
+                    {
+                        "macro": f"{self.prefix}_{macro.upper()}",
+                        "offset": piece.offset,
+                        "index": piece.offset // width,
+                        "comment": f"{kind}, bytes {piece.offset} to {end - 1}, {time}",
+                    }
+                )
+        return sorted(places, key=lambda place: place["offset"])
 
     def _step(self, step: Step) -> dict[str, Any]:
         kernel, tensors = step.kernel, self.model.graph.tensors
         function, output = f"{self.common['name']}_step_{step.name}", tensors[step.output]
+        overwritten = step.inputs[0] if kernel.overlap is not None else None
         inputs = {
-            f"const {tensors[tensor].c_type} *{parameter}": self._pointer(tensor)
+            f"{'const ' * (tensor != overwritten)}{tensors[tensor].c_type} *{parameter}": self._pointer(
+                tensor
+            )
             for parameter, tensor in zip(kernel.inputs, step.inputs, strict=True)
             if not (kernel.streaming and self.plan.origins[tensor] == SAMPLES)
         }
         kept = {f"{output.c_type} *output": self._pointer(step.output)}
         if kernel.scratch_bytes:
-            kept["void *scratch"] = f"&workspace->memory.uint8[{self.plan.offsets[step.scratch]}]"
+            kept["void *scratch"] = f"&workspace->memory.uint8[{self.prefix}_SCRATCH_{step.name.upper()}]"
 
         def signature(suffix: str, *parameters: str) -> str:
             return f"BALLPASS_NOINLINE void {function}{suffix}({', '.join((*parameters, *kept))})"
 
-        constants = {key: f"{function}_{key}" for key in kernel.constants}
+        own = {key: f"{function}_{key}" for key in kernel.constants}
+        constants = {
+            key: self.tables.setdefault((key, values.dtype.name, values.tobytes()), own[key])
+            for key, values in kernel.constants.items()
+        }
         context = {
             **self.common,
             "step": function,
+            "STEP": f"{self.prefix}_{step.name.upper()}",
             "stage": step.site.index,
             "source": step.site.source,
             "output": output,
@@ -155,11 +198,11 @@ class _Emitter:
             "function": function,
             "stages": step.stages,
             "last_stage": step.site.index + kernel.stages - 1,
-            "constants": {constants[key]: values for key, values in kernel.constants.items()},
-            "text": render(kernel.template, **context),
+            "constants": {own[key]: kernel.constants[key] for key in own if constants[key] == own[key]},
+            "text": without_unused_constants(render(kernel.template, **context)),
             "streaming": kernel.streaming,
-            "arguments": ", ".join((*inputs.values(), *kept.values())),
-            "kept": ", ".join(kept.values()),
+            "arguments": [*inputs.values(), *kept.values()],
+            "kept": list(kept.values()),
             "output": self._pointer(step.output),
             "size": output.size,
         }

@@ -33,18 +33,9 @@ class Step:
         return f"{self.name} scratch"
 
 
-@dataclass(frozen=True)
-class Plan:
-    steps: tuple[Step, ...]
-    origins: Mapping[str, str]  # each tensor to the one whose bytes it is: itself, unless it is a view
-    offsets: Mapping[str, int]  # of tensors and scratch in the workspace
-    workspace_bytes: int
-    streams: bool  # every step that reads the samples can take them in blocks
-
-
 @dataclass
-class _Piece:
-    """Bytes that are in use from one step to another. Its offset is from the start of its cluster."""
+class Piece:
+    """Bytes that are in use from one step to another. Until placed, its offset is within its cluster."""
 
     name: str
     offset: int
@@ -53,7 +44,20 @@ class _Piece:
     last: int
 
 
-_Cluster = list[_Piece]  # pieces that move together, because a kernel overlaps them
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[Step, ...]
+    origins: Mapping[str, str]  # each tensor to the one whose bytes it is: itself, unless it is a view
+    pieces: Mapping[str, Piece]  # tensors and scratch in the workspace
+    workspace_bytes: int
+    streams: bool  # every step that reads the samples can take them in blocks
+
+    @property
+    def offsets(self) -> dict[str, int]:
+        return {name: piece.offset for name, piece in self.pieces.items()}
+
+
+_Cluster = list[Piece]  # pieces that move together, because a kernel overlaps them
 
 
 def make_plan(
@@ -73,8 +77,8 @@ def make_plan(
             index += steps[-1].kernel.stages
     readers = [step for step in steps if any(origins[name] == SAMPLES for name in step.inputs)]
     streams = all(step.kernel.streaming for step in readers)
-    offsets, size = _place(_clusters(graph, steps, origins, streams))
-    return Plan(tuple(steps), origins, offsets, size, streams)
+    pieces, size = _place(_clusters(graph, steps, origins, streams))
+    return Plan(tuple(steps), origins, pieces, size, streams)
 
 
 def _choose(site: Site) -> Step:
@@ -93,31 +97,31 @@ def _choose(site: Site) -> Step:
 
 def _clusters(graph: Graph, steps: list[Step], origins: Mapping[str, str], streams: bool) -> list[_Cluster]:
     clusters: list[_Cluster] = []
-    homes: dict[str, tuple[_Piece, _Cluster]] = {}
+    homes: dict[str, tuple[Piece, _Cluster]] = {}
     for now, step in enumerate(steps):
         for name in step.inputs:
             if origins[name] not in (SAMPLES, CENTI_RPM):
                 homes[origins[name]][0].last = now
         first = 0 if streams and step.kernel.streaming else now
-        output = _Piece(step.output, 0, graph.tensors[step.output].bytes, first, now)
+        output = Piece(step.output, 0, graph.tensors[step.output].bytes, first, now)
         if step.kernel.overlap is None:
             cluster: _Cluster = []
             clusters.append(cluster)
         else:
             source, cluster = homes[origins[step.inputs[0]]]
             output.offset = source.offset - step.kernel.overlap
-        cluster += [output, _Piece(f"{step.name} room", output.offset, step.kernel.room, first, now)]
+        cluster += [output, Piece(f"{step.name} room", output.offset, step.kernel.room, first, now)]
         homes[step.output] = (output, cluster)
         if step.kernel.scratch_bytes:
-            clusters.append([_Piece(step.scratch, 0, step.kernel.scratch_bytes, first, now)])
+            clusters.append([Piece(step.scratch, 0, step.kernel.scratch_bytes, first, now)])
     for name in graph.outputs:
         homes[origins[name]][0].last = len(steps)
     return clusters
 
 
-def _place(clusters: list[_Cluster]) -> tuple[dict[str, int], int]:
+def _place(clusters: list[_Cluster]) -> tuple[dict[str, Piece], int]:
     """Largest first, each at the lowest place where all of its pieces are free while they live."""
-    placed: list[_Piece] = []
+    placed: list[Piece] = []
     for cluster in sorted(clusters, key=lambda pieces: -max(piece.size for piece in pieces)):
         alignment = _SCRATCH_ALIGNMENT if cluster[0].name.endswith(" scratch") else _TENSOR_ALIGNMENT
         start = -min(piece.offset for piece in cluster)
@@ -132,7 +136,7 @@ def _place(clusters: list[_Cluster]) -> tuple[dict[str, int], int]:
             start = _round_up(max(clashes), alignment)
         placed += [replace(piece, offset=start + piece.offset) for piece in cluster]
     end = max(piece.offset + piece.size for piece in placed)
-    return {piece.name: piece.offset for piece in placed}, _round_up(end, _SCRATCH_ALIGNMENT)
+    return {piece.name: piece for piece in placed}, _round_up(end, _SCRATCH_ALIGNMENT)
 
 
 def _round_up(size: int, alignment: int) -> int:

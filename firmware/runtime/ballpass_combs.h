@@ -4,8 +4,11 @@
 
 #include "ballpass_integers.h"
 
-/* A row of the table of lines. Positions in a spectrum are in 64ths of a bin. */
-enum { BALLPASS_POSITION, BALLPASS_PROMINENCE, BALLPASS_LEVEL, BALLPASS_COLUMNS };
+/* A row of the table of lines. */
+#define BALLPASS_POSITION 0 /* in 64ths of a bin */
+#define BALLPASS_PROMINENCE 1
+#define BALLPASS_LEVEL 2
+#define BALLPASS_COLUMNS 3
 
 /* Where a line lies at the stated speed. Its position at one hundredth of an rpm is in Q24. */
 BALLPASS_INLINE int32_t ballpass_stated_position(uint32_t centi_rpm, uint32_t unit_position, int32_t furthest)

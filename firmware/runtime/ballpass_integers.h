@@ -54,7 +54,7 @@ BALLPASS_INLINE int32_t ballpass_signed(uint32_t bits)
 BALLPASS_INLINE uint32_t ballpass_clz(uint32_t value)
 {
     uint32_t rest = value;
-    uint32_t zeros = 1u;
+    uint32_t zeros = 0u;
     if ((rest >> 16u) == 0u) {
         rest <<= 16u;
         zeros += 16u;
@@ -71,14 +71,14 @@ BALLPASS_INLINE uint32_t ballpass_clz(uint32_t value)
         rest <<= 2u;
         zeros += 2u;
     }
-    return zeros - (rest >> 31u);
+    return zeros + 1u - (rest >> 31u);
 }
 
 /* The right shift that leaves a value at most this many bits. */
 BALLPASS_INLINE uint32_t ballpass_excess_bits(uint32_t value, uint32_t bits)
 {
     const uint32_t length = 32u - ballpass_clz(value | 1u);
-    return (length > bits) ? (length - bits) : 0u;
+    return (length <= bits) ? 0u : (length - bits);
 }
 
 /* In Q8, by a straight line between powers of two. Zero counts as one. */

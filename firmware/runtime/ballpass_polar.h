@@ -6,6 +6,12 @@
 
 #define BALLPASS_CENTI_DB_PER_BIT 602 /* 2000 log10(2) */
 
+/* A row of the evidence. */
+#define BALLPASS_FOUND 0
+#define BALLPASS_CENTI_HZ 1
+#define BALLPASS_CENTI_DB 2 /* above the floor */
+#define BALLPASS_FIELDS 3
+
 /* The left shift that moves a range of this width to the top of the FFT's 30 bits. */
 BALLPASS_INLINE uint32_t ballpass_filling_shift(int32_t width, uint32_t largest)
 {

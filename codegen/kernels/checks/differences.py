@@ -24,5 +24,4 @@ def packed_differences(site: Site, _: MagnitudeDifferences) -> Kernel | None:
 
 @kernel(OutsideBounds, Rank.PORTABLE)
 def unfamiliar(site: Site, bounds: OutsideBounds) -> Kernel:
-    columns = (bounds.low, bounds.high, bounds.hole_low, bounds.hole_high)
-    return Kernel("kernels/checks/outside_bounds.c.j2", {"bounds": list(zip(*columns, strict=True))})
+    return Kernel("kernels/checks/outside_bounds.c.j2", {"bounds": bounds})

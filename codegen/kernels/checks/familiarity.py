@@ -3,7 +3,7 @@
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
-from ballpass.codegen.kernels.signal.transforms import POLAR, uses_helium
+from ballpass.codegen.kernels.signal.transforms import uses_helium
 from ballpass.codegen.operators.checks.familiarity import LAGS, FarFromTraining, NearestOfEach, SpectralShape
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.signal import polar
@@ -19,15 +19,14 @@ def spectral_shape(site: Site, layer: SpectralShape) -> Kernel:
         "lags": LAGS,
         "feature_bits": FEATURE_BITS,
         "vectors": uses_helium(site),
+        "frames": layer.frames(site.source.size),
     }
-    context["end"] = layer.frames(site.source.size) * layer.period
     return Kernel(
         "kernels/checks/spectral_shape.c.j2",
         context,
         {"levels": polar.LEVELS},
         scratch_bytes=4 * (LAGS + 1),
         streaming=True,
-        helpers=(POLAR,),
     )
 
 

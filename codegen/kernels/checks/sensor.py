@@ -24,4 +24,4 @@ def sensor_check(site: Site, check: SensorCheck) -> Kernel:
 def standardise(site: Site, layer: Standardise) -> Kernel:
     unrolls = layer.bits == 8 and site.source.size % _UNROLLED == 0
     context = {"layer": layer, "loops": _inner_loops(site) if unrolls else None}
-    return Kernel("kernels/signal/standardise.c.j2", context, helpers=("helpers/root64.c.j2",))
+    return Kernel("kernels/signal/standardise.c.j2", context)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
-from ballpass.codegen.kernels.signal.transforms import POLAR
 from ballpass.codegen.operators.signal import polar
 from ballpass.codegen.operators.signal.envelope import BandEnvelope
 
@@ -14,7 +13,6 @@ _VECTOR = 8
 
 @kernel(BandEnvelope, Rank.PORTABLE)
 def band_envelope(site: Site, band: BandEnvelope) -> Kernel:
-    tuned = site.optimize == "speed"
     constants = {"roots": polar.ROOTS}
     if site.instruction_set == "helium" and band.taps % _VECTOR == 0:
         form = "vectors"
@@ -23,16 +21,14 @@ def band_envelope(site: Site, band: BandEnvelope) -> Kernel:
         form = "pairs"
         pairs = np.stack([band.even, band.odd]).astype("<i2").view("<i4")
         constants["taps"] = pairs.T.astype(np.int32)
-    elif tuned and band.taps <= _MOST_UNROLLED_TAPS:
-        form = "immediates"
     else:
-        form = "loop"
+        form = "scalars"
         constants["taps"] = np.stack([band.even, band.odd], axis=1)
     capacity = band.taps + _GATHERED_SAMPLES
     context = {
         "band": band,
         "form": form,
-        "unrolled": tuned and band.taps <= _MOST_UNROLLED_TAPS,
+        "unrolled": site.optimize == "speed" and band.taps <= _MOST_UNROLLED_TAPS,
         "count": band.count(site.source.size),
         "capacity": capacity,
     }
@@ -42,5 +38,4 @@ def band_envelope(site: Site, band: BandEnvelope) -> Kernel:
         constants,
         scratch_bytes=8 + 2 * capacity,
         streaming=True,
-        helpers=(POLAR,),
     )

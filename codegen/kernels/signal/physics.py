@@ -3,7 +3,6 @@
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
-from ballpass.codegen.kernels.signal.transforms import POLAR
 from ballpass.codegen.operators.checks import baseline
 from ballpass.codegen.operators.checks.baseline import BaselineExcess, FilterLevel, TurnSpread, Unexplained
 from ballpass.codegen.operators.signal import combs, whitening
@@ -16,8 +15,6 @@ from ballpass.codegen.operators.signal.combs import (
 )
 from ballpass.codegen.operators.signal.whitening import Modulation, WhitenedEnvelope
 
-_COMBS = "helpers/combs.c.j2"
-_ROUGH_LOG = (POLAR, "helpers/rough_log2.c.j2")
 _FILTERS = {"thumb1": "thumb1", "dsp": "dsp", "helium": "helium"}
 _BATCH = 240  # outputs of one call of the filter: a whole number of every core's blocks
 _PADDED_SAMPLES = whitening.LEARNING_SAMPLES + 16  # a block may read past the last sample
@@ -42,7 +39,6 @@ def whitened_envelope(site: Site, envelope: WhitenedEnvelope) -> Kernel:
         context,
         scratch_bytes=counters + taps + samples + max(samples, 4 * (_BATCH + 1)),
         streaming=True,
-        helpers=(POLAR,),
     )
 
 
@@ -51,7 +47,7 @@ def modulation(site: Site, layer: Modulation) -> Kernel:
     bits, numerator = layer.scaling(site.source.size)
     in_place = site.owns_input and site.source.dtype == site.output.dtype
     context = {"layer": layer, "bits": bits, "numerator": numerator}
-    return Kernel(_template("modulation"), context, overlap=0 if in_place else None, helpers=(POLAR,))
+    return Kernel(_template("modulation"), context, overlap=0 if in_place else None)
 
 
 @kernel(Prominence, Rank.PORTABLE)
@@ -71,7 +67,6 @@ def comb_search(site: Site, search: CombSearch) -> Kernel:
         },
         inputs=("prominence", "centi_rpm"),
         scratch_bytes=4 * (2 * search.steps + 4),
-        helpers=(_COMBS,),
     )
 
 
@@ -82,30 +77,29 @@ def comb_levels(site: Site, lines: CombLevels) -> Kernel:
         {"combs": len(lines.sizes), "fixed": combs},
         {"bins_per_centi_rpm": lines.bins_per_centi_rpm, "ends": np.cumsum(lines.sizes, dtype=np.int32)},
         inputs=("prominence", "spectrum", "offsets", "centi_rpm"),
-        helpers=(_COMBS,),
     )
 
 
 @kernel(CombFeatures, Rank.PORTABLE)
 def comb_features(site: Site, layer: CombFeatures) -> Kernel:
     offsets = site.graph.tensors[site.node.inputs[1]].size
-    context = {"layer": layer, "offsets": offsets, "fixed": combs}
-    return Kernel(_template("comb_features"), context, inputs=("lines", "offsets"))
+    context = {"layer": layer, "offsets": offsets}
+    rows = {"fundamentals": layer.fundamentals[:-1], "gauged": layer.gauged}
+    constants = {key: np.array(lines, np.int16) for key, lines in rows.items() if lines}
+    return Kernel(_template("comb_features"), context, constants, inputs=("lines", "offsets"))
 
 
 @kernel(CombEvidence, Rank.PORTABLE)
 def comb_evidence(site: Site, layer: CombEvidence) -> Kernel:
     constants = {"rows": np.array(layer.rows, np.int32)}
-    return Kernel(_template("comb_evidence"), {"layer": layer, "fixed": combs}, constants)
+    return Kernel(_template("comb_evidence"), {"layer": layer}, constants)
 
 
 @kernel(FilterLevel, Rank.PORTABLE)
 def filter_level(site: Site, layer: FilterLevel) -> Kernel:
     context = {"layer": layer, "frames": site.source.size // layer.hop, "fixed": baseline}
     constants = {"taps": layer.taps}
-    return Kernel(
-        _template("filter_level"), context, constants, scratch_bytes=12, streaming=True, helpers=_ROUGH_LOG
-    )
+    return Kernel(_template("filter_level"), context, constants, scratch_bytes=12, streaming=True)
 
 
 @kernel(TurnSpread, Rank.PORTABLE)
@@ -115,7 +109,6 @@ def turn_spread(site: Site, layer: TurnSpread) -> Kernel:
         {"layer": layer, "fixed": baseline},
         inputs=("envelope", "centi_rpm"),
         scratch_bytes=2 * layer.MOST_TURNS,
-        helpers=_ROUGH_LOG,
     )
 
 

@@ -11,8 +11,6 @@ from ballpass.codegen.operators.signal import polar
 from ballpass.codegen.operators.signal.envelope import HILBERT_FRACTION_BITS, HilbertEnvelope
 from ballpass.codegen.operators.signal.spectrum import LARGEST_SHIFT, LogSpectrum
 
-POLAR = "helpers/polar.c.j2"
-
 
 def fft_dependency(points: int, helium: bool = False) -> Callable[[DependencyRequest], Dependency]:
     """Goes with the macro `declare_fft` of kernels/signal/fft.j2."""
@@ -32,7 +30,7 @@ def log_spectrum(site: Site, spectrum: LogSpectrum) -> Kernel:
         {
             "spectrum": spectrum,
             "largest_shift": LARGEST_SHIFT,
-            "gap": gap if in_place else None,
+            "in_place": in_place,
             "vectors": uses_helium(site),
         },
         {
@@ -43,7 +41,6 @@ def log_spectrum(site: Site, spectrum: LogSpectrum) -> Kernel:
         },
         scratch_bytes=0 if in_place else 4 * spectrum.length,
         overlap=gap if in_place else None,
-        helpers=(POLAR,),
         dependency=fft_dependency(spectrum.length // 2, uses_helium(site)),
     )
 
@@ -54,6 +51,5 @@ def hilbert_envelope(site: Site, envelope: HilbertEnvelope) -> Kernel:
         "kernels/signal/hilbert.c.j2",
         {"envelope": envelope, "fraction_bits": HILBERT_FRACTION_BITS, "vectors": uses_helium(site)},
         {"cosines": envelope.twiddles[:, 0], "sines": envelope.twiddles[:, 1], "roots": polar.ROOTS},
-        helpers=(POLAR,),
         dependency=fft_dependency(envelope.window // 2, uses_helium(site)),
     )

@@ -145,5 +145,5 @@ class Block:
             scratch_bytes=scratch_bytes,
             overlap=overlap,
             room=max(lines.written_bytes, overlap + self.down.source.bytes + bottom_bytes),
-            helpers=("kernels/network/separable/bytes.c.j2", *helpers),
+            helpers=helpers,
         )

@@ -43,7 +43,6 @@ def packed_lines(site: Site, layer: Conv) -> Kernel | None:
         {"weights": line.table},
         stages=2 if pool else 1,
         room=lines.written_bytes,
-        helpers=("kernels/network/separable/bytes.c.j2",),
     )
 
 

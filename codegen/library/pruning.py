@@ -1,4 +1,4 @@
-"""The part of firmware/runtime that a generated file uses."""
+"""Keeping dead code out of a generated file: the runtime and the constants that it does not use."""
 
 import re
 from functools import cache
@@ -9,6 +9,23 @@ _PORTABLE = ("compiler", "integers", "root64", "polar", "combs")
 _TUNED = ("thumb1", "thumb2", "dsp", "helium")  # each has the instructions of those before it
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _NAME = re.compile(r"\bballpass_\w+|\bBALLPASS_\w+")
+_CONSTANT = re.compile(
+    r"^(?:( +)const \w+ (\w+) =|#define (\w+)) (?:-?\d+u?|\(int32_t\)INT32_MIN)\b;?(?: /\*.*)?\n",
+    re.MULTILINE,
+)
+
+
+def without_unused_constants(step: str) -> str:
+    """So that a template may name all its numbers, and leave out an operation that would do nothing."""
+
+    def if_used(constant: re.Match[str]) -> str:
+        scope = step[constant.end() :]
+        if constant[1]:
+            scope = scope.partition("\n}")[0]
+        used = re.search(rf"(?<!->)\b{constant[2] or constant[3]}\b", _COMMENT.sub("", scope))
+        return constant[0] if used else ""
+
+    return _CONSTANT.sub(if_used, step)
 
 
 def runtime_for(code: str, instruction_set: str) -> list[str]:
@@ -32,5 +49,5 @@ def _definitions(instruction_set: str) -> dict[tuple[str, ...], str]:
             code = _COMMENT.sub("", paragraph).strip()
             names = _NAME.findall(code.removeprefix("BALLPASS_INLINE"))
             if not code.startswith("#include"):
-                definitions[tuple(names if code.startswith("enum") else names[:1])] = paragraph
+                definitions[tuple(names if code.startswith("#define") else names[:1])] = paragraph
     return definitions
