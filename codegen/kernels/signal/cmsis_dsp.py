@@ -1,4 +1,4 @@
-"""The part of Arm's CMSIS-DSP that firmware uses: the scalar q31 complex FFT, and one length's tables.
+"""The part of Arm's CMSIS-DSP that firmware uses: the scalar q31 complex FFT, and the tables that it needs.
 
 That form gives the same bits on every core. Its functions are copied unchanged into one C file, where
 they are static, so the file needs no flags or headers and cannot clash with another copy of the library.
@@ -10,7 +10,7 @@ import logging
 import os
 import re
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,7 +21,7 @@ import platformdirs
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.files import write_atomically
 from ballpass.codegen.kernels.base import Dependency, DependencyRequest
-from ballpass.codegen.operators.signal.fft import twiddles
+from ballpass.codegen.operators.signal.fft import REAL_LENGTHS, twiddles
 from ballpass.codegen.rendering import render
 
 log = logging.getLogger(__name__)
@@ -41,10 +41,7 @@ _CODE = (_MACROS, _TABLES, _RADIX4, _CFFT, _REVERSAL)
 _FUNCTIONS = {  # each after those that it calls
     "arm_bitreversal_32": _REVERSAL,
     "arm_radix4_butterfly_q31": _RADIX4,
-    "arm_radix4_butterfly_inverse_q31": _RADIX4,
     "arm_cfft_radix4by2_q31": _CFFT,
-    "arm_cfft_radix4by2_inverse_q31": _CFFT,
-    "arm_cfft_q31": _CFFT,
 }
 
 
@@ -93,30 +90,56 @@ def fft_files(points: int, request: DependencyRequest, helium: bool = False) -> 
 
     With `helium`, vector butterflies that round as the library's scalar ones do run on its tables.
     """
-    sources = load_sources(request.cmsis_dsp)
+    path = f"{_stem(request.name, points)}.c"
+    return Dependency(_files(path, [points], request.name, request.cmsis_dsp, helium), (path,))
+
+
+def further_fft_files(
+    points: int, name: str, own_copy: Path | None, helium: bool, model_sources: Sequence[str]
+) -> dict[str, bytes]:
+    """What gives a library one more length, with the code only once and no further file to compile.
+
+    That is the model's own FFT file with both lengths or, if it has none, a header for the caller to include.
+    """
+    present = [length // 2 for length in REAL_LENGTHS if f"{_stem(name, length // 2)}.c" in model_sources]
+    if points in present:
+        return {}
+    path = f"{_stem(name, present[0])}.c" if present else f"{_stem(name, points)}.h"
+    return _files(path, [*present[:1], points], name, own_copy, helium)
+
+
+def _stem(name: str, points: int) -> str:
+    return f"cmsis_dsp/{name}_cfft_{points}"
+
+
+def _files(path: str, lengths: list[int], name: str, own_copy: Path | None, helium: bool) -> dict[str, bytes]:
+    sources = load_sources(own_copy)
+    context = {
+        "name": name,
+        "origin": sources.origin,
+        "helium": helium,
+        "powers_of_four": [points for points in lengths if points.bit_length() % 2],
+        "spans": [4**power for power in range((lengths[0].bit_length() - 3) // 2, 0, -1)],
+        "copyright": sources.excerpt(_CFFT, "its licence", r"^/\*\s+\* Copyright.*?\*/"),
+        "macros": [sources.macro(f"{kind}_32x32_keep32_R") for kind in ("mult", "multAcc", "multSub")],
+        "functions": {function: sources.function(function) for function in _FUNCTIONS},
+        "tables": {points: _tables(sources, points) for points in lengths},
+    }
+    files = {
+        path: render("cmsis_dsp/cfft.c.j2", **context),
+        "cmsis_dsp/NOTICE": render("cmsis_dsp/NOTICE.j2", **context),
+        "cmsis_dsp/LICENSE": sources.texts[_LICENCE],
+    }
+    return {file: text.encode() for file, text in files.items()}
+
+
+def _tables(sources: Sources, points: int) -> tuple[str, str]:
+    """The twiddles and the bit reversal, as the library writes them."""
     table = sources.table(f"twiddleCoef_{points}_q31")
     words = [int(word, 16) for word in re.findall(r"0x[0-9A-Fa-f]{1,8}", table)]
     if not np.array_equal(np.array(words, np.uint32).view(np.int32), twiddles(points).ravel()):
         raise _unusable(f"its table twiddleCoef_{points}_q31 would give other bits than the reference")
-    context = {
-        "name": request.name,
-        "origin": sources.origin,
-        "points": points,
-        "helium": helium,
-        "spans": [4**power for power in range((points.bit_length() - 3) // 2, 0, -1)],
-        "copyright": sources.excerpt(_CFFT, "its licence", r"^/\*\s+\* Copyright.*?\*/"),
-        "macros": [sources.macro(f"{kind}_32x32_keep32_R") for kind in ("mult", "multAcc", "multSub")],
-        "functions": {name: sources.function(name) for name in _FUNCTIONS},
-        "twiddles": table,
-        "reversal": sources.table(f"armBitRevIndexTable_fixed_{points}"),
-    }
-    source = f"cmsis_dsp/{request.name}_cfft_{points}.c"
-    files = {
-        source: render("cmsis_dsp/cfft.c.j2", **context),
-        "cmsis_dsp/NOTICE": render("cmsis_dsp/NOTICE.j2", **context),
-        "cmsis_dsp/LICENSE": sources.texts[_LICENCE],
-    }
-    return Dependency({path: text.encode() for path, text in files.items()}, (source,))
+    return table, sources.table(f"armBitRevIndexTable_fixed_{points}")
 
 
 def _unusable(cause: str) -> InputError:
