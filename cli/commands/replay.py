@@ -48,7 +48,8 @@ def run(
     from ballpass.trainer import ReadOptions, replay
 
     if plot:
-        from ballpass.trainer.analysis.trend import check_plot_path, plot_trend
+        from ballpass.trainer.analysis.plot_files import check_plot_path
+        from ballpass.trainer.analysis.trend import plot_trend
 
         check_plot_path(plot)
     alarms = AlarmOptions(

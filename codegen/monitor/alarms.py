@@ -9,7 +9,6 @@ from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import Band, Batch, Memory
 from ballpass.codegen.monitor.report import Alarm, Report, State
 
-# The C is given these same constants.
 STOPPED_CENTI_RPM = 3000
 SPEED_CHANGE_PARTS = 50  # a change of one part in this many skips the window
 STEADY_SPEED_PARTS = 100
@@ -21,6 +20,8 @@ NEAR_SPEED_PARTS = 64  # a baseline holds this near to the speeds at which it wa
 WARM_UP_SETTLES = 6  # after a start, learning waits this many times as long as the alarms do
 READY_BATCHES = 2
 FINAL_BATCHES = 32
+HOLD_OFF_BATCHES = 2  # for each suspect window
+LONGEST_HOLD_OFF_BATCHES = 8
 LARGEST_LEARNED = 2**26 - 1  # so that a batch's sum fits 32 bits
 
 
@@ -81,7 +82,7 @@ class AlarmLogic:
             if report.state == State.RUNNING:
                 self._watch_machine(report, index, ready, steady)
         if report.state in (State.RUNNING, State.SENSOR_FAULT):
-            self._count(Alarm.SENSOR, report.state == State.SENSOR_FAULT)
+            self._debounce(Alarm.SENSOR, report.state == State.SENSOR_FAULT)
         if report.state != State.RUNNING:
             report.answer = self._sensor_fault if report.state == State.SENSOR_FAULT else self._unknown
         report.alarms, report.cause = self.memory.alarms, self.memory.cause
@@ -139,12 +140,12 @@ class AlarmLogic:
                 Alarm.ZONE, velocity, self.settings.zone_starts[self.settings.alarm_zone - 1]
             )
             if steady or not high:
-                self._count(Alarm.ZONE, high)
+                self._debounce(Alarm.ZONE, high)
 
     def _watch_machine(self, report: Report, index: int | None, baseline: Band | None, steady: bool) -> None:
         memory, healthy = self.memory, report.answer in self.design.healthy
         if report.answer != self._unknown:
-            self._count(Alarm.BEARING, not healthy)
+            self._debounce(Alarm.BEARING, not healthy)
             if not memory.alarms & Alarm.BEARING:
                 memory.cause = NONE
             elif not healthy and self._names_the_cause(report.answer):
@@ -157,10 +158,11 @@ class AlarmLogic:
             high = self._exceeds(Alarm.LEVEL, velocity, limit)
             high |= self._exceeds(Alarm.LEVEL, rms, baseline.rms * percent // 100)
             if steady or not high:
-                self._count(Alarm.LEVEL, high)
+                self._debounce(Alarm.LEVEL, high)
 
         if not healthy or high or memory.alarms:
-            memory.hold_off = min(memory.hold_off + 2 * self.design.batch, 8 * self.design.batch)
+            longer = memory.hold_off + HOLD_OFF_BATCHES * self.design.batch
+            memory.hold_off = min(longer, LONGEST_HOLD_OFF_BATCHES * self.design.batch)
             memory.batch = Batch()
         elif memory.hold_off:
             memory.hold_off -= 1
@@ -171,7 +173,7 @@ class AlarmLogic:
         """A named part says more than `abnormal`, so it stays."""
         return self.memory.cause == NONE or self.design.model.answers[answer] != "abnormal"
 
-    def _count(self, alarm: Alarm, present: bool) -> None:
+    def _debounce(self, alarm: Alarm, present: bool) -> None:
         """Up to the persistence raises the alarm. Clearing it takes twice as many the other way."""
         memory, index, persistence = self.memory, alarm.bit_length() - 1, self.settings.persistence
         before, weight = memory.counts[index], self.settings.waking_weight if self._woken else 1

@@ -6,6 +6,7 @@ from ballpass.codegen.monitor.integers import saturate
 
 SHORTEST_SPAN_US = 50_000  # so that interrupt latency is a small part of it
 LONGEST_SPAN_US = 4_000_000
+TIMEOUT_SPANS = 3
 BOUNCE_US = 20
 STALE_US = 1_000_000  # the time of asking may have been read this long before the latest pulse
 
@@ -40,7 +41,7 @@ class Tachometer:
         if on_a_turn and self._pulses >= self.pulses_per_turn and span >= SHORTEST_SPAN_US:
             scaled_turns = 6_000_000_000 * self._pulses % 2**64 // self.pulses_per_turn
             self._centi_rpm = saturate((scaled_turns + span // 2) // span)
-            self._timeout = min(3 * span, LONGEST_SPAN_US)
+            self._timeout = min(TIMEOUT_SPANS * span, LONGEST_SPAN_US)
             self._began, self._pulses = microseconds, 0
 
     def speed(self, microseconds: int) -> int:

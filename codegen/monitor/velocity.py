@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.integers import NONE, root, saturate
-from ballpass.codegen.monitor.spectrum import Transform, Wide
+from ballpass.codegen.operators.signal.fft import complex_fft
 
 LOWEST_HZ, HIGHEST_HZ = 10, 1000
 ORDER = 4  # of the decimating CIC filter, whose nulls lie just where aliases would weigh most
@@ -26,10 +26,12 @@ _LOWEST_DECIMATED_HZ = 2600
 _SHORTEST_FRAME_SECONDS = 0.3
 _USABLE_SHARE_OF_RATE = 0.45
 _FRACTION = 64  # decimated samples are in up to 64ths of a count
+TREND_FRACTION = 256  # which also makes a frame fill the 30 bits that the FFT takes
 _FIRST_BIN = 3  # the bins below hold what is left of drift
-_LARGEST_LIFT = 16
+_LARGEST_DROOP = 16
 _FRAMES_AT_ONCE = 32  # small enough to stay in a processor's cache
 
+Wide = NDArray[np.int64]
 Powers = NDArray[np.uint64]
 
 
@@ -84,8 +86,10 @@ class VelocityMeter:
         return int(self.top_hz / self.bin_hz + 0.5) + 1
 
     @cached_property
-    def transform(self) -> Transform:
-        return Transform(self.length)
+    def sines(self) -> Wide:
+        """In Q15, for each bin and a quarter of a period more, which gives the cosines."""
+        angles = 2 * np.pi * np.arange(self.bins + self.length // 4) / self.length
+        return np.rint(2**15 * np.sin(angles)).clip(max=2**15 - 1).astype(np.int64)
 
     @cached_property
     def taper(self) -> Wide:
@@ -95,9 +99,9 @@ class VelocityMeter:
         return np.concatenate([half, half[::-1]])
 
     @cached_property
-    def lifts(self) -> Powers:
+    def droop_compensation(self) -> Powers:
         """For each bin's power, in Q32: undoes the decimating filter's droop."""
-        return _q32(self._lift / _LARGEST_LIFT)
+        return _q32(self._droop / _LARGEST_DROOP)
 
     @cached_property
     def weights(self) -> Powers:
@@ -111,7 +115,7 @@ class VelocityMeter:
     @cached_property
     def line_divisor(self) -> int:
         """In Q8, for each hundredth of an rpm."""
-        return round(256 * self._amplitude_per_hz / 6000 / math.sqrt(_LARGEST_LIFT))
+        return round(256 * self._amplitude_per_hz / 6000 / math.sqrt(_LARGEST_DROOP))
 
     def frames_in(self, samples: int) -> int:
         return max(0, (samples - self.first_frame_samples) // self.hop_samples + 1)
@@ -129,7 +133,7 @@ class VelocityMeter:
                 first = self._first_line_bin(order * centi_rpm[part], milli_hz[part])
                 inside = np.where(first > 0, first, 0)
                 line = np.take_along_axis(powers, inside + np.arange(LINE_BINS)[:, None], 0).sum(axis=0)
-                rows[part, order] = _weigh(line, self.lifts[inside + 1]) * (first > 0)
+                rows[part, order] = _weigh(line, self.droop_compensation[inside + 1]) * (first > 0)
         return rows
 
     def segment_powers(self, samples: NDArray[np.int16], centi_rpm: int) -> Powers:
@@ -170,14 +174,27 @@ class VelocityMeter:
         half = self.length // 2
         frames = sliding_window_view(decimated, self.length)[::half].T.copy()
         early, late = frames[:half].sum(axis=0) // half, frames[half:].sum(axis=0) // half
-        slope = (late - early) * 256 // half
-        trend = (early * 256 + slope * (np.arange(half)[:, None] - half // 2)) >> 8
-        frames[:half] -= trend
-        frames[half:] -= trend + (late - early)
-        return self.transform.powers(frames * self.taper[:, None] >> 32, self.bins)
+        slope = (late - early) * TREND_FRACTION // half
+        trend = early * TREND_FRACTION + slope * (np.arange(half)[:, None] - half // 2)
+        frames[half:] -= late - early
+        return self._bin_powers(
+            (frames * TREND_FRACTION - np.tile(trend, (2, 1))) * self.taper[:, None] >> 32
+        )
+
+    def _bin_powers(self, frames: Wide) -> Powers:
+        """Even and odd samples are one complex signal. A bin and its mirror part them again."""
+        real, imaginary = (part.T for part in complex_fft(frames[0::2].T, frames[1::2].T))
+        up = np.arange(self.bins)
+        sine, cosine = self.sines[up, None], self.sines[up + self.length // 4, None]
+        odd_real, odd_imaginary = imaginary[up] + imaginary[-up], real[-up] - real[up]
+        real = (real[up] + real[-up] >> 1) + (odd_real * cosine >> 16) + (odd_imaginary * sine >> 16)
+        imaginary = (imaginary[up] - imaginary[-up] >> 1) + (odd_imaginary * cosine >> 16)
+        real, imaginary = real >> 2, imaginary - (odd_real * sine >> 16) >> 2
+        return (real * real + imaginary * imaginary).view(np.uint64)
 
     @cached_property
-    def _lift(self) -> NDArray[np.float64]:
+    def _droop(self) -> NDArray[np.float64]:
+        """The factor by which the decimating filter lowers each bin's power."""
         cycles = np.arange(self.bins) / self.length
         return (np.sinc(cycles / self.decimation) / np.sinc(cycles)) ** (2 * ORDER)
 
@@ -188,7 +205,7 @@ class VelocityMeter:
         # The taper spreads a tone over its neighbours, where 1/f^2 alone would overrate it.
         spread = np.sum(np.diff(taper) ** 2) / np.sum(taper**2) * (self.length / (2 * np.pi)) ** 2
         weights = (
-            self._lift / (index**2 + 3 * spread) * np.clip(self.top_hz / self.bin_hz + 0.5 - index, 0, 1)
+            self._droop / (index**2 + 3 * spread) * np.clip(self.top_hz / self.bin_hz + 0.5 - index, 0, 1)
         )
         weights[:_FIRST_BIN] = 0
         edge = LOWEST_HZ / self.bin_hz
@@ -205,7 +222,7 @@ class VelocityMeter:
     def _amplitude_per_hz(self) -> float:
         """The root of a tone's summed power, times nano-g a count, at one micrometre a second."""
         decimated = _FRACTION * self.decimation**ORDER / 2**self.decimation_shift
-        per_count = decimated * self.length / 4 * self.transform.gain
+        per_count = decimated * TREND_FRACTION / 8  # the taper halves it, and a bin drops two bits
         return per_count * 2 * math.pi / (_GRAVITY * 1e-3)
 
 

@@ -1,38 +1,52 @@
 /* ---- acceleration: exact sums of powers, moved to the mean once it is known ---- */
+#include "internal.h"
 
-/* This many fourth powers, of up to 2^60 each, fit 64 bits. */
-#define DETECTOR_MONITOR_GROUP 15u
+#define FOURTH_POWERS_AT_ONCE 15u /* of up to 2^60 each, which fit 64 bits */
+#define LEVEL_FRACTION 256u       /* the RMS and the peak are worked out in 256ths of a count */
+#define NANO_PER_MICRO 1000u
 
-DETECTOR_MONITOR_INLINE void detector_monitor_add(detector_monitor_wide *sum, int64_t value)
+static FORCE_INLINE int64_t low_word(int64_t value)
+{
+    const uint32_t word = (uint32_t)value;
+    return (int64_t)word;
+}
+
+static FORCE_INLINE void add_wide(wide_t *sum, int64_t value)
 {
     sum->high += value >> 32;
-    sum->low += (int64_t)(uint32_t)value;
+    sum->low += low_word(value);
 }
 
-static void detector_monitor_multiply(detector_monitor_wide *value, int32_t factor)
+static void multiply_wide(wide_t *value, int32_t factor)
 {
     value->high = (value->high + (value->low >> 32)) * factor;
-    value->low = (int64_t)(uint32_t)value->low * factor;
+    value->low = low_word(value->low) * factor;
 }
 
-static void detector_monitor_start_moments(detector_monitor_moments *moments)
+INTERNAL void start_moments(moments_t *moments)
 {
-    detector_monitor_clear(moments, sizeof *moments);
+    clear(moments, sizeof(*moments));
     moments->lowest = INT16_MAX;
     moments->highest = INT16_MIN;
 }
 
-/* The extremes, and the first and second powers. These two loops take up to 65,535 samples at a time. */
-DETECTOR_MONITOR_LOOP void detector_monitor_add_low_moments(detector_monitor_moments *moments,
-    const int16_t *samples, uint32_t count)
+/* The extremes, and the first and second powers. This and add_high_moments take up to 65,535 samples. */
+INTERNAL NO_INLINE void add_low_moments(moments_t *moments, const int16_t *samples, uint32_t count)
 {
-    int32_t first = 0, lowest = moments->lowest, highest = moments->highest;
+    const int16_t *next = samples;
+    uint32_t left = count;
+    int32_t lowest = moments->lowest;
+    int32_t highest = moments->highest;
+    int32_t first = 0;
     int64_t second = moments->second;
-#if DETECTOR_MONITOR_SIMD
-    uint32_t lows = 0x7FFF7FFFu, highs = 0x80008000u, spare;
-    for (; count >= 8u; count -= 8u) {
-        DETECTOR_MONITOR_UNROLL
-        for (int turn = 0; turn < 4; turn++, samples += 2) {
+#if SIMD
+    uint32_t lows = 0x7FFF7FFFu;
+    uint32_t highs = 0x80008000u;
+    while (left >= 16u) {
+        const void *const pairs = next;
+        UNROLL
+        for (uint32_t pair = 0u; pair < 8u; pair++) {
+            uint32_t spare;
             __asm__("ssub16 %[spare], %[pair], %[highs]\n"
                     "sel %[highs], %[pair], %[highs]\n"
                     "ssub16 %[spare], %[lows], %[pair]\n"
@@ -41,21 +55,26 @@ DETECTOR_MONITOR_LOOP void detector_monitor_add_low_moments(detector_monitor_mom
                     "smlald %Q[second], %R[second], %[pair], %[pair]"
                     : [spare] "=&r"(spare), [highs] "+&r"(highs), [lows] "+&r"(lows), [first] "+&r"(first),
                       [second] "+&r"(second)
-                    : [pair] "r"(((const detector_monitor_pair *)samples)->word), [ones] "r"(0x00010001)
+                    : [pair] "r"(((const sample_pair_t *)pairs)[pair].word), [ones] "r"(0x00010001)
                     : "cc");
         }
+        next = &next[16];
+        left -= 16u;
     }
-    for (int half = 0; half < 2; half++, lows >>= 16, highs >>= 16) {
-        lowest = (int16_t)lows < lowest ? (int16_t)lows : lowest;
-        highest = (int16_t)highs > highest ? (int16_t)highs : highest;
+    for (uint32_t half = 0u; half < 2u; half++) {
+        lowest = ((int16_t)lows < lowest) ? (int16_t)lows : lowest;
+        highest = ((int16_t)highs > highest) ? (int16_t)highs : highest;
+        lows >>= 16u;
+        highs >>= 16u;
     }
 #endif
-    for (; count > 0; count--) {
-        const int32_t sample = *samples++;
-        lowest = sample < lowest ? sample : lowest;
-        highest = sample > highest ? sample : highest;
+    for (uint32_t index = 0u; index < left; index++) {
+        const int32_t sample = next[index];
+        const int32_t square = sample * sample;
+        lowest = (sample < lowest) ? sample : lowest;
+        highest = (sample > highest) ? sample : highest;
         first += sample;
-        second += sample * sample;
+        second += square;
     }
     moments->lowest = lowest;
     moments->highest = highest;
@@ -63,71 +82,92 @@ DETECTOR_MONITOR_LOOP void detector_monitor_add_low_moments(detector_monitor_mom
     moments->second = second;
 }
 
-DETECTOR_MONITOR_INLINE void detector_monitor_add_group(detector_monitor_moments *moments, int64_t *third,
-    const int16_t *samples, uint32_t count)
+static FORCE_INLINE void add_group(moments_t *moments, int64_t *third, const int16_t *samples, uint32_t count)
 {
-    uint64_t fourth = 0;
-    DETECTOR_MONITOR_UNROLL
-    for (uint32_t index = 0; index < count; index++) {
+    uint64_t fourth = 0u;
+    UNROLL
+    for (uint32_t index = 0u; index < count; index++) {
         int32_t sample = samples[index];
-        DETECTOR_MONITOR_OPAQUE(sample);
+        OPAQUE(sample);
         const int32_t square = sample * sample;
+        const uint32_t magnitude = (uint32_t)square;
         *third += (int64_t)square * sample;
-        fourth += (uint64_t)(uint32_t)square * (uint32_t)square;
+        fourth += (uint64_t)magnitude * magnitude;
     }
-    moments->fourth.high += (int64_t)(fourth >> 32);
-    moments->fourth.low += (int64_t)(uint32_t)fourth;
+    const uint64_t high = fourth >> 32u;
+    moments->fourth.high += (int64_t)high;
+    moments->fourth.low += low_word((int64_t)fourth);
 }
 
-DETECTOR_MONITOR_LOOP void detector_monitor_add_high_moments(detector_monitor_moments *moments,
-    const int16_t *samples, uint32_t count)
+INTERNAL NO_INLINE void add_high_moments(moments_t *moments, const int16_t *samples, uint32_t count)
 {
+    const int16_t *next = samples;
+    uint32_t left = count;
     int64_t third = 0;
-    for (; count >= DETECTOR_MONITOR_GROUP; count -= DETECTOR_MONITOR_GROUP, samples += DETECTOR_MONITOR_GROUP) {
-        detector_monitor_add_group(moments, &third, samples, DETECTOR_MONITOR_GROUP);
+    while (left >= FOURTH_POWERS_AT_ONCE) {
+        add_group(moments, &third, next, FOURTH_POWERS_AT_ONCE);
+        next = &next[FOURTH_POWERS_AT_ONCE];
+        left -= FOURTH_POWERS_AT_ONCE;
     }
-    for (; count > 0; count--, samples++) {
-        detector_monitor_add_group(moments, &third, samples, 1);
+    for (uint32_t index = 0u; index < left; index++) {
+        add_group(moments, &third, &next[index], 1u);
     }
-    detector_monitor_add(&moments->third, third);
+    add_wide(&moments->third, third);
 }
 
-static void detector_monitor_report_acceleration(const detector_monitor_moments *moments, uint32_t nano_g_per_count,
-    detector_monitor_report *report)
+/* `second` is the sum of (sample - mean)^2. That of the fourth powers comes by Horner's rule. */
+static uint32_t kurtosis_of(const moments_t *moments, int32_t mean, uint64_t second)
 {
-    const int64_t count = DETECTOR_WINDOW, total = moments->first;
-    if (moments->lowest == moments->highest) {
-        report->rms_micro_g = report->peak_micro_g = 0;
-        return;
-    }
-    const int32_t mean = (int32_t)((uint64_t)(total + 32768 * count + count / 2) / (uint64_t)count) - 32768;
-    const int64_t excess = total - mean * count; /* what rounding the mean left over */
-    const uint64_t second = (uint64_t)(moments->second - mean * (total + excess));
-
-    /* The sum of (sample - mean)^4, by Horner's rule. */
-    detector_monitor_wide sum;
-    sum.high = sum.low = 0;
-    detector_monitor_add(&sum, (count * mean - 4 * total) * mean + 6 * moments->second);
-    detector_monitor_multiply(&sum, mean);
+    wide_t sum;
+    sum.high = 0;
+    sum.low = 0;
+    add_wide(&sum, ((((int64_t)WINDOW * mean) - (4 * moments->first)) * mean) + (6 * moments->second));
+    multiply_wide(&sum, mean);
     sum.high -= 4 * moments->third.high;
     sum.low -= 4 * moments->third.low;
-    detector_monitor_multiply(&sum, mean);
+    multiply_wide(&sum, mean);
     sum.low += moments->fourth.low;
-    const uint64_t high = (uint64_t)(sum.high + moments->fourth.high + (sum.low >> 32));
-    unsigned dropped = 0;
-    while (high >> (23u + dropped)) {
+    sum.high += moments->fourth.high + (sum.low >> 32);
+
+    const uint64_t high = (uint64_t)sum.high;
+    const uint64_t low = (uint64_t)low_word(sum.low);
+    uint32_t dropped = 0u; /* to leave 55 bits, and so room for the fraction */
+    while (((high >> 23u) >> dropped) != 0u) {
         dropped++;
     }
-    const uint64_t fourth = high << (32u - dropped) | (uint64_t)(uint32_t)sum.low >> dropped;
+    const uint32_t kept = 32u - dropped;
+    const uint64_t fourth = (high << kept) | (low >> dropped);
+    const uint64_t ratio = (fourth * LEVEL_FRACTION) / (second >> dropped);
+    const uint64_t variance = (second * LEVEL_FRACTION) / WINDOW;
+    return saturate((ratio * 100u) / ((variance != 0u) ? variance : 1u));
+}
 
-    /* The RMS and the peak are in 256ths of a count. */
-    const uint64_t variance = (second * 256u - (uint64_t)(excess * excess) * 256u / DETECTOR_WINDOW) / DETECTOR_WINDOW;
-    const uint32_t rms = detector_monitor_most(1u, detector_monitor_root(variance * 256u));
-    const int64_t above = moments->highest * count - total, below = total - moments->lowest * count;
-    const uint64_t peak = (uint64_t)(above > below ? above : below) * 256u / DETECTOR_WINDOW;
-    const uint64_t ratio = fourth * 256u / (second >> dropped), spread = second * 256u / DETECTOR_WINDOW;
-    report->rms_micro_g = detector_monitor_saturate((uint64_t)rms * nano_g_per_count / 256000u);
-    report->peak_micro_g = detector_monitor_saturate(peak * nano_g_per_count / 256000u);
-    report->centi_crest = detector_monitor_saturate(peak * 100u / rms);
-    report->centi_kurtosis = detector_monitor_saturate(ratio * 100u / (spread ? spread : 1u));
+INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_count, report_t *report)
+{
+    if (moments->lowest == moments->highest) {
+        report->rms_micro_g = 0u;
+        report->peak_micro_g = 0u;
+        return;
+    }
+    const int64_t count = (int64_t)WINDOW;
+    const int64_t total = moments->first;
+    const int64_t offset_total = (total - (INT16_MIN * count)) + (count / 2); /* never negative */
+    const uint64_t offset_mean = (uint64_t)offset_total / WINDOW;
+    const int32_t mean = (int32_t)offset_mean + INT16_MIN;
+    const int64_t excess = total - (mean * count); /* what rounding the mean left over */
+    const int64_t excess_squared = excess * excess;
+    const int64_t second = moments->second - (mean * (total + excess));
+    const uint64_t correction = ((uint64_t)excess_squared * LEVEL_FRACTION) / WINDOW;
+    const uint64_t variance = (((uint64_t)second * LEVEL_FRACTION) - correction) / WINDOW;
+    const uint64_t rms = maximum(1u, square_root(variance * LEVEL_FRACTION));
+
+    const int64_t above = (moments->highest * count) - total;
+    const int64_t below = total - (moments->lowest * count);
+    const int64_t farthest = (above > below) ? above : below;
+    const uint64_t peak = ((uint64_t)farthest * LEVEL_FRACTION) / WINDOW;
+
+    report->rms_micro_g = saturate((rms * nano_g_per_count) / ((uint64_t)LEVEL_FRACTION * NANO_PER_MICRO));
+    report->peak_micro_g = saturate((peak * nano_g_per_count) / ((uint64_t)LEVEL_FRACTION * NANO_PER_MICRO));
+    report->centi_crest = saturate((peak * 100u) / rms);
+    report->centi_kurtosis = kurtosis_of(moments, mean, (uint64_t)second);
 }

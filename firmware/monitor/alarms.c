@@ -1,194 +1,215 @@
 /* ---- the machine's state and its alarms ---- */
+#include "internal.h"
 
-enum {
-    DETECTOR_MONITOR_BEARING_COUNT,
-    DETECTOR_MONITOR_LEVEL_COUNT,
-    DETECTOR_MONITOR_ZONE_COUNT,
-    DETECTOR_MONITOR_SENSOR_COUNT
-};
+#define FLAT_SPAN 7u            /* counts */
+#define QUIET_PARTS 10u         /* of the baseline, below one of which the machine is not heard */
+#define STEADY_SPEED_PARTS 100u /* a steady speed changes by one part in this many at most */
+#define RELEASE_PERCENT 80u     /* of its limit, to which a level must fall for its alarm to clear */
+#define SIGNIFICANT_UM_S 700u   /* the least rise in velocity that counts */
+#define WARM_UP_SETTLES 6u      /* after a start, learning waits this many times as long as the alarms do */
 
-static uint32_t detector_monitor_into_range(uint32_t centi_rpm)
+/* Each alarm's bit in a report, and its place among the counts. */
+#define BEARING_ALARM 0u
+#define LEVEL_ALARM 1u
+#define ZONE_ALARM 2u
+#define SENSOR_ALARM 3u
+
+#define ZONE_B 1u
+#define ZONE_C 2u
+#define ZONE_D 3u
+
+INTERNAL uint32_t into_model_range(uint32_t centi_rpm)
 {
-    return detector_monitor_least(detector_monitor_most(centi_rpm, DETECTOR_MONITOR_SLOWEST), DETECTOR_MONITOR_FASTEST);
+    return minimum(maximum(centi_rpm, SLOWEST_CENTI_RPM), FASTEST_CENTI_RPM);
+}
+
+INTERNAL void start_warm_up(monitor_t *monitor)
+{
+    monitor->warm_up = WARM_UP_SETTLES * monitor->settings.settle_windows;
+}
+
+static bool is_raised(const monitor_t *monitor, uint32_t alarm)
+{
+    return ((monitor->memory.alarms >> alarm) & 1u) != 0u;
 }
 
 /* Up to the persistence raises the alarm. Clearing it takes twice as many the other way. */
-static void detector_monitor_count(detector_monitor *monitor, unsigned alarm, bool present)
+static void debounce(monitor_t *monitor, uint32_t alarm, bool present)
 {
-    detector_monitor_memory *const memory = &monitor->memory;
-    const uint32_t persistence = monitor->settings.persistence, before = memory->counts[alarm];
-    const bool raised = memory->alarms >> alarm & 1u;
-    const uint32_t weight = monitor->waking ? monitor->settings.waking_weight : 1u;
-    uint32_t count = present ? detector_monitor_least(before + weight, 2u * persistence)
-                             : detector_monitor_most(before, weight) - weight;
-    if (raised ? count == 0 : present && count >= persistence) {
-        count = raised ? 0 : 2u * persistence;
-        memory->alarms ^= 1u << alarm;
+    const uint32_t persistence = monitor->settings.persistence;
+    const uint32_t before = monitor->memory.counts[alarm];
+    const uint32_t weight = monitor->woken ? monitor->settings.waking_weight : 1u;
+    const bool raised = is_raised(monitor, alarm);
+    uint32_t count = present ? minimum(before + weight, 2u * persistence) : (maximum(before, weight) - weight);
+    if ((raised && (count == 0u)) || (!raised && present && (count >= persistence))) {
+        count = raised ? 0u : (2u * persistence);
+        monitor->memory.alarms ^= (uint32_t)1u << alarm;
         monitor->revision++;
     }
-    memory->counts[alarm] = count;
+    monitor->memory.counts[alarm] = count;
 }
 
-static bool detector_monitor_exceeds(const detector_monitor *monitor, unsigned alarm, uint32_t value, uint64_t limit)
+static bool exceeds(const monitor_t *monitor, uint32_t alarm, uint32_t value, uint64_t limit)
 {
-    const uint32_t percent = monitor->memory.alarms >> alarm & 1u ? DETECTOR_MONITOR_RELEASE_PERCENT : 100u;
-    return (uint64_t)value * 100u >= limit * percent;
+    const uint32_t percent = is_raised(monitor, alarm) ? RELEASE_PERCENT : 100u;
+    return ((uint64_t)value * 100u) >= (limit * percent);
 }
 
-static uint32_t detector_monitor_state(const detector_monitor *monitor, const detector_monitor_report *report,
-    detector_status status, uint32_t span)
+static uint32_t state_by_signal(const settings_t *settings, const report_t *report, status_t status, uint32_t span)
 {
-    const bool doubted = status == DETECTOR_SENSOR_FAULT;
-    const bool faint = report->baseline_rms_micro_g != DETECTOR_MONITOR_NONE
-        && (uint64_t)report->rms_micro_g * DETECTOR_MONITOR_QUIET_PARTS < report->baseline_rms_micro_g;
-    const bool quiet = report->rms_micro_g < monitor->settings.stopped_below_micro_g;
-    const uint32_t nearest = detector_monitor_into_range(report->centi_rpm);
-    if (report->state != DETECTOR_MONITOR_RUNNING) {
-        return report->state;
+    const bool rejected = status == SENSOR_FAULT_STATUS;
+    const bool faint = (report->baseline_rms_micro_g != NONE)
+        && (((uint64_t)report->rms_micro_g * QUIET_PARTS) < report->baseline_rms_micro_g);
+    const bool quiet = report->rms_micro_g < settings->stopped_below_micro_g;
+    if (span == 0u) {
+        return SENSOR_FAULT;
     }
-    if (span == 0) {
-        return DETECTOR_MONITOR_SENSOR_FAULT;
+    if ((settings->speed_is_measured == 0u) && (faint || quiet || (rejected && (span <= FLAT_SPAN)))) {
+        return STOPPED;
     }
-    if (!monitor->settings.speed_is_measured && (faint || quiet || (doubted && span <= DETECTOR_MONITOR_FLAT_SPAN))) {
-        return DETECTOR_MONITOR_STOPPED;
+    if ((status == OUT_OF_RANGE_STATUS) || (rejected && (into_model_range(report->centi_rpm) != report->centi_rpm))) {
+        return SPEED_OUT_OF_RANGE;
     }
-    if (status == DETECTOR_SPEED_OUT_OF_RANGE || (doubted && nearest != report->centi_rpm)) {
-        return DETECTOR_MONITOR_SPEED_OUT_OF_RANGE;
-    }
-    return doubted || faint ? DETECTOR_MONITOR_SENSOR_FAULT : DETECTOR_MONITOR_RUNNING;
+    return (rejected || faint) ? SENSOR_FAULT : RUNNING;
 }
 
-static uint32_t detector_monitor_settle(detector_monitor *monitor, uint32_t state)
+static bool is_turning(uint32_t state)
 {
-    monitor->warming -= monitor->warming > 0;
-    if (state == DETECTOR_MONITOR_STOPPED) {
+    return (state == RUNNING) || (state == SPEED_OUT_OF_RANGE);
+}
+
+static uint32_t settle(monitor_t *monitor, uint32_t state)
+{
+    if (state == STOPPED) {
         monitor->settling = monitor->settings.settle_windows;
-        monitor->warming = DETECTOR_MONITOR_WARM_UP_SETTLES * monitor->settling;
-    } else if (monitor->settling) {
-        monitor->settling--;
-        if (state == DETECTOR_MONITOR_RUNNING || state == DETECTOR_MONITOR_SPEED_OUT_OF_RANGE) {
-            return DETECTOR_MONITOR_STARTING;
-        }
+        start_warm_up(monitor);
+        return state;
     }
-    return state;
+    if (monitor->warm_up != 0u) {
+        monitor->warm_up--;
+    }
+    if (monitor->settling == 0u) {
+        return state;
+    }
+    monitor->settling--;
+    return is_turning(state) ? STARTING : state;
 }
 
 /* A machine that sweeps through a resonance shakes for a while, and is none the worse. */
-static bool detector_monitor_is_steady(detector_monitor *monitor, const detector_monitor_report *report)
+static bool is_steady(monitor_t *monitor, const report_t *report)
 {
     const uint32_t speed = monitor->has_last ? monitor->last_centi_rpm : report->centi_rpm;
     const uint32_t velocity = monitor->has_last ? monitor->last_velocity : report->velocity_um_s;
-    const uint64_t change = detector_monitor_distance(speed, report->centi_rpm);
-    monitor->has_last = 1;
+    const uint64_t change = distance(speed, report->centi_rpm);
+    const uint64_t higher = maximum(velocity, report->velocity_um_s);
+    const uint64_t lower = minimum(velocity, report->velocity_um_s);
+    monitor->has_last = true;
     monitor->last_centi_rpm = report->centi_rpm;
     monitor->last_velocity = report->velocity_um_s;
-    return change * DETECTOR_MONITOR_STEADY_SPEED_PARTS <= speed
-        && 2u * (uint64_t)detector_monitor_most(velocity, report->velocity_um_s)
-        <= 3u * (uint64_t)detector_monitor_least(velocity, report->velocity_um_s);
+    return ((change * STEADY_SPEED_PARTS) <= speed) && ((2u * higher) <= (3u * lower));
 }
 
-static void detector_monitor_watch_zone(detector_monitor *monitor, uint32_t velocity, bool steady)
+static uint32_t zone_limit(const settings_t *settings, uint32_t zone)
 {
-    const detector_monitor_settings *const settings = &monitor->settings;
-    const uint32_t zone = settings->alarm_zone;
-    const uint32_t limit = zone == 1u ? settings->zone_b : zone == 2u ? settings->zone_c : settings->zone_d;
-    const bool high = settings->zone_d && zone >= 1u && zone <= 3u
-        && detector_monitor_exceeds(monitor, DETECTOR_MONITOR_ZONE_COUNT, velocity, limit);
-    if (velocity != DETECTOR_MONITOR_NONE && (steady || !high)) {
-        detector_monitor_count(monitor, DETECTOR_MONITOR_ZONE_COUNT, high);
+    return (zone == ZONE_B) ? settings->zone_b : ((zone == ZONE_C) ? settings->zone_c : settings->zone_d);
+}
+
+static uint32_t zone_of(const settings_t *settings, uint32_t velocity)
+{
+    uint32_t passed = 0u;
+    for (uint32_t zone = ZONE_B; zone <= ZONE_D; zone++) {
+        passed += (velocity >= zone_limit(settings, zone)) ? 1u : 0u;
+    }
+    return ((velocity != NONE) && (settings->zone_d != 0u)) ? passed : NONE;
+}
+
+static void watch_zone(monitor_t *monitor, uint32_t velocity, bool steady)
+{
+    const uint32_t zone = monitor->settings.alarm_zone;
+    const bool high = (monitor->settings.zone_d != 0u) && (zone >= ZONE_B) && (zone <= ZONE_D)
+        && exceeds(monitor, ZONE_ALARM, velocity, zone_limit(&monitor->settings, zone));
+    if ((velocity != NONE) && (steady || !high)) {
+        debounce(monitor, ZONE_ALARM, high);
     }
 }
 
-static void detector_monitor_watch_bearing(detector_monitor *monitor, uint32_t answer)
+static void watch_bearing(monitor_t *monitor, uint32_t answer)
 {
-    detector_monitor_memory *const memory = &monitor->memory;
-    if (answer == DETECTOR_ANSWER_UNKNOWN) {
+    if (answer == UNKNOWN) {
         return;
     }
-    detector_monitor_count(monitor, DETECTOR_MONITOR_BEARING_COUNT, !DETECTOR_MONITOR_IS_HEALTHY(answer));
-    if (!(memory->alarms & DETECTOR_MONITOR_ALARM_BEARING)) {
-        memory->cause = DETECTOR_MONITOR_NONE;
-    } else if (!DETECTOR_MONITOR_IS_HEALTHY(answer)
-        && (memory->cause == DETECTOR_MONITOR_NONE || answer != DETECTOR_ANSWER_ABNORMAL)) {
-        memory->cause = answer; /* a named part says more than "abnormal", so it stays */
+    debounce(monitor, BEARING_ALARM, !is_healthy(answer));
+    /* A named part says more than "abnormal", so it stays. */
+    if (!is_healthy(answer) && ((monitor->memory.cause == NONE) || (answer != ABNORMAL))) {
+        monitor->memory.cause = answer;
+    }
+    if (!is_raised(monitor, BEARING_ALARM)) {
+        monitor->memory.cause = NONE;
     }
 }
 
 /* Gives whether this window is above the limit. */
-static bool detector_monitor_watch_level(detector_monitor *monitor, const detector_monitor_report *report, bool steady)
+static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
 {
-    const uint64_t percent = monitor->settings.level_percent, usual = report->baseline_velocity_um_s;
-    if (report->baseline_rms_micro_g == DETECTOR_MONITOR_NONE || report->velocity_um_s == DETECTOR_MONITOR_NONE) {
+    if ((report->baseline_rms_micro_g == NONE) || (report->velocity_um_s == NONE)) {
         return false;
     }
-    const uint64_t scaled = usual * percent / 100u, significant = usual + DETECTOR_MONITOR_SIGNIFICANT_UM_S;
-    const unsigned alarm = DETECTOR_MONITOR_LEVEL_COUNT;
-    const uint64_t limit = scaled > significant ? scaled : significant;
-    const bool high = detector_monitor_exceeds(monitor, alarm, report->velocity_um_s, limit)
-        || detector_monitor_exceeds(monitor, alarm, report->rms_micro_g, report->baseline_rms_micro_g * percent / 100u);
+    const uint64_t percent = monitor->settings.level_percent;
+    const uint64_t usual = report->baseline_velocity_um_s;
+    const uint64_t scaled = (usual * percent) / 100u;
+    const uint64_t significant = usual + SIGNIFICANT_UM_S;
+    const uint64_t velocity_limit = (scaled > significant) ? scaled : significant;
+    const uint64_t rms_limit = (report->baseline_rms_micro_g * percent) / 100u;
+    const bool high = exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, velocity_limit)
+        || exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit);
     if (steady || !high) {
-        detector_monitor_count(monitor, alarm, high);
+        debounce(monitor, LEVEL_ALARM, high);
     }
     return high;
 }
 
-static void detector_monitor_judge_window(detector_monitor *monitor, detector_monitor_report *report,
-    detector_status status, uint32_t span)
+/* `span` is in counts, from the window's lowest sample to its highest. */
+INTERNAL void update_alarms(monitor_t *monitor, report_t *report, status_t status, uint32_t span)
 {
-    const detector_monitor_settings *const settings = &monitor->settings;
-    detector_monitor_memory *const memory = &monitor->memory;
-    const uint32_t index = detector_monitor_band_of(report->centi_rpm), velocity = report->velocity_um_s;
-    if (index < DETECTOR_MONITOR_BANDS && detector_monitor_is_ready(&memory->bands[index], report->centi_rpm)) {
-        report->baseline_rms_micro_g = memory->bands[index].rms;
-        report->baseline_velocity_um_s = memory->bands[index].velocity;
+    report_baseline(&monitor->memory, report);
+    if (report->state == RUNNING) {
+        report->state = state_by_signal(&monitor->settings, report, status, span);
     }
-    report->state = detector_monitor_settle(monitor, detector_monitor_state(monitor, report, status, span));
-    if (velocity != DETECTOR_MONITOR_NONE && settings->zone_d) {
-        report->zone = (uint32_t)((velocity >= settings->zone_b) + (velocity >= settings->zone_c)
-            + (velocity >= settings->zone_d));
+    report->state = settle(monitor, report->state);
+    report->zone = zone_of(&monitor->settings, report->velocity_um_s);
+    const bool steady = is_steady(monitor, report);
+    if (is_turning(report->state)) {
+        watch_zone(monitor, report->velocity_um_s, steady);
     }
-    const bool steady = detector_monitor_is_steady(monitor, report);
-    if (report->state == DETECTOR_MONITOR_RUNNING || report->state == DETECTOR_MONITOR_SPEED_OUT_OF_RANGE) {
-        detector_monitor_watch_zone(monitor, velocity, steady);
-    }
-    if (report->state != DETECTOR_MONITOR_RUNNING) {
-        return;
-    }
-    detector_monitor_watch_bearing(monitor, report->answer);
-    const bool high = detector_monitor_watch_level(monitor, report, steady);
-    if (!DETECTOR_MONITOR_IS_HEALTHY(report->answer) || high || memory->alarms) {
-        memory->doubt = detector_monitor_least(memory->doubt + 2u * DETECTOR_MONITOR_BATCH,
-            8u * DETECTOR_MONITOR_BATCH);
-        detector_monitor_clear(&memory->batch, sizeof memory->batch);
-    } else if (memory->doubt) {
-        memory->doubt--;
-    } else if (index < DETECTOR_MONITOR_BANDS && velocity != DETECTOR_MONITOR_NONE && !monitor->warming) {
-        detector_monitor_learn(monitor, index, report);
+    if (report->state == RUNNING) {
+        watch_bearing(monitor, report->answer);
+        const bool high = watch_level(monitor, report, steady);
+        learn_baseline(monitor, report, !is_healthy(report->answer) || high || (monitor->memory.alarms != 0u));
     }
 }
 
-static void detector_monitor_finish_report(detector_monitor *monitor, detector_monitor_report *report)
+INTERNAL void finish_report(monitor_t *monitor, report_t *report)
 {
-    const bool faulty = report->state == DETECTOR_MONITOR_SENSOR_FAULT;
-    if (faulty || report->state == DETECTOR_MONITOR_RUNNING) {
-        detector_monitor_count(monitor, DETECTOR_MONITOR_SENSOR_COUNT, faulty);
+    const bool faulty = report->state == SENSOR_FAULT;
+    if (faulty || (report->state == RUNNING)) {
+        debounce(monitor, SENSOR_ALARM, faulty);
     }
-    if (report->state != DETECTOR_MONITOR_RUNNING) {
-        report->answer = faulty ? DETECTOR_ANSWER_SENSOR_FAULT : DETECTOR_ANSWER_UNKNOWN;
+    if (report->state != RUNNING) {
+        report->answer = faulty ? FAULTY_SENSOR : UNKNOWN;
     }
     report->alarms = monitor->memory.alarms;
     report->cause = monitor->memory.cause;
-    monitor->waking = 0;
+    monitor->woken = false;
 }
 
-void detector_monitor_forget(detector_monitor *monitor)
+void monitor_forget(monitor_t *monitor)
 {
-    detector_monitor_clear(&monitor->memory, sizeof monitor->memory);
-    monitor->memory.cause = DETECTOR_MONITOR_NONE;
+    clear(&monitor->memory, sizeof(monitor->memory));
+    monitor->memory.cause = NONE;
     monitor->revision++;
 }
 
-uint32_t detector_monitor_revision(const detector_monitor *monitor)
+uint32_t monitor_revision(const monitor_t *monitor)
 {
     return monitor->revision;
 }

@@ -1,78 +1,116 @@
 /* ---- the baseline: the usual levels in each band of speed ---- */
+#include "internal.h"
 
-/* DETECTOR_MONITOR_BANDS for a speed outside them all. */
-static uint32_t detector_monitor_band_of(uint32_t centi_rpm)
+#define NEAR_SPEED_PARTS 64u /* a baseline holds within one part in this many of its speeds */
+#define READY_BATCHES 2u
+#define FINAL_BATCHES 32u
+#define HOLD_OFF_BATCHES 2u /* for each suspect window */
+#define LONGEST_HOLD_OFF_BATCHES 8u
+#define LARGEST_LEARNED 0x3FFFFFFu /* so that a batch's sum fits 32 bits */
+
+/* BANDS for a speed outside them all. */
+static uint32_t band_of(uint32_t centi_rpm)
 {
-    uint32_t above = 0;
-    if (centi_rpm == DETECTOR_MONITOR_NONE) {
-        return 0;
+    uint32_t above = 0u;
+    if (centi_rpm == NONE) {
+        return 0u;
     }
-    while (above <= DETECTOR_MONITOR_BANDS && centi_rpm >= detector_monitor_band_edges[above]) {
+    while ((above <= BANDS) && (centi_rpm >= band_edges[above])) {
         above++;
     }
-    return above ? above - 1u : DETECTOR_MONITOR_BANDS;
+    return (above == 0u) ? BANDS : (above - 1u);
 }
 
 /* On the flank of a resonance, a few percent of speed can double the vibration. */
-static bool detector_monitor_covers(const detector_monitor_band *band, uint32_t centi_rpm)
+static bool covers(const band_t *band, uint32_t centi_rpm)
 {
-    const uint32_t slack = centi_rpm / DETECTOR_MONITOR_NEAR_SPEED_PARTS;
-    return band->batches > 0 && (uint64_t)centi_rpm + slack >= band->slowest && centi_rpm - slack <= band->fastest;
+    const uint32_t slack = centi_rpm / NEAR_SPEED_PARTS;
+    return (band->batches > 0u) && (((uint64_t)centi_rpm + slack) >= band->slowest)
+        && ((centi_rpm - slack) <= band->fastest);
 }
 
-static bool detector_monitor_is_ready(const detector_monitor_band *band, uint32_t centi_rpm)
+static bool is_ready(const band_t *band, uint32_t centi_rpm)
 {
-    return band->batches >= DETECTOR_MONITOR_READY_BATCHES && detector_monitor_covers(band, centi_rpm);
+    return (band->batches >= READY_BATCHES) && covers(band, centi_rpm);
 }
 
-static uint32_t detector_monitor_blend(uint32_t mean, uint32_t batches, uint32_t value)
+INTERNAL void report_baseline(const memory_t *memory, report_t *report)
 {
-    return (uint32_t)(((uint64_t)mean * batches + value) / ((uint64_t)batches + 1u));
+    const uint32_t index = band_of(report->centi_rpm);
+    if ((index < BANDS) && is_ready(&memory->bands[index], report->centi_rpm)) {
+        report->baseline_rms_micro_g = memory->bands[index].rms;
+        report->baseline_velocity_um_s = memory->bands[index].velocity;
+    }
+}
+
+static uint32_t running_mean(uint32_t mean, uint32_t batches, uint32_t value)
+{
+    return (uint32_t)((((uint64_t)mean * batches) + value) / ((uint64_t)batches + 1u));
 }
 
 /* At one speed the baseline is a mean. Over several, it is that of the loudest. Gives whether to save. */
-static bool detector_monitor_take_batch(detector_monitor_band *band, const detector_monitor_batch *batch)
+static bool take_batch(band_t *band, const batch_t *batch)
 {
-    const uint32_t kept = DETECTOR_MONITOR_BATCH - 1u; /* the loudest window may be a knock */
-    const uint32_t rms = (batch->rms_sum - batch->rms_most) / kept;
-    const uint32_t velocity = (batch->velocity_sum - batch->velocity_most) / kept;
-    const bool widens = !detector_monitor_covers(band, batch->centi_rpm);
+    const uint32_t kept = BATCH_WINDOWS - 1u; /* the loudest window may be a knock */
+    const uint32_t rms = (batch->rms_sum - batch->rms_max) / kept;
+    const uint32_t velocity = (batch->velocity_sum - batch->velocity_max) / kept;
+    const bool widens = !covers(band, batch->centi_rpm);
     if (widens) {
-        band->rms = detector_monitor_most(band->rms, rms);
-        band->velocity = detector_monitor_most(band->velocity, velocity);
-        band->slowest = band->batches ? detector_monitor_least(band->slowest, batch->centi_rpm) : batch->centi_rpm;
-        band->fastest = detector_monitor_most(band->fastest, batch->centi_rpm);
-    } else if (band->fastest == band->slowest) {
-        band->rms = detector_monitor_blend(band->rms, band->batches, rms);
-        band->velocity = detector_monitor_blend(band->velocity, band->batches, velocity);
+        band->rms = maximum(band->rms, rms);
+        band->velocity = maximum(band->velocity, velocity);
+        band->slowest = (band->batches != 0u) ? minimum(band->slowest, batch->centi_rpm) : batch->centi_rpm;
+        band->fastest = maximum(band->fastest, batch->centi_rpm);
     }
-    band->batches = detector_monitor_least(band->batches + 1u, DETECTOR_MONITOR_FINAL_BATCHES);
-    return band->batches == DETECTOR_MONITOR_READY_BATCHES || band->batches == DETECTOR_MONITOR_FINAL_BATCHES
-        || (widens && band->batches > 1u);
+    if (!widens && (band->fastest == band->slowest)) {
+        band->rms = running_mean(band->rms, band->batches, rms);
+        band->velocity = running_mean(band->velocity, band->batches, velocity);
+    }
+    band->batches = minimum(band->batches + 1u, FINAL_BATCHES);
+    return (band->batches == READY_BATCHES) || (band->batches == FINAL_BATCHES) || (widens && (band->batches > 1u));
 }
 
-static void detector_monitor_learn(detector_monitor *monitor, uint32_t index, const detector_monitor_report *report)
+static void add_to_batch(monitor_t *monitor, uint32_t index, const report_t *report)
 {
-    detector_monitor_band *const band = &monitor->memory.bands[index];
-    detector_monitor_batch *const batch = &monitor->memory.batch;
-    const uint32_t rms = detector_monitor_least(report->rms_micro_g, DETECTOR_MONITOR_LARGEST_LEARNED);
-    const uint32_t velocity = detector_monitor_least(report->velocity_um_s, DETECTOR_MONITOR_LARGEST_LEARNED);
-    if (detector_monitor_is_ready(band, report->centi_rpm)
-        && (band->batches >= DETECTOR_MONITOR_FINAL_BATCHES || 2u * rms < band->rms)) {
+    band_t *const band = &monitor->memory.bands[index];
+    batch_t *const batch = &monitor->memory.batch;
+    const uint32_t rms = minimum(report->rms_micro_g, LARGEST_LEARNED);
+    const uint32_t velocity = minimum(report->velocity_um_s, LARGEST_LEARNED);
+    if (is_ready(band, report->centi_rpm) && ((band->batches >= FINAL_BATCHES) || ((2u * rms) < band->rms))) {
         return;
     }
-    const uint32_t change = detector_monitor_distance(batch->centi_rpm, report->centi_rpm);
-    if (batch->band != index || change > report->centi_rpm / DETECTOR_MONITOR_NEAR_SPEED_PARTS) {
-        detector_monitor_clear(batch, sizeof *batch);
+    const uint32_t change = distance(batch->centi_rpm, report->centi_rpm);
+    if ((batch->band != index) || (change > (report->centi_rpm / NEAR_SPEED_PARTS))) {
+        clear(batch, sizeof(*batch));
         batch->band = index;
         batch->centi_rpm = report->centi_rpm;
     }
+    batch->windows++;
     batch->rms_sum += rms;
-    batch->rms_most = detector_monitor_most(batch->rms_most, rms);
+    batch->rms_max = maximum(batch->rms_max, rms);
     batch->velocity_sum += velocity;
-    batch->velocity_most = detector_monitor_most(batch->velocity_most, velocity);
-    if (++batch->windows >= DETECTOR_MONITOR_BATCH) {
-        monitor->revision += detector_monitor_take_batch(band, batch);
-        detector_monitor_clear(batch, sizeof *batch);
+    batch->velocity_max = maximum(batch->velocity_max, velocity);
+    if (batch->windows >= BATCH_WINDOWS) {
+        if (take_batch(band, batch)) {
+            monitor->revision++;
+        }
+        clear(batch, sizeof(*batch));
+    }
+}
+
+/* A suspect window discards the batch and holds learning off, so that no fault is taken as usual. */
+INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, bool suspect)
+{
+    memory_t *const memory = &monitor->memory;
+    if (suspect) {
+        const uint32_t longer = memory->hold_off + (HOLD_OFF_BATCHES * BATCH_WINDOWS);
+        memory->hold_off = minimum(longer, LONGEST_HOLD_OFF_BATCHES * BATCH_WINDOWS);
+        clear(&memory->batch, sizeof(memory->batch));
+    } else if (memory->hold_off != 0u) {
+        memory->hold_off--;
+    } else {
+        const uint32_t index = band_of(report->centi_rpm);
+        if ((index < BANDS) && (report->velocity_um_s != NONE) && (monitor->warm_up == 0u)) {
+            add_to_batch(monitor, index, report);
+        }
     }
 }

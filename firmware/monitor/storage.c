@@ -1,93 +1,102 @@
-/* ---- the saved block: format, signature, sequence, the memory and a CRC-32, as little-endian words ---- */
+/* ---- the saved block, in little-endian words ---- */
+#include "internal.h"
 
-#define DETECTOR_MONITOR_MEMORY_WORDS (sizeof(detector_monitor_memory) / 4u)
-#define DETECTOR_MONITOR_CRC_WORD (3u + DETECTOR_MONITOR_MEMORY_WORDS)
+#define FORMAT_WORD 0u
+#define SIGNATURE_WORD 1u
+#define SEQUENCE_WORD 2u
+#define FIRST_MEMORY_WORD 3u
+#define MEMORY_WORDS (sizeof(memory_t) / 4u)
+#define CRC_WORD (FIRST_MEMORY_WORD + MEMORY_WORDS)
 
-typedef char detector_monitor_block_holds_memory[4u * (DETECTOR_MONITOR_CRC_WORD + 1u)
-    == DETECTOR_MONITOR_BLOCK_BYTES ? 1 : -1];
+#define BLOCK_FORMAT 0x016D7062u   /* "bpm", then the version */
+#define CRC_POLYNOMIAL 0xEDB88320u /* zlib's CRC-32 */
+#define ALL_ALARMS 0xFu
+#define SLOTS 2u
 
-static uint32_t detector_monitor_word(const uint8_t *block, size_t index)
+typedef struct {
+    bool found;
+    bool unreadable; /* either slot */
+    unsigned slot;
+    uint32_t sequence;
+} newest_t;
+
+static uint32_t get_word(const uint8_t *block, size_t index)
 {
-    const uint8_t *const bytes = block + 4u * index;
-    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    const uint8_t *const bytes = &block[4u * index];
+    return (uint32_t)bytes[0] | ((uint32_t)bytes[1] << 8u) | ((uint32_t)bytes[2] << 16u) | ((uint32_t)bytes[3] << 24u);
 }
 
-static void detector_monitor_set_word(uint8_t *block, size_t index, uint32_t word)
+static void set_word(uint8_t *block, size_t index, uint32_t word)
 {
-    for (unsigned byte = 0; byte < 4u; byte++) {
-        block[4u * index + byte] = (uint8_t)(word >> 8u * byte);
+    for (size_t byte = 0u; byte < 4u; byte++) {
+        block[(4u * index) + byte] = (uint8_t)(word >> (8u * byte));
     }
 }
 
-static uint32_t detector_monitor_crc(const uint8_t *block)
+static uint32_t crc_of(const uint8_t *block)
 {
-    uint32_t crc = 0xFFFFFFFFu;
-    for (size_t index = 0; index < DETECTOR_MONITOR_CRC_WORD; index++) {
-        crc ^= detector_monitor_word(block, index);
-        for (int bit = 0; bit < 32; bit++) {
-            crc = crc >> 1 ^ (crc & 1u ? 0xEDB88320u : 0u);
+    uint32_t crc = UINT32_MAX;
+    for (size_t index = 0u; index < CRC_WORD; index++) {
+        crc ^= get_word(block, index);
+        for (uint32_t bit = 0u; bit < 32u; bit++) {
+            crc = (crc >> 1u) ^ (((crc & 1u) != 0u) ? CRC_POLYNOMIAL : 0u);
         }
     }
     return ~crc;
 }
 
-static void detector_monitor_fill_block(const detector_monitor *monitor, uint32_t sequence, uint8_t *block)
+static void fill_block(const monitor_t *monitor, uint32_t sequence, uint8_t *block)
 {
-    const uint32_t *const words = (const uint32_t *)&monitor->memory;
-    detector_monitor_set_word(block, 0, DETECTOR_MONITOR_BLOCK_FORMAT);
-    detector_monitor_set_word(block, 1, DETECTOR_MONITOR_SIGNATURE);
-    detector_monitor_set_word(block, 2, sequence);
-    for (size_t index = 0; index < DETECTOR_MONITOR_MEMORY_WORDS; index++) {
-        detector_monitor_set_word(block, 3u + index, words[index]);
+    const void *const memory = &monitor->memory;
+    const uint32_t *const words = (const uint32_t *)memory;
+    set_word(block, FORMAT_WORD, BLOCK_FORMAT);
+    set_word(block, SIGNATURE_WORD, SIGNATURE);
+    set_word(block, SEQUENCE_WORD, sequence);
+    for (size_t index = 0u; index < MEMORY_WORDS; index++) {
+        set_word(block, FIRST_MEMORY_WORD + index, words[index]);
     }
-    detector_monitor_set_word(block, DETECTOR_MONITOR_CRC_WORD, detector_monitor_crc(block));
+    set_word(block, CRC_WORD, crc_of(block));
 }
 
-static bool detector_monitor_is_sound(const uint8_t *block)
+static bool is_valid(const uint8_t *block)
 {
-    return detector_monitor_word(block, 0) == DETECTOR_MONITOR_BLOCK_FORMAT
-        && detector_monitor_word(block, 1) == DETECTOR_MONITOR_SIGNATURE
-        && detector_monitor_word(block, DETECTOR_MONITOR_CRC_WORD) == detector_monitor_crc(block);
+    return (get_word(block, FORMAT_WORD) == BLOCK_FORMAT) && (get_word(block, SIGNATURE_WORD) == SIGNATURE)
+        && (get_word(block, CRC_WORD) == crc_of(block));
 }
 
-void detector_monitor_export(const detector_monitor *monitor, uint8_t block[DETECTOR_MONITOR_BLOCK_BYTES])
+void monitor_export(const monitor_t *monitor, uint8_t block[BLOCK_BYTES])
 {
-    detector_monitor_fill_block(monitor, 0, block);
+    fill_block(monitor, 0u, block);
 }
 
-bool detector_monitor_import(detector_monitor *monitor, const uint8_t *block, size_t length)
+bool monitor_import(monitor_t *monitor, const uint8_t *block, size_t length)
 {
-    volatile uint32_t *const words = (volatile uint32_t *)&monitor->memory; /* or this may call memcpy */
-    if (length != DETECTOR_MONITOR_BLOCK_BYTES || !detector_monitor_is_sound(block)) {
+    void *const memory = &monitor->memory;
+    volatile uint32_t *const words = (volatile uint32_t *)memory; /* or this may call memcpy */
+    if ((length != BLOCK_BYTES) || !is_valid(block)) {
         return false;
     }
-    for (size_t index = 0; index < DETECTOR_MONITOR_MEMORY_WORDS; index++) {
-        words[index] = detector_monitor_word(block, 3u + index);
+    for (size_t index = 0u; index < MEMORY_WORDS; index++) {
+        words[index] = get_word(block, FIRST_MEMORY_WORD + index);
     }
-    monitor->memory.alarms &= 15u;
-    monitor->warming = 0; /* or a device that loses its RAM in each sleep would never learn */
+    monitor->memory.alarms &= ALL_ALARMS;
+    monitor->warm_up = 0u; /* or a device that loses its RAM in each sleep would never learn */
     return true;
 }
 
-typedef struct {
-    bool found, unread;
-    unsigned slot;
-    uint32_t sequence;
-} detector_monitor_newest;
-
 /* `block` is only working memory. */
-static void detector_monitor_find_newest(const detector_monitor_storage *storage, uint8_t *block,
-    detector_monitor_newest *newest)
+static void find_newest(const storage_t *storage, uint8_t *block, newest_t *newest)
 {
-    newest->found = newest->unread = false;
-    newest->slot = 1;
-    newest->sequence = 0;
-    for (unsigned slot = 0; slot < 2u; slot++) {
-        if (!storage->read(storage->context, slot, block)) {
-            newest->unread = true;
-        } else if (detector_monitor_is_sound(block)) {
-            const uint32_t sequence = detector_monitor_word(block, 2);
-            if (!newest->found || sequence - newest->sequence < 0x80000000u) {
+    newest->found = false;
+    newest->unreadable = false;
+    newest->slot = SLOTS - 1u;
+    newest->sequence = 0u;
+    for (unsigned slot = 0u; slot < SLOTS; slot++) {
+        const bool readable = storage->read(storage->context, slot, block);
+        newest->unreadable = newest->unreadable || !readable;
+        if (readable && is_valid(block)) {
+            const uint32_t sequence = get_word(block, SEQUENCE_WORD);
+            if (!newest->found || ((sequence - newest->sequence) <= (uint32_t)INT32_MAX)) { /* it may wrap */
                 newest->found = true;
                 newest->slot = slot;
                 newest->sequence = sequence;
@@ -96,26 +105,34 @@ static void detector_monitor_find_newest(const detector_monitor_storage *storage
     }
 }
 
-bool detector_monitor_save(const detector_monitor *monitor, const detector_monitor_storage *storage)
+bool monitor_save(const monitor_t *monitor, const storage_t *storage)
 {
-    uint8_t block[DETECTOR_MONITOR_BLOCK_BYTES];
-    detector_monitor_newest newest;
-    detector_monitor_find_newest(storage, block, &newest);
-    if (newest.unread) {
+    uint8_t block[BLOCK_BYTES];
+    newest_t newest;
+    find_newest(storage, block, &newest);
+    if (newest.unreadable) {
         return false; /* that slot may hold the newest block */
     }
     const unsigned slot = newest.slot ^ 1u;
     const uint32_t sequence = newest.sequence + 1u;
-    detector_monitor_fill_block(monitor, sequence, block);
-    return storage->write(storage->context, slot, block) && storage->read(storage->context, slot, block)
-        && detector_monitor_is_sound(block) && detector_monitor_word(block, 2) == sequence;
+    fill_block(monitor, sequence, block);
+    if (!storage->write(storage->context, slot, block)) {
+        return false;
+    }
+    return storage->read(storage->context, slot, block) && is_valid(block)
+        && (get_word(block, SEQUENCE_WORD) == sequence);
 }
 
-bool detector_monitor_load(detector_monitor *monitor, const detector_monitor_storage *storage)
+bool monitor_load(monitor_t *monitor, const storage_t *storage)
 {
-    uint8_t block[DETECTOR_MONITOR_BLOCK_BYTES];
-    detector_monitor_newest newest;
-    detector_monitor_find_newest(storage, block, &newest);
-    return newest.found && storage->read(storage->context, newest.slot, block)
-        && detector_monitor_import(monitor, block, sizeof block);
+    uint8_t block[BLOCK_BYTES];
+    newest_t newest;
+    find_newest(storage, block, &newest);
+    if (!newest.found) {
+        return false;
+    }
+    if (!storage->read(storage->context, newest.slot, block)) {
+        return false;
+    }
+    return monitor_import(monitor, block, sizeof(block));
 }

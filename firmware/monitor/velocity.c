@@ -1,170 +1,232 @@
 /* ---- velocity: decimate, cut into half-overlapping frames, detrend, taper, and weight the spectrum by 1/f ---- */
+#include "internal.h"
 
-DETECTOR_MONITOR_INLINE uint64_t detector_monitor_weigh(uint64_t power, uint32_t weight)
-{
-    return (uint64_t)(uint32_t)(power >> 32) * weight + (uint32_t)((uint64_t)(uint32_t)power * weight >> 32);
-}
+#define CIC_ORDER 4u
+#define CIC_STAGES 7u
+#define DECIMATED_FRACTION_BITS 6u /* decimated samples are in up to 64ths of a count */
+#define TREND_FRACTION 256 /* which also makes a frame fill the 30 bits that the FFT takes */
+#define HIGHEST_ORDER 2u /* of the lines at multiples of shaft speed */
+#define LINE_BINS 4u /* hold a tone's power wherever it falls between two bins */
 
-static void detector_monitor_start_meter(detector_monitor_meter *meter)
+INTERNAL void start_meter(meter_t *meter)
 {
-    detector_monitor_clear(meter, offsetof(detector_monitor_meter, latest));
-    meter->unsettled = 3;
-    meter->latest[0] = meter->latest[1] = meter->latest[2] = DETECTOR_MONITOR_NONE;
-}
-
-/* 0 for a line outside the spectrum. */
-static uint32_t detector_monitor_first_line_bin(uint32_t order, uint32_t centi_rpm, uint32_t milli_hz)
-{
-    const uint64_t bin = (uint64_t)centi_rpm * (order * DETECTOR_MONITOR_FRAME * DETECTOR_MONITOR_DECIMATION)
-        / (6u * (uint64_t)milli_hz);
-    return bin >= 2u && bin - 1u + DETECTOR_MONITOR_LINE_BINS <= DETECTOR_MONITOR_BINS ? (uint32_t)bin - 1u : 0u;
+    clear(meter, offsetof(meter_t, latest));
+    meter->transient = CIC_ORDER - 1u;
+    for (uint32_t order = 0u; order <= HIGHEST_ORDER; order++) {
+        meter->latest[order] = NONE;
+    }
 }
 
 /* The newer half of the frame is also the older half of the next. */
-DETECTOR_MONITOR_LOOP void detector_monitor_prepare_frame(detector_monitor_meter *meter)
+static NO_INLINE void prepare_frame(meter_t *meter)
 {
-    const int32_t early = (int32_t)(meter->earlier_sum >> DETECTOR_MONITOR_HALF_BITS);
-    const int32_t rise = (int32_t)(meter->later_sum >> DETECTOR_MONITOR_HALF_BITS) - early;
-    const int32_t slope = (rise * 256) >> DETECTOR_MONITOR_HALF_BITS;
-    int32_t trend = early * 256 - slope * (int32_t)(DETECTOR_MONITOR_HALF / 2u);
-    const int32_t *rising = detector_monitor_taper, *falling = rising + DETECTOR_MONITOR_HALF;
+    const int32_t early = (int32_t)(meter->earlier_sum >> HALF_FRAME_BITS);
+    const int32_t rise = (int32_t)(meter->later_sum >> HALF_FRAME_BITS) - early;
+    const int32_t slope = (rise * TREND_FRACTION) >> HALF_FRAME_BITS;
+    int32_t trend = (early * TREND_FRACTION) - (slope * ((int32_t)FRAME / 4));
+    const int32_t *rising = taper;
+    const int32_t *falling = &taper[HALF_FRAME];
     volatile int32_t *earlier = meter->earlier; /* or this may call memcpy */
-    int32_t *first = meter->frame, *second = first + DETECTOR_MONITOR_HALF;
-    do {
-        const int32_t older = *earlier - (trend >> 8), newer = *second;
-        *earlier++ = newer;
-        *first++ = (int32_t)((int64_t)older * *rising++ >> 32);
-        *second++ = (int32_t)((int64_t)(newer - (trend >> 8) - rise) * *--falling >> 32);
+    int32_t *first = meter->frame;
+    int32_t *second = &meter->frame[HALF_FRAME];
+    UNROLL_FOUR
+    while (falling != taper) {
+        const int32_t newest = *second;
+        const int32_t older = (*earlier * TREND_FRACTION) - trend;
+        const int32_t newer = ((newest - rise) * TREND_FRACTION) - trend;
+        falling--;
+        *earlier = newest;
+        *first = (int32_t)(((int64_t)older * *rising) >> 32);
+        *second = (int32_t)(((int64_t)newer * *falling) >> 32);
+        earlier++;
+        first++;
+        second++;
+        rising++;
         trend += slope;
-    } while (falling != detector_monitor_taper);
+    }
 }
 
-DETECTOR_MONITOR_LOOP uint64_t detector_monitor_band_power(const int32_t *frame)
+/* By a Q15 twiddle, and halved. */
+static FORCE_INLINE int32_t scale(int32_t value, int32_t twiddle)
 {
-    uint64_t sum = 0;
-    for (uint32_t bin = 1; bin < DETECTOR_MONITOR_BINS; bin++) {
-        sum += detector_monitor_weigh(detector_monitor_power(frame, bin), detector_monitor_weights[bin]);
+#if defined(__thumb__) && !defined(__thumb2__)
+    const uint16_t low = (uint16_t)value; /* this core has no 64-bit product */
+    return ((value >> 16) * twiddle) + (((int32_t)low * twiddle) >> 16);
+#else
+    const int32_t factor = twiddle * 65536;
+    return (int32_t)(((int64_t)value * factor) >> 32);
+#endif
+}
+
+/* Even and odd samples went through the FFT as one complex signal. A bin and its mirror part them again.
+   The amplitude drops two bits, so that a window's powers can be summed. For any bin but the first. */
+static FORCE_INLINE uint64_t bin_power(const int32_t *spectrum, uint32_t bin)
+{
+    const int32_t *const up = &spectrum[2u * bin];
+    const int32_t *const down = &spectrum[2u * (HALF_FRAME - bin)];
+    const int32_t sine = sines[bin];
+    const int32_t cosine = sines[bin + (FRAME / 4u)];
+    const int32_t odd_real = up[1] + down[1];
+    const int32_t odd_imaginary = down[0] - up[0];
+    const int32_t real = (((up[0] + down[0]) >> 1) + scale(odd_real, cosine) + scale(odd_imaginary, sine)) >> 2;
+    const int32_t imaginary = (((up[1] - down[1]) >> 1) + scale(odd_imaginary, cosine) - scale(odd_real, sine)) >> 2;
+    const int64_t power = ((int64_t)real * real) + ((int64_t)imaginary * imaginary);
+    return (uint64_t)power;
+}
+
+/* The weight is in Q32. */
+static FORCE_INLINE uint64_t weigh(uint64_t power, uint32_t weight)
+{
+    const uint32_t high = (uint32_t)(power >> 32u);
+    const uint32_t low = (uint32_t)power;
+    return ((uint64_t)high * weight) + (((uint64_t)low * weight) >> 32u);
+}
+
+static NO_INLINE uint64_t band_power(const int32_t *spectrum)
+{
+    uint64_t sum = 0u;
+    for (uint32_t bin = 1u; bin < BINS; bin++) {
+        sum += weigh(bin_power(spectrum, bin), velocity_weights[bin]);
     }
     return sum;
 }
 
-static void detector_monitor_end_half(detector_monitor_meter *meter, uint32_t centi_rpm, uint32_t milli_hz)
+/* 0 for a line outside the spectrum. A hundredth of an rpm is a sixth of a millihertz. */
+static uint32_t first_line_bin(uint32_t order, uint32_t centi_rpm, uint32_t milli_hz)
 {
-    detector_monitor_prepare_frame(meter);
+    const uint32_t samples = order * FRAME * DECIMATION;
+    const uint64_t bin = ((uint64_t)centi_rpm * samples) / (6u * (uint64_t)milli_hz);
+    return ((bin >= 2u) && (((bin - 1u) + LINE_BINS) <= BINS)) ? ((uint32_t)bin - 1u) : 0u;
+}
+
+static uint64_t line_power(const int32_t *spectrum, uint32_t first)
+{
+    uint64_t sum = 0u;
+    for (uint32_t bin = first; bin < (first + LINE_BINS); bin++) {
+        sum += bin_power(spectrum, bin);
+    }
+    return weigh(sum, droop_compensation[first + 1u]);
+}
+
+static void end_half_frame(meter_t *meter, uint32_t centi_rpm, uint32_t milli_hz)
+{
+    prepare_frame(meter);
     if (meter->has_earlier) {
-        detector_monitor_transform(meter->frame);
+        frame_cfft(meter->frame);
         meter->frames++;
-        meter->powers[0] += detector_monitor_band_power(meter->frame);
-        for (uint32_t order = 1; order <= 2u; order++) {
-            const uint32_t first = detector_monitor_first_line_bin(order, centi_rpm, milli_hz);
-            uint64_t line = 0;
-            for (uint32_t bin = first; first && bin < first + DETECTOR_MONITOR_LINE_BINS; bin++) {
-                line += detector_monitor_power(meter->frame, bin);
+        meter->powers[0] += band_power(meter->frame);
+        for (uint32_t order = 1u; order <= HIGHEST_ORDER; order++) {
+            const uint32_t first = first_line_bin(order, centi_rpm, milli_hz);
+            if (first != 0u) {
+                meter->powers[order] += line_power(meter->frame, first);
             }
-            meter->powers[order] += detector_monitor_weigh(line, detector_monitor_lifts[first + 1u]);
         }
     }
-    meter->has_earlier = 1;
+    meter->has_earlier = true;
     meter->earlier_sum = meter->later_sum;
     meter->later_sum = 0;
-    meter->filled = 0;
+    meter->filled = 0u;
 }
 
-/* The integrators of a fourth-order CIC filter, which wrap around harmlessly. Every DECIMATION samples
-   the last of them is put out, and the number put out is returned. */
-DETECTOR_MONITOR_LOOP uint32_t detector_monitor_integrate(detector_monitor_meter *meter, const int16_t *samples,
-    uint32_t count, detector_monitor_sum *outputs)
+/* The integrators of a fourth-order CIC filter, which wrap around harmlessly. */
+static FORCE_INLINE void integrate(sum_t stages[CIC_STAGES], int16_t sample)
 {
-    detector_monitor_sum a = meter->integrals[0], b = meter->integrals[1];
-    detector_monitor_sum c = meter->integrals[2], d = meter->integrals[3];
-    detector_monitor_sum *output = outputs;
-    uint32_t phase = meter->phase;
-    while (count > 0) {
-        const uint32_t whole = phase == 0 ? count / DETECTOR_MONITOR_DECIMATION : 0;
-        count -= whole * DETECTOR_MONITOR_DECIMATION;
-        for (const detector_monitor_sum *const end = output + whole; output != end;) {
-            DETECTOR_MONITOR_UNROLL
-            for (uint32_t index = 0; index < DETECTOR_MONITOR_DECIMATION; index++) {
-                const detector_monitor_sum sample = (detector_monitor_sum)*samples++;
-                a += sample, b += a, c += b, d += c;
-            }
-            *output++ = d;
-        }
-        if (count > 0) {
-            const detector_monitor_sum sample = (detector_monitor_sum)*samples++;
-            a += sample, b += a, c += b, d += c;
-            count--;
-            if (++phase == DETECTOR_MONITOR_DECIMATION) {
-                phase = 0;
-                *output++ = d;
-            }
-        }
-    }
-    meter->integrals[0] = a, meter->integrals[1] = b, meter->integrals[2] = c, meter->integrals[3] = d;
-    meter->phase = phase;
-    return (uint32_t)(output - outputs);
+    const sum_t input = (sum_t)sample;
+    stages[0] += input;
+    stages[1] += stages[0];
+    stages[2] += stages[1];
+    stages[3] += stages[2];
 }
 
-/* The filter's combs. Its outputs, in up to 64ths of a count, join the newer half of the frame. */
-DETECTOR_MONITOR_LOOP void detector_monitor_comb(detector_monitor_meter *meter, const detector_monitor_sum *inputs,
-    uint32_t count)
+/* Its combs, which give a decimated sample. Emptying the last integrator does the work of the first. */
+static FORCE_INLINE int32_t comb(sum_t stages[CIC_STAGES])
 {
-    detector_monitor_sum a = meter->delays[0], b = meter->delays[1], c = meter->delays[2], d = meter->delays[3];
-    int32_t *output = meter->frame + DETECTOR_MONITOR_HALF + meter->filled, sum = 0;
-    DETECTOR_MONITOR_UNROLL_FOUR
-    for (const detector_monitor_sum *const end = inputs + count; inputs != end; inputs++) {
-        const detector_monitor_sum first = *inputs - a, second = first - b, third = second - c;
-        const detector_monitor_signed_sum fourth = (detector_monitor_signed_sum)(third - d);
-        a = *inputs, b = first, c = second, d = third;
-#if DETECTOR_MONITOR_DECIMATION_SHIFT >= 6
-        *output = (int32_t)(fourth >> (DETECTOR_MONITOR_DECIMATION_SHIFT - 6u));
+    const sum_t second = stages[3] - stages[4];
+    const sum_t third = second - stages[5];
+    const sum_t fourth = third - stages[6];
+    stages[4] = stages[3];
+    stages[5] = second;
+    stages[6] = third;
+    stages[3] = 0u;
+#if CIC_GAIN_BITS >= DECIMATED_FRACTION_BITS
+    return (int32_t)((signed_sum_t)fourth >> (CIC_GAIN_BITS - DECIMATED_FRACTION_BITS));
 #else
-        *output = fourth * (64 >> DETECTOR_MONITOR_DECIMATION_SHIFT);
+    const sum_t scaled = fourth << (DECIMATED_FRACTION_BITS - CIC_GAIN_BITS);
+    return (signed_sum_t)scaled;
 #endif
-        sum += *output++;
-    }
-    meter->delays[0] = a, meter->delays[1] = b, meter->delays[2] = c, meter->delays[3] = d;
-    if (meter->unsettled) {
-        meter->unsettled -= count;
-    } else {
-        meter->filled += count;
-        meter->later_sum += sum;
-    }
 }
 
-static void detector_monitor_add_velocity(detector_monitor_meter *meter, const int16_t *samples, uint32_t count,
-    uint32_t centi_rpm, uint32_t milli_hz)
+/* Takes whole groups of DECIMATION samples, with the filter in registers. Gives the sum of its outputs,
+   of which half a frame fits 32 bits. */
+static NO_INLINE int32_t decimate_groups(sum_t kept[CIC_STAGES], const int16_t *samples, int32_t *outputs,
+    uint32_t groups)
 {
-    enum { AT_ONCE = 64 };
-    detector_monitor_sum integrals[AT_ONCE];
-    while (count > 0) {
-        const uint32_t wanted = meter->unsettled ? meter->unsettled : DETECTOR_MONITOR_HALF - meter->filled;
-        const uint32_t room = detector_monitor_least(wanted, AT_ONCE) * DETECTOR_MONITOR_DECIMATION - meter->phase;
-        const uint32_t taken = detector_monitor_least(count, room);
-        detector_monitor_comb(meter, integrals, detector_monitor_integrate(meter, samples, taken, integrals));
-        samples += taken;
-        count -= taken;
-        if (meter->filled == DETECTOR_MONITOR_HALF) {
-            detector_monitor_end_half(meter, centi_rpm, milli_hz);
+    sum_t stages[CIC_STAGES] = {kept[0], kept[1], kept[2], 0u, kept[4], kept[5], kept[6]};
+    int32_t sum = 0;
+    for (uint32_t group = 0u; group < groups; group++) {
+        UNROLL
+        for (uint32_t index = 0u; index < DECIMATION; index++) {
+            integrate(stages, samples[(group * DECIMATION) + index]);
+        }
+        outputs[group] = comb(stages);
+        sum += outputs[group];
+    }
+    kept[0] = stages[0];
+    kept[1] = stages[1];
+    kept[2] = stages[2];
+    kept[4] = stages[4];
+    kept[5] = stages[5];
+    kept[6] = stages[6];
+    return sum;
+}
+
+INTERNAL void add_velocity(meter_t *meter, const int16_t *samples, uint32_t count, uint32_t centi_rpm,
+    uint32_t milli_hz)
+{
+    uint32_t done = 0u;
+    while (done < count) {
+        int32_t *const outputs = &meter->frame[HALF_FRAME + meter->filled];
+        const uint32_t groups = minimum((count - done) / DECIMATION, HALF_FRAME - meter->filled);
+        if ((groups != 0u) && (meter->phase == 0u) && (meter->transient == 0u)) {
+            meter->later_sum += decimate_groups(meter->stages, &samples[done], outputs, groups);
+            meter->filled += groups;
+            done += groups * DECIMATION;
+        } else {
+            integrate(meter->stages, samples[done]);
+            done++;
+            meter->phase++;
+        }
+        if (meter->phase == DECIMATION) {
+            meter->phase = 0u;
+            outputs[0] = comb(meter->stages);
+            if (meter->transient != 0u) {
+                meter->transient--;
+            } else {
+                meter->later_sum += outputs[0];
+                meter->filled++;
+            }
+        }
+        if (meter->filled == HALF_FRAME) {
+            end_half_frame(meter, centi_rpm, milli_hz);
         }
     }
 }
 
 /* Over the frames that ended in this window. A window too short to end one repeats the last values. */
-static void detector_monitor_report_velocity(detector_monitor_meter *meter, uint32_t milli_hz,
-    uint32_t nano_g_per_count, detector_monitor_report *report)
+INTERNAL void report_velocity(meter_t *meter, uint32_t milli_hz, uint32_t nano_g_per_count, report_t *report)
 {
-    for (uint32_t order = 0; meter->frames && order <= 2u; order++) {
-        const uint64_t scaled =
-            (uint64_t)detector_monitor_root(meter->powers[order] / meter->frames) * nano_g_per_count;
-        const uint64_t divisor = order ? (uint64_t)DETECTOR_MONITOR_LINE_DIVISOR * order * report->centi_rpm >> 8
-                                       : (uint64_t)DETECTOR_MONITOR_DIVISOR * milli_hz / DETECTOR_MONITOR_MILLI_HZ;
-        const bool known = order == 0 || detector_monitor_first_line_bin(order, report->centi_rpm, milli_hz);
-        const uint64_t rounded = (scaled + divisor / 2u) / (divisor ? divisor : 1u);
-        meter->latest[order] = known ? detector_monitor_saturate(rounded) : DETECTOR_MONITOR_NONE;
-        meter->powers[order] = 0;
+    if (meter->frames != 0u) {
+        for (uint32_t order = 0u; order <= HIGHEST_ORDER; order++) { /* 0 is the whole band */
+            const uint64_t root = square_root(meter->powers[order] / meter->frames);
+            const uint64_t divisor = (order == 0u) ? (((uint64_t)BAND_DIVISOR * milli_hz) / NOMINAL_MILLI_HZ)
+                                                   : (((uint64_t)LINE_DIVISOR * order * report->centi_rpm) >> 8u);
+            const bool known = (order == 0u) || (first_line_bin(order, report->centi_rpm, milli_hz) != 0u);
+            const uint64_t rounded = ((root * nano_g_per_count) + (divisor / 2u)) / ((divisor != 0u) ? divisor : 1u);
+            meter->latest[order] = known ? saturate(rounded) : NONE;
+            meter->powers[order] = 0u;
+        }
+        meter->frames = 0u;
     }
-    meter->frames = 0;
     report->velocity_um_s = meter->latest[0];
     report->shaft_1x_um_s = meter->latest[1];
     report->shaft_2x_um_s = meter->latest[2];

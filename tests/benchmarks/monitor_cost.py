@@ -20,7 +20,7 @@ from ballpass.codegen import GenerateOptions, MonitorOptions, build, generate, l
 from ballpass.hil_tests import meter
 from support.monitors import CompiledMonitor
 
-CLOCK_HZ, WINDOWS = 64e6, 3
+CLOCK_HZ = 64e6
 RUNNER = ("main", "start", "put_reports", "probe_monitor_init")
 MODEL = ("probe_step", "probe_start", "probe_push", "probe_finish", "probe_run")
 
@@ -55,16 +55,17 @@ def main():
     speed, has_board = sum(model.rpm_range or (1800, 1800)) / 2, arguments.target == "cortex-m4"
     options = MonitorOptions("adc", volts_per_g=0.1) if has_board else MonitorOptions(counts_per_g=100)
     options = GenerateOptions(target=arguments.target, monitor=replace(options, speed=speed))
+    windows = max(3, round(2.5 * model.sample_rate_hz / model.window))  # for a dozen frames at least
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         plan = generate(model, folder / "project", options).monitor
         built = build(folder / "project")
         compiled = CompiledMonitor(plan, folder, arguments.target)
-        samples = np.random.default_rng(0).normal(2048, 30, (1 + WINDOWS) * model.window).astype(np.int16)
+        samples = np.random.default_rng(0).normal(2048, 30, (1 + windows) * model.window).astype(np.int16)
         # The first window ends fewer frames than the others do, so it is taken off.
         first = cycles_of(compiled, samples[: model.window], arguments.block)
         parts = cycles_of(compiled, samples, arguments.block)
-    seconds = WINDOWS * model.window / model.sample_rate_hz
+    seconds = windows * model.window / model.sample_rate_hz
     rates = {part: (cycles - first.get(part, 0)) / seconds for part, cycles in parts.items()}
     for part, rate in sorted(rates.items(), key=lambda item: -item[1]):
         if rate >= 1000:

@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ballpass.codegen.library.emitter import LibraryOptions, emit_library
-from ballpass.codegen.monitor.emit import emit_monitor
+from ballpass.codegen.library.emitter import LibraryOptions
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions
 from ballpass.codegen.monitor.planning import plan_monitor
 from ballpass.codegen.monitor.report import State
 from support.firmware import WARNINGS
 from support.monitor_detectors import quick_detector
-from support.monitors import CompiledMonitor, hard_life, pushes, toy_model, toy_window
+from support.monitors import CompiledMonitor, hard_life, pushes, toy_model, toy_window, write_monitor
 
 TWITCHY = MonitorOptions(counts_per_g=500, speed=1800, alarms=AlarmOptions("I", persistence=2, settle=0.5))
 
@@ -92,12 +91,7 @@ def test_counters_pass_32_bits(toy):
 @pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -Os", "gcc -O3", "clang -O0", "clang -O2"])
 def test_it_is_a_clean_guest(tmp_path, compiler):
     plan = plan_monitor(toy_model(12000), TWITCHY)
-    files = {
-        **emit_library(plan.design.model, LibraryOptions("Fan_2", portable=True)).files,
-        **emit_monitor(plan, "Fan_2").library,
-    }
-    for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
+    write_monitor(plan, tmp_path, LibraryOptions("Fan_2", portable=True))
     name, level = compiler.split()
     command = (
         ["arm-none-eabi-gcc"] if name == "gcc" else ["clang", "--target=arm-none-eabi", "-ffreestanding"]
@@ -108,4 +102,4 @@ def test_it_is_a_clean_guest(tmp_path, compiler):
     for kind, symbol in (line.split()[-2:] for line in listing.splitlines()):
         assert kind not in "bBdDC", f"{symbol} is a mutable global"
         helper = symbol.startswith(("__aeabi_l", "__aeabi_u", "__gnu_thumb1", "__aeabi_idiv"))
-        assert symbol.startswith("Fan_2_") or helper
+        assert kind.islower() or symbol.startswith("Fan_2_") or helper

@@ -146,6 +146,10 @@ static void fail(void)
 void reset(void);
 void reset(void)
 {
+#ifdef __ARM_FEATURE_MVE
+    *(volatile uint32_t *)0xE000ED88 |= 0xFu << 20;
+    __asm__ volatile("dsb\n isb" ::: "memory");
+#endif
     int (*volatile entry)(void) = main;
     semihost(0x18, entry() ? 0x20023 : 0x20026, 0, 0);
 }

@@ -51,8 +51,8 @@ def toy_window(random, answer="normal", level=60, window=1024):
 
 def tone(hertz, mm_s, rate, seconds=2.0):
     """The acceleration, in g, of an RMS velocity."""
-    turns = hertz * np.arange(round(seconds * rate)) / rate
-    return mm_s / 1000 * 2 * np.pi * hertz * np.sqrt(2) / GRAVITY * np.sin(2 * np.pi * turns + 1)
+    cycles = hertz * np.arange(round(seconds * rate)) / rate
+    return mm_s / 1000 * 2 * np.pi * hertz * np.sqrt(2) / GRAVITY * np.sin(2 * np.pi * cycles + 1)
 
 
 def reference_reports(plan, calls):
@@ -61,6 +61,16 @@ def reference_reports(plan, calls):
         if name != "poll":
             getattr(monitor, name)(*arguments[:1])
     return monitor.poll(), monitor
+
+
+def write_monitor(plan, folder, options):
+    """Writes the model and its monitor, and gives the files to compile."""
+    library = emit_library(plan.design.model, options)
+    monitor = emit_monitor(plan, options, library)
+    for path, content in {**library.files, **monitor.library}.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    return [*library.sources, *monitor.sources]
 
 
 @dataclass
@@ -77,16 +87,12 @@ class CompiledMonitor:
         self.plan, self.folder, self.target = plan, folder, target
         host = target == "host"
         core = TARGETS["cortex-m4" if host else target]
-        library = emit_library(plan.design.model, LibraryOptions("probe", core, portable=host))
-        monitor = emit_monitor(plan, "probe")
-        for path, content in {**library.files, **monitor.library}.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
+        sources = write_monitor(plan, folder, LibraryOptions("probe", core, portable=host))
         if host:
             command = [compiler or "gcc", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
         else:
             command = ["arm-none-eabi-gcc", "-O2", *core.compiler_flags(), *link_flags(target)]
-        command += ["-I.", *WARNINGS, *flags, *library.sources, *monitor.sources, HERE / "monitor_runner.c"]
+        command += ["-I.", *WARNINGS, *flags, *sources, HERE / "monitor_runner.c"]
         done = subprocess.run([*command, "-o", "probe.elf"], cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         self.image = folder / "probe.elf"

@@ -1,0 +1,93 @@
+/* Stands in for templates/monitor/header.h.j2, which has the comments. */
+#ifndef DETECTOR_MONITOR_H_INCLUDED
+#define DETECTOR_MONITOR_H_INCLUDED
+
+#include <stdbool.h>
+
+#include "detector.h"
+
+#define DETECTOR_MONITOR_NONE UINT32_MAX
+#define DETECTOR_MONITOR_QUEUE 1024
+#define DETECTOR_MONITOR_BLOCK_BYTES 392
+#define DETECTOR_MONITOR_MESSAGE_BYTES 11
+#define DETECTOR_MONITOR_RUNNING 0u
+#define DETECTOR_MONITOR_ALARM_SENSOR 8u
+
+typedef struct {
+    uint32_t nano_g_per_count, centi_rpm, speed_is_measured, stopped_below_micro_g, settle_windows, persistence;
+    uint32_t waking_weight, level_percent, zone_b, zone_c, zone_d, alarm_zone;
+} detector_monitor_settings;
+typedef struct {
+    uint64_t samples;
+    uint32_t number, overruns, state, answer, alarms, cause, zone, centi_rpm, milli_hz;
+    uint32_t velocity_um_s, shaft_1x_um_s, shaft_2x_um_s, rms_micro_g, peak_micro_g, centi_crest, centi_kurtosis;
+    uint32_t baseline_velocity_um_s, baseline_rms_micro_g;
+    detector_result result;
+} detector_monitor_report;
+typedef struct {
+    bool (*read)(void *context, unsigned slot, uint8_t *block);
+    bool (*write)(void *context, unsigned slot, const uint8_t *block);
+    void *context;
+} detector_monitor_storage;
+typedef struct {
+    bool timing;
+    uint32_t pulses_per_turn, began, latest, pulses, timeout, centi_rpm;
+} detector_monitor_tachometer;
+
+typedef struct { int64_t high, low; } wide_t;
+typedef struct { int64_t first, second; wide_t third, fourth; int32_t lowest, highest; } moments_t;
+typedef struct { uint32_t batches, rms, velocity, slowest, fastest; } band_t;
+typedef struct { uint32_t band, centi_rpm, windows, rms_sum, rms_max, velocity_sum, velocity_max; } batch_t;
+typedef struct { uint32_t alarms, cause, hold_off, counts[4]; batch_t batch; band_t bands[16]; } memory_t;
+typedef struct {
+    uint32_t stages[7], phase, transient, filled, frames;
+    bool has_earlier;
+    int64_t earlier_sum, later_sum;
+    uint64_t powers[3];
+    uint32_t latest[3];
+    int32_t earlier[512], frame[1024];
+} meter_t;
+typedef struct {
+    int16_t *words;
+    uint32_t length;
+    volatile uint32_t head, tail, next_centi_rpm;
+    struct { uint32_t gaps, centi_rpm, milli_hz, next_milli_hz, timed_at, timed_samples; bool timing; } writer;
+    struct { uint32_t gaps, samples, centi_rpm, milli_hz; } reader;
+} queue_t;
+typedef struct {
+    detector_monitor_settings settings;
+    queue_t queue;
+    uint64_t samples, speed_sum;
+    uint32_t number, overruns, position, slowest, fastest, settling, warm_up, last_centi_rpm, last_velocity, revision;
+    bool woken, has_last;
+    int32_t first_sample;
+    moments_t moments;
+    memory_t memory;
+    meter_t meter;
+    detector_workspace workspace;
+} detector_monitor;
+
+extern const detector_monitor_settings detector_monitor_defaults;
+
+void detector_monitor_init(detector_monitor *monitor, const detector_monitor_settings *settings, int16_t *queue,
+    size_t length);
+void detector_monitor_set_speed(detector_monitor *monitor, uint32_t centi_rpm);
+bool detector_monitor_push(detector_monitor *monitor, const int16_t *samples, size_t count, size_t stride);
+void detector_monitor_clock(detector_monitor *monitor, uint32_t microseconds);
+void detector_monitor_pause(detector_monitor *monitor);
+void detector_monitor_overrun(detector_monitor *monitor);
+void detector_monitor_sensor_failed(detector_monitor *monitor);
+bool detector_monitor_poll(detector_monitor *monitor, detector_monitor_report *report);
+void detector_monitor_message(const detector_monitor_report *report, uint8_t message[DETECTOR_MONITOR_MESSAGE_BYTES]);
+void detector_monitor_forget(detector_monitor *monitor);
+uint32_t detector_monitor_revision(const detector_monitor *monitor);
+void detector_monitor_export(const detector_monitor *monitor, uint8_t block[DETECTOR_MONITOR_BLOCK_BYTES]);
+bool detector_monitor_import(detector_monitor *monitor, const uint8_t *block, size_t length);
+bool detector_monitor_save(const detector_monitor *monitor, const detector_monitor_storage *storage);
+bool detector_monitor_load(detector_monitor *monitor, const detector_monitor_storage *storage);
+void detector_monitor_tachometer_init(detector_monitor_tachometer *tachometer, uint32_t pulses_per_turn);
+void detector_monitor_tachometer_pulse(detector_monitor_tachometer *tachometer, uint32_t microseconds);
+void detector_monitor_tachometer_pulses(detector_monitor_tachometer *tachometer, uint32_t count, uint32_t microseconds);
+uint32_t detector_monitor_tachometer_speed(detector_monitor_tachometer *tachometer, uint32_t microseconds);
+
+#endif
