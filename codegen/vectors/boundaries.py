@@ -12,7 +12,8 @@ from ballpass.codegen.vectors.synthesis import Synthesiser, noise
 from ballpass.codegen.vectors.windows import Window, guard_limit_windows, synthesised_windows
 
 _BLEND_BITS, _RETRIES = 22, 10
-_MOST_PATHS, _MOST_SAMPLES = 8, 400_000  # for each decision, and in all the paths together
+_MOST_PATHS = 8  # for each decision
+_MOST_SAMPLES = 400_000  # in all the paths together
 
 
 def boundary_windows(model: Model) -> list[Window]:
@@ -49,7 +50,7 @@ def _bisected(model: Model) -> list[Window]:
     paths = [
         (column, *pair)
         for column in range(len(names))
-        for pair in _pairs(margins[:, column] > 0, len(model.labels), most)
+        for pair in _pairs(margins[:, column], len(model.labels), most)
     ]
     columns, inside, outside = np.array(paths).T
     start, span = ends[inside], ends[outside] - ends[inside]
@@ -82,14 +83,14 @@ def _bisected(model: Model) -> list[Window]:
     ]
 
 
-def _pairs(holds: Integers, classes: int, count: int) -> list[tuple[int, int]]:
-    """The first windows are those of the classes, which no guard overrules."""
-    inside, outside = np.flatnonzero(holds), np.flatnonzero(~holds)
+def _pairs(margins: Integers, classes: int, count: int) -> list[tuple[int, int]]:
+    """The two ends of each path. It leads to a class's window where it can, which no guard overrules."""
+    inside, outside = np.flatnonzero(margins > 0), np.flatnonzero(margins <= 0)
     if not (len(inside) and len(outside)):
         return []
     outside = outside[: max(1, np.count_nonzero(outside < classes))]
     outside = np.roll(outside, -np.searchsorted(outside, inside[0]))
-    return [(inside[0], other) for other in np.resize(outside, count)]
+    return [(int(inside[0]), other) for other in np.resize(outside, count).tolist()]
 
 
 def _measure(model: Model, rows: Integers) -> tuple[tuple[str, ...], Integers, Integers]:

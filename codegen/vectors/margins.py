@@ -8,7 +8,7 @@ from ballpass.codegen.graph.graph import GUARDS, Graph, Node, Status, run_in_bat
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import Unexplained
-from ballpass.codegen.operators.checks.differences import OutsideBounds
+from ballpass.codegen.operators.checks.differences import LAGS, OutsideBounds
 from ballpass.codegen.operators.checks.familiarity import FarFromTraining, swell
 from ballpass.codegen.operators.network.distance import WeightedDistance
 
@@ -47,7 +47,7 @@ def measure_margins(model: Model, samples: Integers, centi_rpm: Integers) -> Mar
             distances[:, label] = values[stage][:, classes == label].min(axis=1)
     names, margins = zip(*columns, strict=True)
     lines = values[graph.lines] if graph.lines else distances[:, :0]
-    return Margins(names, np.stack(margins, axis=1), refused > 0, distances, lines)
+    return Margins(names, np.stack(margins, axis=1), np.sign(refused), distances, lines)
 
 
 def _centre_classes(graph: Graph) -> dict[str, Integers]:
@@ -87,9 +87,10 @@ def _causes(node: Node, values: dict[str, Integers]) -> dict[str, Integers]:
         }
     if isinstance(check, OutsideBounds):
         (sums,) = inputs
+        names = list(enumerate(["magnitude", *(f"difference at lag {lag}" for lag in LAGS)]))
         return {
-            **{f"sum {index} too low": column for index, column in enumerate((check.low - sums).T)},
-            **{f"sum {index} too high": column for index, column in enumerate((sums - check.high).T)},
+            **{f"{name} too low": check.low[at] - sums[:, at] for at, name in names},
+            **{f"{name} too high": sums[:, at] - check.high[at] for at, name in names},
             "white noise": np.minimum(sums - check.hole_low, check.hole_high - sums).min(axis=1),
         }
     if isinstance(check, Unexplained):

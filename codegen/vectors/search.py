@@ -17,8 +17,9 @@ from ballpass.codegen.vectors.synthesis import Synthesiser, uniform
 _FIRST_WINDOWS, _CHILDREN, _PARENTS = 96, 12, 6
 _PATIENCE = 12  # generations without a gain of a tenth
 _CLASS_ATTEMPTS, _CAUSE_ATTEMPTS = 6, 1  # many causes can hold only together with another
-_MOST_SAMPLES, _MOST_WINDOWS = 60_000_000, 20_000
-_DISTANCE_WEIGHT = 3
+_MOST_SAMPLES = 60_000_000  # in all the windows tried: a few seconds' work
+_FEWEST_WINDOWS, _MOST_WINDOWS = 48, 20_000
+_DISTANCE_WEIGHT = 3  # of the distance from a class's centres, against its lack of score
 
 
 @dataclass
@@ -60,7 +61,7 @@ class _Goal:
 def search_examples(model: Model) -> tuple[Examples, list[str]]:
     """The windows that were found, and the class or cause that each shows."""
     synthesiser, bits, classes = Synthesiser(model), np.random.PCG64(0), len(model.labels)
-    budget = min(_MOST_WINDOWS, _MOST_SAMPLES // model.window)
+    budget = int(np.clip(_MOST_SAMPLES // model.window, _FEWEST_WINDOWS, _MOST_WINDOWS))
     parameters = synthesiser.random(bits, min(_FIRST_WINDOWS, budget))
     margins = first = measure_margins(model, *synthesiser.windows(parameters))
     goals = [

@@ -8,19 +8,20 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
 
 _KNOTS, _RESONANCES, _FREE_LINES = 16, 3, 2
+# How many parameters there are of each kind. The depth of each free line and of each of the model's follows.
 _SIZES = {
-    "level": 1,
-    "offset": 1,
+    "level": 1,  # 3 to 11,600 counts RMS
+    "offset": 1,  # zero over the middle half
+    "start": 1,  # where the noise and the lines begin
+    "tones": 1,  # over the upper half, the lines are also added to the signal, for a plain spectrum
     "speed": 1,
-    "slip": 1,
-    "start": 1,
-    "tones": 1,
-    "tilt": 1,
+    "slip": 1,  # of the lines from the stated speed, up to 1.5%
+    "tilt": 1,  # this and the next four shape the noise
     "knots": _KNOTS,
     "centres": _RESONANCES,
     "widths": _RESONANCES,
     "heights": _RESONANCES,
-    "rates": _FREE_LINES,
+    "rates": _FREE_LINES,  # of lines that do not follow the shaft, from half a cycle a window
 }
 _GRID = 512  # points on which the noise's spectrum is designed
 _PHASE_BITS = 12
@@ -48,6 +49,7 @@ class Synthesiser:
         self.model = model
         self.size = sum(_SIZES.values()) + _FREE_LINES + len(model.line_names)
         self._white = np.fft.rfft(noise(1 << (model.window - 1).bit_length(), 1) / 32768)
+        # The grid is finer at low frequencies.
         self._grid_index = np.rint(np.linspace(0, 1, len(self._white)) ** 0.7 * (_GRID - 1)).astype(np.intp)
 
     def random(self, bits: np.random.PCG64, count: int) -> Floats:
@@ -70,7 +72,7 @@ class Synthesiser:
         depths = np.where(named["depths"] > 0.2, 4 * 2 ** (8 * (named["depths"] - 1)), 0)
         spectra, time = self._spectra(named), np.arange(self.model.window, dtype=np.uint32)
         samples = np.empty((len(parameters), self.model.window), np.int16)
-        for row, (level, offset, _, _, start, tones) in enumerate(parameters[:, :6]):
+        for row, (level, offset, start, tones) in enumerate(parameters[:, :4]):
             used = np.flatnonzero(depths[row])
             steps = np.rint(rates[row, used, None] % 1 * (2**32 - 1)).astype(np.uint32)
             first = int(start * (_STARTS - 1))
