@@ -1,37 +1,40 @@
 """The files of the example application, which runs the monitor on a board."""
 
 import math
-import re
 
+from ballpass.codegen.chips.boards import FIRMWARE
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.sensors import ADC_TIMER_HZ
-from ballpass.codegen.rendering import PACKAGE, render
+from ballpass.codegen.rendering import render
 
-APPLICATION = "application"
 _SLOWEST_TICK_US = 20_000
 _SAMPLES_A_TICK = 8  # a quarter of the FIFO
-
-
-def _named(path: str, name: str) -> str:
-    """The hand-written C is for a model named `detector`."""
-    text = (PACKAGE / "firmware" / path).read_text(encoding="utf-8")
-    return re.sub(
-        r"\b(detector|DETECTOR)_", lambda old: f"{name if old[1].islower() else name.upper()}_", text
-    )
+# What the application uses of the library, after the model's name.
+_LIBRARY_NAMES = """WINDOW SAMPLE_RATE_HZ LINES MODEL_ID MONITOR_NONE MONITOR_QUEUE MONITOR_BLOCK_BYTES
+    MONITOR_RUNNING MONITOR_ALARM_SENSOR monitor monitor_report monitor_storage monitor_defaults monitor_init
+    monitor_set_speed monitor_push monitor_clock monitor_overrun monitor_sensor_failed monitor_poll
+    monitor_revision monitor_forget monitor_save monitor_load monitor_tachometer monitor_tachometer_init
+    monitor_tachometer_pulse monitor_tachometer_speed"""
 
 
 def application_files(plan: MonitorPlan, name: str) -> dict[str, bytes]:
     sensor, options = plan.sensor, plan.options
-    own = ["main.c", "host.c", "uart.c", "timing.c", "flash.c", "application.h", "nrf52840.h", "memory.ld"]
+    own = [
+        "application/main.c",
+        "application/host.c",
+        "application/application.h",
+        "sensors/ballpass_sensor.h",
+    ]
     tick_us = _SLOWEST_TICK_US
     constants: dict[str, object] = {"TACHOMETER_PULSES": options.pulses if plan.speed == "tachometer" else 0}
     if sensor.name == "adc":
-        own, drivers = [*own, "adc_input.c"], []
+        own += ["application/adc_input.c"]
+        block = 16 * round(sensor.rate_hz * tick_us / 16e6)  # for the unrolled loops
         constants["ADC_TICKS"] = f"{round(ADC_TIMER_HZ / sensor.rate_hz)}u"
-        constants["ADC_BLOCK"] = f"{16 * round(sensor.rate_hz * tick_us / 16e6)}u"  # for the unrolled loops
+        constants["ADC_BLOCK"] = f"{block}u"
+        constants["ADC_BLOCK_US"] = f"{round(1e6 * block / sensor.rate_hz)}u"
     else:
-        own += ["fifo_input.c", "buses.h", "i2c.c", "spi.c"]
-        drivers = ["ballpass_sensor.h", f"{sensor.name}.c"]
+        own += ["application/fifo_input.c", f"sensors/{sensor.name}.c"]
         tick_us = min(tick_us, round(1e6 * _SAMPLES_A_TICK / sensor.rate_hz))
         constants["SENSOR_DRIVER"] = f"ballpass_{sensor.name}"
         constants["SENSOR_RATE_HZ"] = round(sensor.rate_hz)
@@ -39,11 +42,17 @@ def application_files(plan: MonitorPlan, name: str) -> dict[str, bytes]:
     constants["TICK_US"] = tick_us
     constants["SILENT_TICKS"] = f"{math.ceil(1e6 * max(plan.design.window_seconds, 0.1) / tick_us)}u"
 
-    paths = [*(f"monitor/{options.board}/{file}" for file in own), *(f"sensors/{file}" for file in drivers)]
-    files = {path.rpartition("/")[2]: _named(path, name) for path in paths}
     text = plan.description.as_bytes().decode()
-    pieces = [text[start : start + 64] for start in range(0, len(text), 64)]
-    files["configuration.h"] = render(
-        "monitor/configuration.h.j2", name=name, constants=constants, description=pieces
+    configuration = render(
+        "monitor/configuration.h.j2",
+        name=name,
+        suffixes=_LIBRARY_NAMES.split(),
+        constants=constants,
+        description=[text[start : start + 64] for start in range(0, len(text), 64)],
     )
-    return {f"{APPLICATION}/{file}": content.encode() for file, content in files.items()}
+    drivers = sorted(FIRMWARE.glob(f"boards/{options.board}/drivers/[!.]*"))
+    return {
+        "application/configuration.h": configuration.encode(),
+        **{f"application/{path.partition('/')[2]}": (FIRMWARE / path).read_bytes() for path in own},
+        **{path.relative_to(FIRMWARE).as_posix(): path.read_bytes() for path in drivers},
+    }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Every function here gives false if the bus or the sensor failed. */
-typedef struct {
+typedef struct ballpass_bus {
     bool (*read)(uint8_t first_register, uint8_t *values, size_t count);
     bool (*write)(uint8_t address, uint8_t value);
 } ballpass_bus;

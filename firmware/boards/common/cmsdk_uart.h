@@ -1,5 +1,10 @@
-/* The board functions of Arm's MPS2 and MPS3. Define UART_BASE and UART_RECEIVE_INTERRUPT first. */
+/* The board functions of Arm's MPS2 and MPS3. For another UART than this, define both macros first. */
 #include "ballpass_board.h"
+
+#ifndef UART_BASE
+#define UART_BASE 0x40004000u
+#define UART_RECEIVE_INTERRUPT 0u
+#endif
 
 #define UART_DATA REGISTER(UART_BASE + 0x00u)
 #define UART_STATE REGISTER(UART_BASE + 0x04u)

@@ -1,7 +1,5 @@
 /* Start-up for any Cortex-M. An application that takes interrupts puts its table of handlers in the
  * section .vectors.interrupts, which sections.ld places right after the core's. */
-#include <string.h>
-
 #include "ballpass_board.h"
 
 extern uint32_t __stack_bottom[], __stack_top[];
@@ -34,8 +32,8 @@ void Reset_Handler(void)
     REGISTER(0xE000ED88u) |= 15u << 20; /* CPACR: allow the FPU, whose registers Helium shares */
     __asm__ volatile("dsb\n isb" ::: "memory");
 #endif
-    memcpy(__data_start, __data_image, (uintptr_t)__data_end - (uintptr_t)__data_start);
-    memset(__bss_start, 0, (uintptr_t)__bss_end - (uintptr_t)__bss_start);
+    __builtin_memcpy(__data_start, __data_image, (uintptr_t)__data_end - (uintptr_t)__data_start);
+    __builtin_memset(__bss_start, 0, (uintptr_t)__bss_end - (uintptr_t)__bss_start);
     (void)main();
     for (;;) {
         __asm__ volatile("wfi");

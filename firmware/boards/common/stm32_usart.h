@@ -1,5 +1,10 @@
-/* The byte functions on an STM32F4's USART. Define USART_BASE and USART_INTERRUPT first. */
+/* The byte functions on an STM32F4's USART. For another than USART1, define both macros first. */
 #include "ballpass_board.h"
+
+#ifndef USART_BASE
+#define USART_BASE 0x40011000u
+#define USART_INTERRUPT 37u
+#endif
 
 #define USART_SR REGISTER(USART_BASE + 0x00u)
 #define USART_DR REGISTER(USART_BASE + 0x04u)
@@ -9,7 +14,7 @@
 enum { SR_ORE = 1 << 3, SR_RXNE = 1 << 5, SR_TXE = 1 << 7 };
 enum { CR1_RE = 1 << 2, CR1_TE = 1 << 3, CR1_RXNEIE = 1 << 5, CR1_UE = 1 << 13 };
 
-static void start_usart(uint32_t bus_hz)
+static inline void start_usart(uint32_t bus_hz)
 {
     USART_BRR = (bus_hz + 115200u / 2u) / 115200u;
     USART_CR1 = CR1_UE | CR1_RXNEIE | CR1_TE | CR1_RE;

@@ -1,5 +1,5 @@
 /* A microsecond clock, the tick that serves the input, and the tachometer's pin. */
-#include "application.h"
+#include "../nrf52840.h"
 
 #define TIMER0 0x40008000u
 #define TIMER1 0x40009000u
@@ -20,8 +20,6 @@ enum { TIMER_32_BITS = 3, TIMER_1_MHZ = 4 };
 #define GPIOTE_CONFIG0 REGISTER(0x40006510u)
 enum { GPIOTE_EVENT = 1, GPIOTE_FALLING_EDGE = 2 << 16 };
 
-static detector_monitor_tachometer tachometer;
-
 static void start_timer(uint32_t timer)
 {
     REGISTER(timer + TIMER_BITMODE) = TIMER_32_BITS;
@@ -29,18 +27,11 @@ static void start_timer(uint32_t timer)
     REGISTER(timer + TIMER_START) = 1;
 }
 
-void timing_open(void)
+void timing_open(uint32_t tick_us)
 {
     start_timer(TIMER0);
-    if (TACHOMETER_PULSES) {
-        detector_monitor_tachometer_init(&tachometer, TACHOMETER_PULSES);
-        configure_pin(PIN_TACHOMETER, PIN_PULLED_UP);
-        GPIOTE_CONFIG0 = GPIOTE_EVENT | PIN_TACHOMETER << 8 | GPIOTE_FALLING_EDGE;
-        GPIOTE_INTENSET = 1;
-        enable_interrupt(GPIOTE_IRQ, PRIORITY_BRIEF);
-    }
     REGISTER(TIMER1 + TIMER_INTENSET) = 1u << 16;
-    REGISTER(TIMER1 + TIMER_CC0) = TICK_US;
+    REGISTER(TIMER1 + TIMER_CC0) = tick_us;
     /* Through a channel, since Renode's timers lack the shortcut that does this. */
     connect(CHANNEL_TICK, &REGISTER(TIMER1 + TIMER_COMPARE0), &REGISTER(TIMER1 + TIMER_CLEAR));
     start_timer(TIMER1);
@@ -59,16 +50,16 @@ void tick_interrupt(void)
     application_tick();
 }
 
+void tachometer_open(void)
+{
+    configure_pin(PIN_TACHOMETER, PIN_PULLED_UP);
+    GPIOTE_CONFIG0 = GPIOTE_EVENT | PIN_TACHOMETER << 8 | GPIOTE_FALLING_EDGE;
+    GPIOTE_INTENSET = 1;
+    enable_interrupt(GPIOTE_IRQ, PRIORITY_BRIEF);
+}
+
 void tachometer_interrupt(void)
 {
     clear_event(&GPIOTE_IN0);
-    detector_monitor_tachometer_pulse(&tachometer, microseconds());
-}
-
-uint32_t tachometer_centi_rpm(void)
-{
-    __asm__ volatile("cpsid i" ::: "memory");
-    const uint32_t centi_rpm = detector_monitor_tachometer_speed(&tachometer, microseconds());
-    __asm__ volatile("cpsie i" ::: "memory");
-    return centi_rpm;
+    application_pulse();
 }

@@ -1,13 +1,13 @@
 /* The registers that more than one file uses, and the DK's pins. */
-#ifndef APPLICATION_NRF52840_H
-#define APPLICATION_NRF52840_H
+#ifndef BALLPASS_NRF52840_H
+#define BALLPASS_NRF52840_H
 
-#include <stdbool.h>
-
-#include "../boards/nrf52840-dk/registers.h"
+#include "ballpass_drivers.h"
 
 /* Port 1's pins are 32 and up. The comments give the names on the DK's Arduino headers. */
 enum {
+    PIN_TX = 6,
+    PIN_RX = 8,
     PIN_FIRST_LED = 13,
     PIN_SDA = 26,
     PIN_SCL = 27,
@@ -19,6 +19,9 @@ enum {
 };
 
 enum { UARTE0_IRQ = 2, GPIOTE_IRQ = 6, SAADC_IRQ = 7, TIMER1_IRQ = 9, IRQS };
+void uart_interrupt(void);
+void tachometer_interrupt(void);
+void tick_interrupt(void);
 
 /* The sampling interrupts share a priority, so that only one at a time pushes to the monitor. */
 enum { PRIORITY_BRIEF = 1, PRIORITY_SAMPLING = 2 };

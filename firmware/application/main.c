@@ -1,4 +1,4 @@
-/* A condition monitor on the nRF52840 DK. Interrupts push the samples; the main loop diagnoses, reports,
+/* A condition monitor, for any board with drivers. Interrupts push the samples; the main loop diagnoses, reports,
  * saves and sleeps. LED 1: running. LED 2: an alarm. LED 3: the sensor's alarm. LED 4: a baseline is learned. */
 #include "application.h"
 #include "ballpass_core.h"
@@ -7,17 +7,24 @@
 #define SAVES_IN_A_BURST 16u
 #define SAMPLES_AN_HOUR (3600u * (uint64_t)DETECTOR_SAMPLE_RATE_HZ)
 
-__attribute__((section(".vectors.interrupts"), used)) static void (*const interrupts[IRQS])(void) = {
-    [UARTE0_IRQ] = uart_interrupt,
-    [GPIOTE_IRQ] = tachometer_interrupt,
-    [SAADC_IRQ] = input_interrupt,
-    [TIMER1_IRQ] = tick_interrupt,
-};
-
 static detector_monitor monitor;
+static detector_monitor_tachometer tachometer;
 static int16_t queue[DETECTOR_MONITOR_QUEUE];
 static volatile uint32_t stated_centi_rpm;
 static uint32_t silent_ticks, saved_revision;
+
+void application_pulse(void)
+{
+    detector_monitor_tachometer_pulse(&tachometer, microseconds());
+}
+
+static uint32_t tachometer_centi_rpm(void)
+{
+    __asm__ volatile("cpsid i" ::: "memory");
+    const uint32_t centi_rpm = detector_monitor_tachometer_speed(&tachometer, microseconds());
+    __asm__ volatile("cpsie i" ::: "memory");
+    return centi_rpm;
+}
 
 void application_take(const int16_t *samples, size_t count, uint32_t taken_at)
 {
@@ -52,6 +59,22 @@ void application_set_speed(uint32_t centi_rpm)
     stated_centi_rpm = centi_rpm;
 }
 
+static bool read_slot(void *context, unsigned slot, uint8_t *block)
+{
+    (void)context;
+    flash_read(slot, block, DETECTOR_MONITOR_BLOCK_BYTES);
+    return true;
+}
+
+static bool write_slot(void *context, unsigned slot, const uint8_t *block)
+{
+    (void)context;
+    flash_write(slot, block, DETECTOR_MONITOR_BLOCK_BYTES);
+    return true; /* the save reads its block back */
+}
+
+static const detector_monitor_storage flash_storage = {read_slot, write_slot, NULL};
+
 static void save(void)
 {
     if (detector_monitor_save(&monitor, &flash_storage)) {
@@ -78,14 +101,12 @@ static void save_if_due(const detector_monitor_report *report)
     }
 }
 
-static void show(bool running, uint32_t alarms, bool learned)
+static void show(const detector_monitor_report *report)
 {
-    const bool lit[4] = {
-        running, alarms & ~(uint32_t)DETECTOR_MONITOR_ALARM_SENSOR, alarms & DETECTOR_MONITOR_ALARM_SENSOR, learned};
-    for (uint32_t led = 0; led < 4u; led++) {
-        set_pin(PIN_FIRST_LED + led, !lit[led]);
-        configure_pin(PIN_FIRST_LED + led, PIN_OUTPUT);
-    }
+    led_set(0, report->state == DETECTOR_MONITOR_RUNNING);
+    led_set(1, report->alarms & ~(uint32_t)DETECTOR_MONITOR_ALARM_SENSOR);
+    led_set(2, report->alarms & DETECTOR_MONITOR_ALARM_SENSOR);
+    led_set(3, report->baseline_rms_micro_g != DETECTOR_MONITOR_NONE);
 }
 
 /* The saved alarms and baseline outlive the restart. */
@@ -99,17 +120,20 @@ void board_fault(uint32_t pc, uint32_t lr)
 int main(void)
 {
     static detector_monitor_report report;
-    start_clock();
+    board_init();
     detector_monitor_init(&monitor, &detector_monitor_defaults, queue, DETECTOR_MONITOR_QUEUE);
     (void)detector_monitor_load(&monitor, &flash_storage);
     stated_centi_rpm = detector_monitor_defaults.centi_rpm;
-    uart_open();
+    if (TACHOMETER_PULSES) {
+        detector_monitor_tachometer_init(&tachometer, TACHOMETER_PULSES);
+        tachometer_open();
+    }
+    host_open();
     input_open();
-    timing_open();
+    timing_open(TICK_US);
     for (;;) {
         while (detector_monitor_poll(&monitor, &report)) {
-            show(report.state == DETECTOR_MONITOR_RUNNING, report.alarms,
-                report.baseline_rms_micro_g != DETECTOR_MONITOR_NONE);
+            show(&report);
             host_report(&report);
             save_if_due(&report);
         }

@@ -1,6 +1,6 @@
 /* I2C at 400 kHz, on TWI0. */
-#include "buses.h"
-#include "nrf52840.h"
+#include "../nrf52840.h"
+#include "ballpass_sensor.h"
 
 #define TWI(offset) REGISTER(0x40003000u + (offset))
 #define TWI_STARTRX TWI(0x000u)

@@ -1,6 +1,6 @@
 /* A digital sensor. Each tick empties its FIFO, so it needs no interrupt wire. */
 #include "application.h"
-#include "buses.h"
+#include "ballpass_sensor.h"
 
 enum { MOST_SAMPLES = 40 };
 

@@ -7,6 +7,9 @@
 enum { REPORT = 0x626D0100, DESCRIBE, CAPTURE, FETCH, SET_SPEED, FORGET };
 enum { KIND, TAG, FIRST, SECOND, REQUEST_WORDS };
 
+#define CHUNK_BYTES 256u
+#define PAYLOAD_BYTES (32u + (sizeof(detector_monitor_report) > CHUNK_BYTES ? sizeof(detector_monitor_report) : CHUNK_BYTES))
+
 /* The line is slower than the sensor, so a waveform is first captured whole, in the RAM that nothing uses. */
 extern int16_t __bss_end[], __ram_end[];
 static volatile struct {
@@ -15,6 +18,13 @@ static volatile struct {
 
 static const char description[] = DESCRIPTION;
 static uint32_t milli_hz = DETECTOR_MONITOR_NONE, forgotten_tag;
+
+/* A whole frame goes out by DMA, so sending costs no waiting. Each byte, and its CRC, may need escaping. */
+void host_open(void)
+{
+    static volatile uint8_t frame[2u * (PAYLOAD_BYTES + 4u) + 2u];
+    uart_open(frame);
+}
 
 void host_capture(const int16_t *samples, size_t count, uint32_t centi_rpm)
 {
@@ -63,7 +73,7 @@ static void add_chunk(const void *whole, uint32_t length, uint32_t offset)
     ballpass_frame_add_word(length);
     if (offset < length) {
         const uint32_t left = length - offset;
-        ballpass_frame_add((const uint8_t *)whole + offset, left < HOST_CHUNK_BYTES ? left : HOST_CHUNK_BYTES);
+        ballpass_frame_add((const uint8_t *)whole + offset, left < CHUNK_BYTES ? left : CHUNK_BYTES);
     }
 }
 

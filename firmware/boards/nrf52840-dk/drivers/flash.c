@@ -1,5 +1,5 @@
 /* The baseline's two slots: the last two pages of flash, which memory.ld keeps free. */
-#include "application.h"
+#include "../nrf52840.h"
 
 #define NVMC_READY REGISTER(0x4001E400u)
 #define NVMC_CONFIG REGISTER(0x4001E504u)
@@ -12,7 +12,7 @@ enum { ERASE_STEP_MS = 2, ERASE_STEPS = 45 };
 
 #define PAGE(slot) (0x000FE000u + 0x1000u * (slot))
 
-/* The core is halted while its own flash is busy, so this is no real wait. The save reads its block back. */
+/* The core is halted while its own flash is busy, so this is no real wait. */
 static void finish(void)
 {
     __asm__ volatile("dsb\n isb" ::: "memory");
@@ -26,18 +26,15 @@ static void set_mode(uint32_t mode)
     finish();
 }
 
-static bool read_slot(void *context, unsigned slot, uint8_t *block)
+void flash_read(unsigned slot, uint8_t *block, size_t bytes)
 {
-    (void)context;
-    for (uint32_t index = 0; index < DETECTOR_MONITOR_BLOCK_BYTES; index++) {
+    for (uint32_t index = 0; index < bytes; index++) {
         block[index] = *(const volatile uint8_t *)(PAGE(slot) + index);
     }
-    return true;
 }
 
-static bool write_slot(void *context, unsigned slot, const uint8_t *block)
+void flash_write(unsigned slot, const uint8_t *block, size_t bytes)
 {
-    (void)context;
     NVMC_ERASEPAGEPARTIALCFG = ERASE_STEP_MS;
     set_mode(ERASING);
     for (int step = 0; step < ERASE_STEPS; step++) {
@@ -45,14 +42,11 @@ static bool write_slot(void *context, unsigned slot, const uint8_t *block)
         finish();
     }
     set_mode(WRITING);
-    for (uint32_t index = 0; index < DETECTOR_MONITOR_BLOCK_BYTES; index += 4u) {
+    for (uint32_t index = 0; index < bytes; index += 4u) {
         uint32_t word;
         __builtin_memcpy(&word, block + index, sizeof word);
         REGISTER(PAGE(slot) + index) = word;
         finish();
     }
     set_mode(READ_ONLY);
-    return true;
 }
-
-const detector_monitor_storage flash_storage = {read_slot, write_slot, NULL};

@@ -1,6 +1,6 @@
 /* Four-wire SPI in mode 3 at 4 MHz, on SPI2. */
-#include "buses.h"
-#include "nrf52840.h"
+#include "../nrf52840.h"
+#include "ballpass_sensor.h"
 
 #define SPI(offset) REGISTER(0x40023000u + (offset))
 #define SPI_READY SPI(0x108u)

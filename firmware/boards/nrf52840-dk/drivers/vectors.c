@@ -1,0 +1,8 @@
+#include "../nrf52840.h"
+
+__attribute__((section(".vectors.interrupts"), used)) static void (*const interrupts[IRQS])(void) = {
+    [UARTE0_IRQ] = uart_interrupt,
+    [GPIOTE_IRQ] = tachometer_interrupt,
+    [SAADC_IRQ] = input_interrupt,
+    [TIMER1_IRQ] = tick_interrupt,
+};
