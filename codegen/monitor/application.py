@@ -5,6 +5,7 @@ import math
 from ballpass.codegen.chips.boards import FIRMWARE
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.sensors import ADC_TIMER_HZ
+from ballpass.codegen.monitor.tachometer import BOUNCE_US
 from ballpass.codegen.rendering import render
 
 _SLOWEST_TICK_US = 20_000
@@ -14,7 +15,7 @@ _LIBRARY_NAMES = """WINDOW SAMPLE_RATE_HZ LINES MODEL_ID MONITOR_NONE MONITOR_QU
     MONITOR_RUNNING MONITOR_ALARM_SENSOR monitor monitor_report monitor_storage monitor_defaults monitor_init
     monitor_set_speed monitor_push monitor_clock monitor_overrun monitor_sensor_failed monitor_poll
     monitor_revision monitor_forget monitor_save monitor_load monitor_tachometer monitor_tachometer_init
-    monitor_tachometer_pulse monitor_tachometer_speed"""
+    monitor_tachometer_pulses monitor_tachometer_speed"""
 
 
 def application_files(plan: MonitorPlan, name: str) -> dict[str, bytes]:
@@ -39,6 +40,7 @@ def application_files(plan: MonitorPlan, name: str) -> dict[str, bytes]:
         constants["SENSOR_DRIVER"] = f"ballpass_{sensor.name}"
         constants["SENSOR_RATE_HZ"] = round(sensor.rate_hz)
         constants["SENSOR_AXIS"] = "xyz".index(options.axis)
+    constants["BOUNCE_US"] = BOUNCE_US
     constants["TICK_US"] = tick_us
     constants["SILENT_TICKS"] = f"{math.ceil(1e6 * max(plan.design.window_seconds, 0.1) / tick_us)}u"
 

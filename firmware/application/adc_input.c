@@ -15,11 +15,10 @@ void input_open(void)
 /* One block has begun, so the other is full, and is next. */
 void input_interrupt(void)
 {
-    const uint32_t now = microseconds();
     next ^= 1u;
-    adc_follow_with(blocks[next]);
+    const uint32_t now = adc_follow_with(blocks[next]);
     if (sound && now - began_at > ADC_BLOCK_US * 3u / 2u) {
-        /* This late, the ADC may have filled one block twice. */
+        /* A start went unserved, so the ADC has filled one block twice. */
         application_overrun();
         sound = false;
     } else if (sound) {

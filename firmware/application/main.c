@@ -7,15 +7,18 @@
 #define SAVES_IN_A_BURST 16u
 #define SAMPLES_AN_HOUR (3600u * (uint64_t)DETECTOR_SAMPLE_RATE_HZ)
 
+/* For 0.2 s. A save keeps the main loop for 0.1 s of erasing, plus all that the interrupts take meanwhile. */
+#define QUEUE_LENGTH (2u * DETECTOR_MONITOR_QUEUE)
+
 static detector_monitor monitor;
 static detector_monitor_tachometer tachometer;
-static int16_t queue[DETECTOR_MONITOR_QUEUE];
+static int16_t queue[QUEUE_LENGTH];
 static volatile uint32_t stated_centi_rpm;
 static uint32_t silent_ticks, saved_revision;
 
-void application_pulse(void)
+void application_pulses(uint32_t count, uint32_t latest_at)
 {
-    detector_monitor_tachometer_pulse(&tachometer, microseconds());
+    detector_monitor_tachometer_pulses(&tachometer, count, latest_at);
 }
 
 static uint32_t tachometer_centi_rpm(void)
@@ -121,12 +124,12 @@ int main(void)
 {
     static detector_monitor_report report;
     board_init();
-    detector_monitor_init(&monitor, &detector_monitor_defaults, queue, DETECTOR_MONITOR_QUEUE);
+    detector_monitor_init(&monitor, &detector_monitor_defaults, queue, QUEUE_LENGTH);
     (void)detector_monitor_load(&monitor, &flash_storage);
     stated_centi_rpm = detector_monitor_defaults.centi_rpm;
     if (TACHOMETER_PULSES) {
         detector_monitor_tachometer_init(&tachometer, TACHOMETER_PULSES);
-        tachometer_open();
+        tachometer_open(BOUNCE_US);
     }
     host_open();
     input_open();
@@ -138,6 +141,6 @@ int main(void)
             save_if_due(&report);
         }
         host_serve();
-        __asm__ volatile("wfi");
+        board_sleep();
     }
 }

@@ -11,6 +11,7 @@
 #define SENSOR_DRIVER ballpass_adxl345
 #define SENSOR_RATE_HZ 3200
 #define SENSOR_AXIS 2
+#define BOUNCE_US 20
 #define TICK_US 2500
 #define SILENT_TICKS 400u
 #define DESCRIPTION "{}"

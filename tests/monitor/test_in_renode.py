@@ -1,4 +1,4 @@
-"""The example application on an emulated nRF52840, fed real recordings."""
+"""The example application on an emulated nRF52840, fed simulated vibration."""
 
 import json
 import os
@@ -12,10 +12,11 @@ import pytest
 from ballpass.codegen import AlarmOptions, GenerateOptions, MonitorOptions, build, generate
 from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.hil_tests import FramePort, MonitorLink
-from ballpass.trainer import ReadOptions, read_dataset, read_recording
+from ballpass.trainer import find_bearing, read_dataset
 from ballpass.trainer.families import physics
+from ballpass.trainer.simulator import simulate
 from support.monitor_detectors import QUICK_TUNING, quick_detector
-from support.monitor_rig import TACHOMETER_RPM, open_rig, sensor_counts
+from support.monitor_rig import PULSES_A_TURN, TACHOMETER_RPM, open_rig
 from support.monitors import reference_reports
 
 pytestmark = [
@@ -26,6 +27,12 @@ pytestmark = [
     ),
 ]
 PATIENCE = 120
+SLOTS = (0xFE000, 0xFF000)
+
+
+def sensor_counts(label, rate, counts_per_g, offset, seconds):
+    vibration = simulate(label, find_bearing("6205"), TACHOMETER_RPM, rate, seconds, severity_db=18)
+    return np.rint(vibration * counts_per_g + offset).astype(np.int16)
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +43,7 @@ def project(tmp_path_factory):
             sensor,
             volts_per_g=0.1 if sensor == "adc" else None,
             speed="tachometer",
+            pulses=PULSES_A_TURN,
             alarms=AlarmOptions("I", alarm_zone="B", persistence=2, settle=0),
         )
         generated = generate(
@@ -50,33 +58,27 @@ def project(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def rig(project, tmp_path_factory, shared):
+def rig(project, tmp_path_factory):
     with open_rig(project("adc", 12000)[0], tmp_path_factory.mktemp("rig")) as opened:
         yield opened
-
-
-@pytest.fixture(scope="module")
-def cwru(shared):
-    """A healthy bearing, and one at the same speed whose outer race fault shows even below 800 Hz."""
-    folder = shared / "data" / "cwru"
-    return [
-        read_recording(folder / file, ReadOptions(rate, "DE", "g"))
-        for file, rate in (("97.npz", 48000), ("234.npz", 12000))
-    ]
 
 
 @pytest.mark.parametrize(
     ("sensor", "bus", "rate"),
     [("adxl345", "I2C", 1600), ("adxl345", "SPI", 3200), ("lis2dw12", "I2C", 1600), ("adc", "ADC", 12000)],
 )
-def test_the_board_equals_the_reference(rig, project, cwru, sensor, bus, rate):
+def test_the_board_equals_the_reference_through_a_save(rig, project, sensor, bus, rate):
+    """The alarm is saved while the last window is being sampled, and erasing keeps halting the core."""
     folder, plan = project(sensor, rate)
     clock = rate if sensor == "adc" else round(rate * 1.02)
-    parts = zip(cwru, np.array([2, 2.1]) * plan.design.model.window / clock, strict=True)
+    seconds = plan.design.model.window / clock
     counts = np.concatenate(
-        [sensor_counts(part, clock, plan.sensor.counts_per_g, 900, s) for part, s in parts]
+        [
+            sensor_counts(label, clock, plan.sensor.counts_per_g, 900, windows * seconds)
+            for label, windows in (("normal", 1), ("outer", 3.1))
+        ]
     )
-    rig.flash(folder, sensor, bus, clock)
+    rig.flash(folder / "build/firmware.elf", sensor, bus, clock)
     rig.load(counts)
     rig.log_calls("pump")
     with FramePort(rig.renode.url) as port, rig.running():
@@ -85,17 +87,40 @@ def test_the_board_equals_the_reference(rig, project, cwru, sensor, bus, rate):
 
     assert link.connection == bus
     assert reports == reference_reports(plan, rig.calls(counts))[0][: len(reports)]
-    *judged, silence = reports
-    assert (len(judged), silence.state) == (len(counts) // plan.design.model.window, State.SENSOR_FAULT)
-    assert [report.alarms for report in judged[:2]] == [0, 0]
-    assert judged[-1].alarms & Alarm.BEARING
-    assert judged[-1].milli_hz == pytest.approx(1000 * clock, rel=0.004)
-    assert judged[-1].centi_rpm == pytest.approx(100 * TACHOMETER_RPM, rel=0.002)
+    *diagnosed, silence = reports
+    assert (len(diagnosed), silence.state) == (len(counts) // plan.design.model.window, State.SENSOR_FAULT)
+    assert [bool(report.alarms & Alarm.BEARING) for report in diagnosed] == [False, False, True, True]
+    assert any(rig.read_word(slot + 4092) == 0xFFFFFFFF for slot in SLOTS)
+    assert silence.overruns == 0
+    assert diagnosed[-1].milli_hz == pytest.approx(1000 * clock, rel=0.002)
+    assert diagnosed[-1].centi_rpm == pytest.approx(100 * TACHOMETER_RPM, rel=0.001)
 
 
-def test_record_train_generate_build_and_monitor(rig, project, cwru, ballpass, tmp_path, monkeypatch):
+@pytest.mark.parametrize("image", ["monitor.elf", "harness.elf"])
+def test_only_revisions_that_lock_have_their_debug_port_opened(rig, project, image):
+    folder, _ = project("adc", 12000)
+    build(folder, harness=True)
+    copy = 0x10001FFC  # of what is written to APPROTECT.DISABLE, which Renode lacks
+    hook = f"cpu.Bus.WriteDoubleWord({copy}, value)"
+    rig.renode.run(f'sysbus AddWatchpointHook 0x40000558 DoubleWord Write "{hook}"')
+    for family, revision, uicr, written in [
+        (8, 4, 0x5A, 1),
+        (8, 5, 0x5A, 0x5A),
+        (8, 6, 0, 0),
+        (13, 5, 0x5A, 1),
+    ]:
+        rig.flash(folder / "build/nrf52840-dk" / image)
+        words = {0x10000130: family, 0x10000134: revision, 0x10001208: uicr, copy: 1}
+        rig.renode.run(*(f"sysbus WriteDoubleWord {address} {word}" for address, word in words.items()))
+        rig.renode.run('emulation RunFor "0.02"')
+        assert rig.read_word(copy) == written
+
+
+def test_record_train_generate_build_and_monitor(rig, project, ballpass, tmp_path, monkeypatch):
     folder, plan = project("adc", 12000)
-    healthy, faulty = (sensor_counts(part, 12000, plan.sensor.counts_per_g, 2048, 5) for part in cwru)
+    healthy, faulty = (
+        sensor_counts(label, 12000, plan.sensor.counts_per_g, 2048, 5) for label in ("normal", "outer")
+    )
     data, model, out = tmp_path / "data", tmp_path / "pump.onnx", tmp_path / "pump"
     port = ("--port", rig.renode.url, "--timeout", PATIENCE)
 
@@ -109,7 +134,7 @@ def test_record_train_generate_build_and_monitor(rig, project, cwru, ballpass, t
             lines = succeed("monitor", *port, "--json", "--count", count, *options)
         return [json.loads(line) for line in lines.splitlines()]
 
-    rig.flash(folder, "adc", "ADC", 0)
+    rig.flash(folder / "build/firmware.elf")
     rig.load(healthy, repeat=True)
     with rig.running():
         succeed("record", *port, "--out", data, "--seconds", 4, "--count", 2)
@@ -119,16 +144,16 @@ def test_record_train_generate_build_and_monitor(rig, project, cwru, ballpass, t
         assert np.load(recording.path).tobytes() in np.tile(healthy, 2).tobytes()
 
     monkeypatch.setattr(physics, "Hyperparameters", QUICK_TUNING)
-    succeed("train", data, "--bearing", 6205, "--rpm", "1750:1850", "--out", model)
-    succeed("generate", model, "--out", out, "--sensor", "adc", "--sensitivity", "100 mV/g", "--speed", 1797)
+    succeed("train", data, "--bearing", 6205, "--rpm", "1720:1820", "--out", model)
+    succeed("generate", model, "--out", out, "--sensor", "adc", "--sensitivity", "100 mV/g", "--speed", 1765)
     succeed("build", out)
-    rig.flash(out, "adc", "ADC", 0)
+    rig.flash(out / "build/firmware.elf")
     assert {(line["answer"], line["alarm"]) for line in watch(4)} == {("normal", False)}
 
     rig.load(faulty, repeat=True)
     last = watch(12)[-1]
-    assert (last["cause"], last["rpm"], last["overruns"]) == ("outer", 1797, 0)
-    assert last["acceleration_rms_g"] == pytest.approx(cwru[1].samples.std(), rel=0.05)
+    assert (last["cause"], last["rpm"], last["overruns"]) == ("outer", 1765, 0)
+    assert last["acceleration_rms_g"] == pytest.approx(faulty.std() / plan.sensor.counts_per_g, rel=0.05)
 
     # The alarm was saved in flash, so a reset keeps it, even with the sensor silent. Relearning drops it.
     rig.load(healthy[:0])

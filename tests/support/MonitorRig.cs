@@ -1,5 +1,5 @@
-// What Renode lacks for the monitor's tests: samples that arrive in the machine's own time, a tachometer,
-// an SPI face for its I2C sensors, the nRF52840's ADC, and a log of the firmware's calls.
+// What Renode lacks for the monitor's tests: samples that arrive in the machine's own time, an SPI face for its
+// I2C sensors, the nRF52840's ADC, pin events and flash controller, and a log of the firmware's calls.
 using System;
 using System.IO;
 using Antmicro.Renode.Core;
@@ -36,12 +36,6 @@ namespace Antmicro.Renode.Peripherals.Rig
         {
             target = sensor is SpiFace face ? face.Sensor : sensor;
             this.hertz = hertz;
-        }
-
-        public void Pulse(IGPIOReceiver port, int pin, int hertz)
-        {
-            var high = false;
-            machine.ObtainManagedThread(() => port.OnGPIO(pin, high = !high), (uint)(2 * hertz)).Start();
         }
 
         // Each line is the function's name and its second and third arguments.
@@ -144,6 +138,84 @@ namespace Antmicro.Renode.Peripherals.Rig
         private int next, hertz, due;
         private uint pointer, room, ticks;
         private bool sampling, repeat;
+    }
+
+    // Registered where the GPIOTE is, since Renode's own gives the PPI no events.
+    public class Tachometer : IDoubleWordPeripheral, IKnownSize, INRFEventProvider
+    {
+        public Tachometer(IMachine machine, uint hertz)
+        {
+            machine.ObtainManagedThread(Pulse, hertz).Start();
+        }
+
+        public uint ReadDoubleWord(long offset) => 0;
+        public void WriteDoubleWord(long offset, uint value) => listening |= offset == Config0 && value == FallingOnP103;
+        public void Reset() => listening = false;
+
+        public long Size => 0x1000;
+        public event Action<uint> EventTriggered;
+
+        // Each pulse bounces once.
+        private void Pulse()
+        {
+            for(var edge = 0; listening && edge < 2; edge++)
+            {
+                EventTriggered?.Invoke(In0);
+            }
+        }
+
+        private const uint In0 = 0x100, Config0 = 0x510, FallingOnP103 = 0x22301;
+        private bool listening;
+    }
+
+    // The NVMC. Each partial erase halts the core for its time and up to 1 ms more; 85 ms of them erase a page.
+    public class FlashController : IDoubleWordPeripheral, IKnownSize
+    {
+        public FlashController(IMachine machine, CortexM cpu)
+        {
+            this.machine = machine;
+            this.cpu = cpu;
+            machine.ObtainManagedThread(() =>
+            {
+                if(left > 0 && --left == 0)
+                {
+                    cpu.IsHalted = false;
+                }
+            }, 1000).Start();
+        }
+
+        public uint ReadDoubleWord(long offset) => offset == Ready ? 1u : 0u;
+
+        public void WriteDoubleWord(long offset, uint value)
+        {
+            if(offset == Duration)
+            {
+                duration = value;
+                spent = 0;
+            }
+            else if(offset == ErasePartly)
+            {
+                left = duration + 1;
+                cpu.IsHalted = true;
+                for(spent += duration, offset = 0; spent >= 85 && offset < 4096; offset += 4)
+                {
+                    machine.SystemBus.WriteDoubleWord(value + (ulong)offset, 0xFFFFFFFF);
+                }
+            }
+        }
+
+        public void Reset()
+        {
+            left = 0;
+            cpu.IsHalted = false;
+        }
+
+        public long Size => 0x1000;
+
+        private const uint Ready = 0x400, ErasePartly = 0x518, Duration = 0x51C;
+        private readonly IMachine machine;
+        private readonly CortexM cpu;
+        private uint duration, spent, left;
     }
 
     // Renode's own ADXL345, behind the data sheet's SPI: a read bit, a multiple-byte bit and an address.

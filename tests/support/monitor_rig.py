@@ -1,19 +1,24 @@
-"""The monitor's application on Renode's nRF52840, with a sensor that is fed recordings."""
+"""The monitor's application on Renode's nRF52840, with a sensor that is fed samples."""
 
 import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
 from ballpass.codegen import open_project
 from ballpass.hil_tests.emulators.renode import Renode, run_renode
-from ballpass.trainer.data.resampling import Resampler
 from support.firmware import HERE
 
-_PLATFORM = """
+PULSES_HZ, PULSES_A_TURN = 500, 17  # so close that a step of erasing can hide one
+TACHOMETER_RPM = 60 * PULSES_HZ / PULSES_A_TURN
+_PLATFORM = f"""
 rig: Rig.MonitorRig @ sysbus 0x40007000
     -> nvic@7
+tachometer: Rig.Tachometer @ sysbus 0x40006000
+    hertz: {PULSES_HZ}
+nvmc: Rig.FlashController @ sysbus 0x4001E000
+    cpu: cpu
+ficr_and_uicr: Memory.ArrayMemory @ sysbus 0x10000000
+    size: 0x2000
 adxl345: Sensors.ADXL345 @ twi0 0x53
 lis2dw12: Sensors.LIS2DW12 @ twi0 0x18
 face: Rig.SpiFace @ spi2
@@ -26,28 +31,21 @@ _PERIPHERALS = {
     ("lis2dw12", "I2C"): "twi0.lis2dw12",
     ("adc", "ADC"): "rig",
 }
-TACHOMETER_RPM = 1800
-
-
-def sensor_counts(recording, rate, counts_per_g, offset, seconds):
-    """As a sensor with that rate and scale would have given it."""
-    resampled = np.concatenate(list(Resampler.between(recording.rate, rate).blocks(recording.samples)))
-    return np.rint(resampled[: round(seconds * rate)] * counts_per_g + offset).astype(np.int16)
 
 
 @dataclass
 class Rig:
     renode: Renode
 
-    def flash(self, folder, sensor, bus, hertz):
+    def flash(self, image, sensor="adc", bus="ADC", hertz=0):
         """A board with a new image and no baseline. It stays paused until `start`."""
-        shutil.copyfile(folder / "build" / "firmware.elf", self.renode.folder / "image.elf")
+        shutil.copyfile(image, self.renode.folder / "image.elf")
         self.renode.run(
             "pause",
             "cpu RemoveAllHooks",
             "sysbus ClearSymbols",
-            "sysbus WriteDoubleWord 0xFE000 0",
-            "sysbus WriteDoubleWord 0xFF000 0",
+            "nvmc Reset",  # a core that is let go in mid-reset would boot the old image
+            "flash ZeroRange 0xFE000 0x2000",
             "machine Reset",
             f"spi2.face Connected {bus == 'SPI'}",
             f"rig Feed {_PERIPHERALS[sensor, bus]} {hertz}",
@@ -64,6 +62,12 @@ class Rig:
             yield
         finally:
             self.renode.run("pause")
+
+    def read_word(self, address):
+        path = self.renode.folder / "word"
+        word = f"monitor.Machine.SystemBus.ReadDoubleWord({address})"
+        self.renode.run(f"python \"f = open('{path.as_posix()}', 'w'); f.write(str({word})); f.close()\"")
+        return int(path.read_text())
 
     def log_calls(self, name):
         self.renode.run(f'rig LogCalls cpu "{name}_monitor_" "{(self.renode.folder / "calls").as_posix()}"')
@@ -87,10 +91,10 @@ def open_rig(folder, tmp_path):
     (tmp_path / "rig.repl").write_text(_PLATFORM)
     commands = [
         f'include "{(HERE / "MonitorRig.cs").as_posix()}"',
+        "sysbus Unregister gpiote",
         f'machine LoadPlatformDescription "{(tmp_path / "rig.repl").as_posix()}"',
         "emulation SetAdvanceImmediately true",
-        'emulation SetGlobalQuantum "0.001"',
-        f"rig Pulse gpio1 3 {TACHOMETER_RPM // 60}",
+        'emulation SetGlobalQuantum "0.0005"',
     ]
     with run_renode(open_project(folder).board(), folder / "build/firmware.elf", commands=commands) as renode:
         renode.run("pause")

@@ -12,7 +12,7 @@
 
 void application_tick(void);
 void input_interrupt(void); /* the ADC has begun a block */
-void application_pulse(void);
+void application_pulses(uint32_t count, uint32_t latest_at); /* since the last call, however late this is */
 
 /* ---- The link. From uart_open() on, bytes are received by interrupt, and ballpass_write_byte() only
  * gathers them in `frame`, which must hold all that is written between two calls of uart_send(). ---- */
@@ -25,7 +25,7 @@ bool uart_busy(void);
 
 void timing_open(uint32_t tick_us);
 uint32_t microseconds(void);
-void tachometer_open(void);
+void tachometer_open(uint32_t bounce_us);
 
 /* ---- Sensors. Each bus talks to one. ---- */
 
@@ -35,7 +35,9 @@ const struct ballpass_bus *open_i2c(uint8_t address);
 /* The ADC fills blocks of `count` samples by itself, one every `ticks` of its clock. */
 void adc_open(uint32_t ticks, size_t count);
 void adc_restart(int16_t *block);
-void adc_follow_with(int16_t *block); /* call it from input_interrupt() */
+
+/* From input_interrupt(). Gives the time at which the ADC began the block that it is filling. */
+uint32_t adc_follow_with(int16_t *block);
 
 /* ---- Two slots of flash that are erased separately, each of a whole number of words ---- */
 

@@ -36,7 +36,7 @@ void Reset_Handler(void)
     __builtin_memset(__bss_start, 0, (uintptr_t)__bss_end - (uintptr_t)__bss_start);
     (void)main();
     for (;;) {
-        __asm__ volatile("wfi");
+        board_sleep();
     }
 }
 

@@ -1,6 +1,12 @@
 /* nRF52840 DK: 64 MHz from the crystal, and UARTE0 on the debugger's serial port. */
 #include "nrf52840.h"
 
+#define FICR_FAMILY REGISTER(0x10000130u)
+#define FICR_REVISION REGISTER(0x10000134u)
+#define UICR_APPROTECT REGISTER(0x10001208u)
+#define APPROTECT_DISABLE REGISTER(0x40000558u)
+enum { FAMILY_NRF52840 = 8, FIRST_LOCKING_REVISION = 5 };
+
 #define CLOCK_HFCLKSTART REGISTER(0x40000000u)
 #define CLOCK_HFCLKSTARTED REGISTER(0x40000100u)
 #define NVMC_ICACHECNF REGISTER(0x4001E540u)
@@ -39,6 +45,12 @@ static void receive_next(void)
 
 void board_init(void)
 {
+    /* Newer chips lock their debug port at each reset, and a probe can then only erase them. The revisions are
+     * those of nrfx's configuration 249. It comes first, so that a dead crystal cannot leave the port locked. */
+    if (FICR_FAMILY == FAMILY_NRF52840 && FICR_REVISION >= FIRST_LOCKING_REVISION) {
+        APPROTECT_DISABLE = UICR_APPROTECT;
+    }
+
     CLOCK_HFCLKSTART = 1;
     while (!CLOCK_HFCLKSTARTED) {
     }

@@ -18,7 +18,7 @@ enum {
     PIN_SCK = 32 + 15        /* D13 */
 };
 
-enum { UARTE0_IRQ = 2, GPIOTE_IRQ = 6, SAADC_IRQ = 7, TIMER1_IRQ = 9, IRQS };
+enum { UARTE0_IRQ = 2, SAADC_IRQ = 7, TIMER1_IRQ = 9, TIMER2_IRQ = 10, IRQS };
 void uart_interrupt(void);
 void tachometer_interrupt(void);
 void tick_interrupt(void);
@@ -29,7 +29,24 @@ enum { PRIORITY_BRIEF = 1, PRIORITY_SAMPLING = 2 };
 #define PPI_CHENSET REGISTER(0x4001F504u)
 #define PPI_EEP(channel) REGISTER(0x4001F510u + 8u * (channel))
 #define PPI_TEP(channel) REGISTER(0x4001F514u + 8u * (channel))
-enum { CHANNEL_TICK, CHANNEL_ADC_RESTART };
+#define PPI_FORK_TEP(channel) REGISTER(0x4001F910u + 4u * (channel))
+enum { CHANNEL_TICK, CHANNEL_ADC_RESTART, CHANNEL_EDGE, CHANNEL_BOUNCE_OVER, CHANNEL_PULSE };
+
+/* TIMER0 to TIMER3, and what the clock's capture registers hold. */
+enum { CLOCK_TIMER = 0x40008000, TICK_TIMER = 0x40009000, BOUNCE_TIMER = 0x4000A000, PULSE_COUNTER = 0x4001A000 };
+enum { CAPTURE_NOW, CAPTURE_PULSE, CAPTURE_ADC_BLOCK };
+#define TIMER_START(timer) REGISTER((timer) + 0x000u)
+#define TIMER_STOP(timer) REGISTER((timer) + 0x004u)
+#define TIMER_COUNT(timer) REGISTER((timer) + 0x008u)
+#define TIMER_CLEAR(timer) REGISTER((timer) + 0x00Cu)
+#define TIMER_CAPTURE(timer, index) REGISTER((timer) + 0x040u + 4u * (index))
+#define TIMER_COMPARE0(timer) REGISTER((timer) + 0x140u)
+#define TIMER_INTENSET(timer) REGISTER((timer) + 0x304u)
+#define TIMER_MODE(timer) REGISTER((timer) + 0x504u)
+#define TIMER_BITMODE(timer) REGISTER((timer) + 0x508u)
+#define TIMER_PRESCALER(timer) REGISTER((timer) + 0x510u)
+#define TIMER_CC(timer, index) REGISTER((timer) + 0x540u + 4u * (index))
+enum { LOW_POWER_COUNTER = 2, TIMER_32_BITS = 3, TIMER_1_MHZ = 4, COMPARE0_INTERRUPT = 1 << 16 };
 
 #define GPIO(pin, offset) REGISTER(0x50000000u + 0x300u * ((pin) / 32u) + (offset))
 enum { PIN_OUTPUT = 3, PIN_OUTPUT_READ_BACK = 1, PIN_PULLED_UP = 3 << 2, PIN_OPEN_DRAIN = 6 << 8 };
@@ -77,11 +94,19 @@ static inline void wait_microseconds(uint32_t count)
     }
 }
 
-/* The hardware starts the task at each event, with no help from the core. */
-static inline void connect(uint32_t channel, volatile uint32_t *event, volatile uint32_t *task)
+static inline void start_timer(uint32_t timer)
+{
+    TIMER_BITMODE(timer) = TIMER_32_BITS;
+    TIMER_PRESCALER(timer) = TIMER_1_MHZ;
+    TIMER_START(timer) = 1;
+}
+
+/* The hardware starts the task at each event, and the second if there is one, with no help from the core. */
+static inline void connect(uint32_t channel, volatile uint32_t *event, volatile uint32_t *task, volatile uint32_t *second)
 {
     PPI_EEP(channel) = (uint32_t)(uintptr_t)event;
     PPI_TEP(channel) = (uint32_t)(uintptr_t)task;
+    PPI_FORK_TEP(channel) = (uint32_t)(uintptr_t)second;
     PPI_CHENSET = 1u << channel;
 }
 

@@ -25,21 +25,23 @@ void adc_open(uint32_t ticks, size_t count)
     SAADC_RESULT_MAXCNT = count;
     SAADC_INTENSET = STARTED_INTERRUPT;
     SAADC_ENABLE = 1;
-    connect(CHANNEL_ADC_RESTART, &SAADC_END, &SAADC_START);
+    connect(CHANNEL_ADC_RESTART, &SAADC_END, &SAADC_START, &TIMER_CAPTURE(CLOCK_TIMER, CAPTURE_ADC_BLOCK));
     enable_interrupt(SAADC_IRQ, PRIORITY_SAMPLING);
 }
 
 void adc_restart(int16_t *block)
 {
     SAADC_RESULT_PTR = (uint32_t)(uintptr_t)block;
+    TIMER_CAPTURE(CLOCK_TIMER, CAPTURE_ADC_BLOCK) = 1;
     SAADC_START = 1;
     wait_microseconds(5);
     SAADC_SAMPLE = 1;
 }
 
-void adc_follow_with(int16_t *block)
+uint32_t adc_follow_with(int16_t *block)
 {
     clear_event(&SAADC_STARTED);
     SAADC_RESULT_PTR = (uint32_t)(uintptr_t)block;
     __asm__ volatile("" ::: "memory"); /* the DMA has written the block behind the compiler's back */
+    return TIMER_CC(CLOCK_TIMER, CAPTURE_ADC_BLOCK);
 }

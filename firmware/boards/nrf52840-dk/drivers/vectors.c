@@ -2,7 +2,7 @@
 
 __attribute__((section(".vectors.interrupts"), used)) static void (*const interrupts[IRQS])(void) = {
     [UARTE0_IRQ] = uart_interrupt,
-    [GPIOTE_IRQ] = tachometer_interrupt,
     [SAADC_IRQ] = input_interrupt,
     [TIMER1_IRQ] = tick_interrupt,
+    [TIMER2_IRQ] = tachometer_interrupt,
 };
