@@ -1,44 +1,28 @@
 """Both real boards, through the plugin that users get. `make test-renode` runs these in Renode."""
 
-from functools import cache
-from pathlib import Path
-
 import numpy as np
 import pytest
 
+from ballpass.codegen import load_model
 from ballpass.codegen.graph.graph import Status
-from ballpass.trainer import TrainSettings, train
-from ballpass.trainer.bearings import Orders
-from ballpass.trainer.recordings import Recording
-from ballpass.trainer.simulator import simulate
-from support.projects import make_project, vector_cfnn
+from support.firmware import HERE
+from support.projects import make_project
 
-ORDERS = Orders(3.585, 5.415, 4.714, 0.398)
-
-
-@cache
-def spectral_mlp():
-    recordings = [
-        Recording(
-            Path(label), simulate(label, ORDERS, 1800, 12000, 4).astype(np.float32), 12000, "g", label, 1800
-        )
-        for label in ("normal", "inner", "outer")
-    ]
-    settings = TrainSettings(model="mlp", features="envelope", window=2048, orders=ORDERS, split="random")
-    return train(recordings, settings).model
+STORED = HERE.parent / "stored" / "format-1"
 
 
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param((device, model), id=f"{device}-{model.__name__}")
+        pytest.param((device, name), id=f"{device}-{name}")
         for device in ("STM32F407VG", "nRF52840")
-        for model in (vector_cfnn, spectral_mlp)
+        for name in ("vector-cfnn", "envelope-mlp", "physics")
     ],
 )
 def ballpass_project(request, tmp_path_factory):
-    device, model = request.param
-    return make_project(tmp_path_factory.mktemp("board"), model(), device=device).folder
+    device, name = request.param
+    model = load_model(STORED / f"{name}.onnx")
+    return make_project(tmp_path_factory.mktemp("board"), model, device=device).folder
 
 
 def test_it_equals_the_reference(board):
