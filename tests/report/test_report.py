@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from ballpass.codegen import generate, save_model
+from ballpass.codegen.vectors.boundaries import boundary_windows
+from ballpass.codegen.vectors.windows import built_in_windows, unreached_answers
 from ballpass.trainer import TrainSettings, find_bearing, train
 from ballpass.trainer.report import write_report
 from ballpass.trainer.report.rules import describe_rules
@@ -128,6 +130,10 @@ def test_the_command_verifies_and_measures_and_shows_a_failure(browser, ballpass
     show(browser, page, 360)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
     assert texts(browser, "#verification b") == ["Passed."]
+    assert "0 recorded" in texts(browser, "#verification")[0]
+    unreached = ", ".join(unreached_answers(fuzzy, built_in_windows(fuzzy) + boundary_windows(fuzzy)))
+    notes = [f"Not checked, because no input reached it: {unreached}."] if unreached else []
+    assert texts(browser, "#verification .caveat") == notes
     assert texts(browser, "#cost tbody th")[:-1] == list(project.record.steps)
     *stages, total = (int(text.replace(",", "")) for text in texts(browser, "#cost td:nth-child(3)"))
     assert sum(stages) == total > 100_000

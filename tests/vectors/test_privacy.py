@@ -15,7 +15,7 @@ from ballpass.codegen.graph.model_file import model_bytes, model_id
 from ballpass.codegen.vectors.privacy import without_recordings
 from ballpass.codegen.vectors.windows import built_in_windows, example_windows
 from ballpass.trainer import TrainSettings, find_bearing, train
-from ballpass.trainer.simulator.demo import BEARING, simulated_recordings
+from ballpass.trainer.simulator.demo import BEARING, save_recordings, simulated_recordings
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 
@@ -77,6 +77,20 @@ def test_a_model_of_the_first_release_loses_its_recordings_and_keeps_its_id(fami
     assert {window.origin for window in built_in_windows(new)} == {"synthesised"}
     assert likeness(new.examples.samples, old.examples.samples) < 0.6
     assert model_bytes(without_recordings(new)) == model_bytes(new)
+
+
+def test_no_file_of_a_generated_folder_names_the_data(ballpass, tmp_path):
+    """One recording is too short for most candidates, and `auto` says so with its path."""
+    recordings = [replace(one, path=Path(f"secret{n}.wav")) for n, one in enumerate(simulated_recordings(1))]
+    recordings[0] = replace(recordings[0], samples=recordings[0].samples[:1500])
+    save_recordings(recordings, tmp_path / "secret site")
+    model, folder = tmp_path / "model.onnx", tmp_path / "firmware"
+    options = ("--bearing", BEARING, "--epochs", 1, "--split", "random", "--out", model)
+    assert ballpass("train", tmp_path / "secret site", *options).status == 0
+    assert "one recording: " in " ".join(load_model(model).facts["auto"]["dropped"])
+    assert ballpass("generate", model, "--out", folder).status == 0
+    files = [model, *filter(Path.is_file, folder.rglob("*"))]
+    assert [file.name for file in files if b"secret" in file.read_bytes()] == []
 
 
 def test_windows_of_the_simulator_are_not_called_recorded():

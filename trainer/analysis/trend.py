@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES
-from ballpass.trainer.analysis.plot_files import check_plot_path as check_plot_path
 from ballpass.trainer.analysis.plot_files import save_plot
 from ballpass.trainer.analysis.replaying import Replay
 from ballpass.trainer.recordings.names import tidy

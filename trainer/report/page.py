@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from ballpass.codegen.files import REPORT_FILE, check_output, write_output
+from ballpass.codegen.files import REPORT_FILE, write_output
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.rendering import render
@@ -80,10 +80,6 @@ def write_report(
         verification=verification,
     )
     write_output(path, page.encode(errors="replace"), REPORT_FILE)
-
-
-def check_report_path(path: Path) -> None:
-    check_output(path, REPORT_FILE)
 
 
 def _shaded(confusion: Mapping[str, Mapping[str, int]]) -> dict[str, dict[str, tuple[int, float]]]:
