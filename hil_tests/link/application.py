@@ -18,12 +18,12 @@ from ballpass.codegen.monitor.options import FASTEST_RPM, ZONES
 from ballpass.codegen.monitor.report import Report, State, Waveform
 from ballpass.codegen.monitor.sensors import FASTEST_ADXL345_ON_I2C_HZ
 from ballpass.hil_tests.link.port import FramePort
+from ballpass.hil_tests.link.requests import Headings, Requester
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 6.0
 CONNECTIONS = (None, "SPI", "I2C", "ADC")
-_RETRY_SECONDS = 0.3
 _CAPTURE_POLL_SECONDS = 0.1
 _CAPTURE_ATTEMPTS = 3
 _CAPTURE_SHARE = 0.3  # of the time; fetching takes the rest
@@ -42,13 +42,13 @@ class Kind(IntEnum):
     FORGET = 0x626D0105
 
 
-class MonitorLink:
+class MonitorLink(Requester):
     """Requests are sent again until answered. Reports arrive unasked, and a lost one is not repeated."""
 
     def __init__(self, port: FramePort, patience: float | None = None) -> None:
         if patience is not None and not 0 < patience < 1e6:
             raise InputError(f"--timeout cannot be {patience:g}. Give a number of seconds above 0.")
-        self.port, self.patience = port, patience or PATIENCE
+        super().__init__(port, patience or PATIENCE)
         self._reports: deque[bytes] = deque(maxlen=_KEPT_REPORTS)
         self.description, self.connection = self._describe()
 
@@ -150,28 +150,23 @@ class MonitorLink:
                 progress(len(content) / length)
 
     def _request(self, kind: Kind, tag: int, argument: int = 0) -> bytes:
-        request = struct.pack("<4I", kind, tag, argument, 0)
-        heard, deadline = self.port.bytes_received, time.monotonic() + self.patience
-        while time.monotonic() < deadline:
-            self.port.send(request)
-            again = time.monotonic() + _RETRY_SECONDS
-            while time.monotonic() < again:
-                for payload in self._receive():
-                    if payload.startswith(request):
-                        return payload[len(request) :]
-        if self.port.bytes_received > heard:
-            raise self._foreign()
-        raise ToolError(
+        def send(attempt: int) -> Headings:
+            self.port.send(request := struct.pack("<4I", kind, tag, argument, 0))
+            return {request: True}
+
+        return self._exchange(kind, send).body or b""
+
+    def _overhear(self, payload: bytes) -> None:
+        if payload.startswith(struct.pack("<I", Kind.REPORT)):
+            self._reports.append(payload)
+
+    def _silence(self, bytes_heard: int) -> ToolError:
+        if bytes_heard:
+            return self._foreign()
+        return ToolError(
             f"{self.port.url}: no answer in {self.patience:g} s. Check the port and the board's power, and "
             "that it was flashed from a folder generated with --sensor."
         )
-
-    def _receive(self) -> list[bytes]:
-        payloads = self.port.receive()
-        self._reports += (
-            payload for payload in payloads if payload.startswith(struct.pack("<I", Kind.REPORT))
-        )
-        return payloads
 
     def _parse(self, payload: bytes) -> Report | None:
         """None for another model's."""

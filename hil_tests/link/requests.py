@@ -3,9 +3,11 @@
 import secrets
 import struct
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import count
 from pathlib import Path
 
 from ballpass.codegen.errors import ToolError
@@ -16,6 +18,8 @@ from ballpass.hil_tests.link.port import FramePort
 DEFAULT_PATIENCE = 5.0
 _FIRST_WAIT, _LEAST_WAIT = 0.3, 0.05
 _REPLY, _SEQUENCES = 0x80, 1 << 24
+
+Headings = dict[bytes, bool]  # how each possible reply begins, and whether it accepts the request
 
 
 class Kind(IntEnum):
@@ -43,56 +47,77 @@ class Reply:
     attempts: int
 
 
-class Link:
-    def __init__(
-        self, port: FramePort, patience: float = DEFAULT_PATIENCE, image: Path | None = None
-    ) -> None:
-        """`image` is what the board should be running, and serves to name the place of a fault."""
-        self.port, self.patience, self.image = port, patience, image
+class Requester(ABC):
+    """A reply is known by how it begins. All else that arrives is left to `_overhear`."""
+
+    def __init__(self, port: FramePort, patience: float) -> None:
+        self.port, self.patience = port, patience
         self.retries = 0
-        # A random start keeps a reply that an earlier session left in the line from passing for ours.
-        self._sequence = secrets.randbelow(_SEQUENCES)
-        self._waits: dict[Kind, float] = {}
+        self._waits: dict[int, float] = {}
 
-    def send(self, kind: Kind, body: bytes = b"") -> int:
-        self._sequence = (self._sequence + 1) % _SEQUENCES
-        self.port.send(struct.pack("<I", self._sequence << 8 | kind) + body)
-        return self._sequence
-
-    def request(
-        self, kind: Kind, body: bytes | Callable[[int], bytes] = b"", *, resend: bool = True
-    ) -> Reply:
-        """Asks until any copy is answered. A callable makes the body anew from the attempt's number."""
+    def _exchange(self, kind: int, send: Callable[[int], Headings], resend: bool = True) -> Reply:
+        """Asks until any copy is answered. `send` is given the attempt's number."""
         deadline, heard = time.monotonic() + self.patience, self.port.bytes_received
         wait = self._waits.get(kind, _FIRST_WAIT) if resend else self.patience
-        sent: dict[int, float] = {}
-        while (now := time.monotonic()) < deadline:
-            self.retries += bool(sent)
-            sent[self.send(kind, body(len(sent)) if callable(body) else body)] = now
-            until = min(now + wait, deadline)
+        awaited: dict[bytes, tuple[bool, float]] = {}
+        for attempt in count():
+            if (now := time.monotonic()) >= deadline:
+                break
+            self.retries += attempt > 0
+            awaited = {heading: (accepts, now) for heading, accepts in send(attempt).items()} | awaited
             while True:
-                for payload in self.port.receive():
-                    if reply := self._reply_in(payload, kind, sent):
-                        self._waits[kind] = min(_LEAST_WAIT + 3 * reply.seconds, self.patience / 3)
-                        return reply
-                if time.monotonic() >= until:
+                for payload in self._receive():
+                    if heading := next(filter(payload.startswith, awaited), None):
+                        accepts, seconds = awaited[heading][0], time.monotonic() - awaited[heading][1]
+                        self._waits[kind] = min(_LEAST_WAIT + 3 * seconds, self.patience / 3)
+                        return Reply(payload[len(heading) :] if accepts else None, seconds, attempt + 1)
+                if time.monotonic() >= min(now + wait, deadline):
                     break
             wait = min(1.5 * wait, self.patience / 4)
         raise self._silence(self.port.bytes_received - heard)
 
-    def _reply_in(self, payload: bytes, kind: Kind, sent: dict[int, float]) -> Reply | None:
-        if len(payload) < 4:
-            return None
-        answered, sequence, body = payload[0], int.from_bytes(payload[1:4], "little"), payload[4:]
-        if answered == Kind.FAULT and len(body) == 12:
+    def _receive(self) -> list[bytes]:
+        payloads = self.port.receive()
+        for payload in payloads:
+            self._overhear(payload)
+        return payloads
+
+    @abstractmethod
+    def _overhear(self, payload: bytes) -> None: ...
+
+    @abstractmethod
+    def _silence(self, bytes_heard: int) -> ToolError: ...
+
+
+class Link(Requester):
+    """To the test harness."""
+
+    def __init__(
+        self, port: FramePort, patience: float = DEFAULT_PATIENCE, image: Path | None = None
+    ) -> None:
+        """`image` is what the board should be running, and serves to name the place of a fault."""
+        super().__init__(port, patience)
+        self.image = image
+        # A random start keeps a reply that an earlier session left in the line from passing for ours.
+        self._sequence = secrets.randbelow(_SEQUENCES)
+
+    def send(self, kind: Kind, body: bytes = b"") -> Headings:
+        self._sequence = (self._sequence + 1) % _SEQUENCES
+        sequence = self._sequence.to_bytes(3, "little")
+        self.port.send(bytes([kind]) + sequence + body)
+        return {bytes([kind | _REPLY]) + sequence: True, bytes([Kind.REJECTED]) + sequence: False}
+
+    def request(
+        self, kind: Kind, body: bytes | Callable[[int], bytes] = b"", *, resend: bool = True
+    ) -> Reply:
+        """A callable makes the body anew from the attempt's number."""
+        return self._exchange(kind, lambda at: self.send(kind, body(at) if callable(body) else body), resend)
+
+    def _overhear(self, payload: bytes) -> None:
+        if payload[0] == Kind.FAULT and len(payload) == 16:
             self.send(Kind.RESET)  # so that the next test finds the board alive
-            pc, lr, status = struct.unpack("<3I", body)
+            _, pc, lr, status = struct.unpack("<4I", payload)
             raise hard_fault(pc, lr, status, self.image)
-        if sequence not in sent or answered not in (kind | _REPLY, Kind.REJECTED):
-            return None
-        return Reply(
-            None if answered == Kind.REJECTED else body, time.monotonic() - sent[sequence], len(sent)
-        )
 
     def _silence(self, bytes_heard: int) -> ToolError:
         cause = (

@@ -11,8 +11,7 @@ import pytest
 from ballpass.codegen import MonitorOptions, ToolError, plan_monitor
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import WORDS
-from ballpass.hil_tests.link import application as monitoring
-from ballpass.hil_tests.link import port
+from ballpass.hil_tests.link import port, requests
 from ballpass.hil_tests.link.application import Kind, MonitorLink
 from ballpass.trainer import read_dataset
 from support.monitors import pushes, reference_reports, toy_model, toy_window
@@ -71,7 +70,8 @@ class StandIn:
 def stand_in(monkeypatch):
     board = StandIn()
     monkeypatch.setattr(port, "FramePort", lambda *_: board)
-    monkeypatch.setattr(monitoring, "_RETRY_SECONDS", 0.002)
+    for wait in ("_FIRST_WAIT", "_LEAST_WAIT"):
+        monkeypatch.setattr(requests, wait, 0.002)
     return board
 
 
