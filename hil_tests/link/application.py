@@ -17,7 +17,7 @@ from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.options import FASTEST_RPM, ZONES
 from ballpass.codegen.monitor.report import Report, State, Waveform
 from ballpass.codegen.monitor.sensors import FASTEST_ADXL345_ON_I2C_HZ
-from ballpass.hil_tests.link.port import FramePort
+from ballpass.hil_tests.link.port import J_LINK_ADVICE, FramePort
 from ballpass.hil_tests.link.requests import Headings, Requester
 
 log = logging.getLogger(__name__)
@@ -165,7 +165,7 @@ class MonitorLink(Requester):
             return self._foreign()
         return ToolError(
             f"{self.port.url}: no answer in {self.patience:g} s. Check the port and the board's power, and "
-            "that it was flashed from a folder generated with --sensor."
+            f"that it was flashed from a folder generated with --sensor. {J_LINK_ADVICE}"
         )
 
     def _parse(self, payload: bytes) -> Report | None:

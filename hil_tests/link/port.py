@@ -12,6 +12,12 @@ from ballpass.hil_tests.link.frames import FrameDecoder, encode_frame
 DEFAULT_BAUD = 115_200
 _POLL_SECONDS = 0.001
 _WRITE_SECONDS = 1.5
+# The J-Link on Nordic's DKs can corrupt or drop a write of more than 64 bytes, unless its drive is disabled.
+LONGEST_WRITE = 63
+J_LINK_ADVICE = (
+    "On a Nordic DK the J-Link's serial port can lose data: type MSDDisable in J-Link Commander (JLinkExe), "
+    "and plug the board in again."
+)
 
 
 class FramePort:
@@ -41,7 +47,13 @@ class FramePort:
         """A frame that cannot be sent is lost, like any other."""
         try:
             self._reopen()
-            self._serial.write(encode_frame(payload))
+            frame = encode_frame(payload)
+            if self.url.lower().startswith(("socket:", "loop:")):
+                self._serial.write(frame)
+                return
+            for start in range(0, len(frame), LONGEST_WRITE):
+                written = self._serial.write(frame[start : start + LONGEST_WRITE]) or 0
+                time.sleep(10 * written / self._serial.baudrate)  # or the driver would join the pieces again
         except serial.SerialTimeoutException:
             pass
         except OSError:

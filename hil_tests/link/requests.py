@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ballpass.codegen.errors import ToolError
 from ballpass.hil_tests.link.faults import hard_fault
-from ballpass.hil_tests.link.port import FramePort
+from ballpass.hil_tests.link.port import J_LINK_ADVICE, FramePort
 
 # With Python's start and the closing of the port, a dead board is then reported within 10 s.
 DEFAULT_PATIENCE = 5.0
@@ -127,5 +127,5 @@ class Link(Requester):
         )
         return ToolError(
             f"{self.port.url}: the board did not answer within {self.patience:g} s: {cause}. "
-            "If it is only slow, raise --timeout."
+            f"If it is only slow, raise --timeout. {J_LINK_ADVICE}"
         )

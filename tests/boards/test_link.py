@@ -1,12 +1,15 @@
+import os
 import socket
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import serial
 
 from ballpass.codegen import ToolError, build
 from ballpass.hil_tests import Connection, Window, verify
 from ballpass.hil_tests.emulators.qemu import run_qemu
+from ballpass.hil_tests.link.frames import FrameDecoder
 from ballpass.hil_tests.link.harness import Harness
 from ballpass.hil_tests.link.port import FramePort
 from ballpass.hil_tests.link.requests import Link
@@ -79,4 +82,17 @@ def test_a_port_without_a_board_gives_exit_3(ballpass, project, tmp_path):
         for port, cause in ports.items():
             outcome = ballpass("verify", project.folder, "--port", port, "--timeout", 0.5, "--json")
             assert (outcome.status, outcome.out, cause in outcome.err) == (3, "", True)
+            assert ("MSDDisable" in outcome.err) == (cause != "cannot open the port")
     assert ballpass("verify", project.folder, "--port", "pigeon://loft").status == 2
+
+
+def test_a_serial_port_is_never_given_over_64_bytes_at_once(monkeypatch):
+    board, host = os.openpty()
+    sizes, write, payload = [], serial.Serial.write, bytes(range(256)) * 2
+    monkeypatch.setattr(
+        serial.Serial, "write", lambda port, data: sizes.append(len(data)) or write(port, data)
+    )
+    with FramePort(os.ttyname(host)) as port, os.fdopen(board, "rb") as line, os.fdopen(host):
+        port.send(payload)
+        assert FrameDecoder().feed(line.read(sum(sizes))) == [payload]
+    assert max(sizes) <= 64
