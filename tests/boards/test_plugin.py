@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,13 +9,7 @@ from ballpass.codegen import InputError, save_model
 from ballpass.codegen.vectors.golden import read_golden
 from ballpass.hil_tests.emulators.qemu import run_qemu
 from support.manual import DOCS, commands
-from support.projects import change_one_weight, make_project, small_model
-
-PYTEST = [sys.executable, "-m", "pytest", "-p", "ballpass.hil_tests.plugin", "--ballpass-timeout=120"]
-
-
-def run_pytest(folder, *arguments):
-    return subprocess.run([*PYTEST, *map(str, arguments)], cwd=folder, capture_output=True, text=True)
+from support.projects import change_one_weight, make_project, run_pytest, small_model
 
 
 def cases(report):

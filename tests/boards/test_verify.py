@@ -38,6 +38,14 @@ def test_recordings_verify_and_become_golden_vectors(ballpass, tmp_path):
     assert len(read_golden(golden, project.model)) == 40 + len(built_in_windows(project.model))
 
 
+def test_golden_vectors_never_replace_a_recording(ballpass, tmp_path):
+    make_project(tmp_path / "out")
+    (data := tmp_path / "a.csv").write_text(text := "1\n2\n" * 64)
+    outcome = ballpass("verify", tmp_path / "out", data, "--rate", 12000, "--save-golden", data)
+    assert (outcome.status, "will not be overwritten" in outcome.err, data.read_text()) == (2, True, text)
+    assert not (tmp_path / "out" / "build").exists()
+
+
 def test_a_long_window_streams_through_a_small_board(tmp_path):
     project = make_project(tmp_path, streaming_model(window=32768), target="cortex-m0")
     edit(tmp_path / "boards/microbit/memory.ld", "LENGTH = 0x400000", "LENGTH = 0x4000")

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ballpass.codegen import AlarmOptions, InputError, MonitorOptions, build, save_model
+from ballpass.codegen import AlarmOptions, InputError, MonitorOptions, build, load_model, save_model
+from ballpass.codegen.project.building import library_footprint
 from ballpass.codegen.project.images import read_sizes, read_symbols
+from ballpass.codegen.project.tables import changed_tables
+from ballpass.codegen.vectors.golden import read_golden
 from support.firmware import WARNINGS
 from support.projects import edit, make_project, run, small_model, streaming_model
 
@@ -62,6 +65,27 @@ def test_the_users_own_model_in_the_folder_stays_theirs(tmp_path):
     make_project(tmp_path, tmp_path / "model.onnx")
     with pytest.raises(InputError, match="ballpass did not write it"):
         make_project(tmp_path, small_model(1))
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_recordings_reach_the_folder_only_when_asked_for(ballpass, model_file, tmp_path, keep):
+    ballpass("generate", model_file, "--out", tmp_path / "out", *["--keep-recordings"] * keep)
+    model, recorded = load_model(tmp_path / "out/model.onnx"), small_model().examples.samples[0].tolist()
+    golden = [vector.window.samples.tolist() for vector in read_golden(tmp_path / "out/golden.json", model)]
+    assert (recorded in golden, recorded in model.examples.samples.tolist()) == (keep, keep)
+
+
+def test_the_record_has_a_digest_of_every_table(tmp_path):
+    monitor = MonitorOptions(alarms=AlarmOptions(healthy="class 0"))
+    project = make_project(tmp_path, streaming_model(), monitor=monitor)
+    image, digests = build(project).firmware, project.record.tables
+    tables = {
+        item.name
+        for item in read_symbols(library_footprint(project))
+        if not item.is_function and item.size > 64
+    }
+    assert tables - {"memory"} <= digests.keys()
+    assert changed_tables(image, digests) == ()
 
 
 def test_a_record_cannot_lead_out_of_its_folder(tmp_path):

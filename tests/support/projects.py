@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -68,6 +69,16 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
+def wrap(path, function, body):
+    """Gives a function of the generated C a new body, which may call the old one as `inner`."""
+    text = path.read_text()
+    found = re.search(rf"(?m)^(\w[\w *]*){function}(\([^{{;]*\))\s*\{{", text)
+    result, parameters, inner = found[1], found[2], f"inner_{function}"
+    wrapper = f"{result}{function}{parameters} {{ {body.replace('inner', inner)} }}"
+    head = f"static {result}{inner}{parameters}"
+    path.write_text(f"{text[: found.start()]}{head};\n{wrapper}\n{head} {{{text[found.end() :]}")
+
+
 def change_one_weight(project):
     table = r"(_step_hidden_weights\[.*\{\s*)(-?\d+)"
     source = project.folder / f"{project.record.name}.c"
@@ -78,3 +89,8 @@ def run(*command, cwd=None):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, f"{command[0]} gave {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-p", "ballpass.hil_tests.plugin", "--ballpass-timeout=120"]
+    return subprocess.run([*command, *map(str, arguments)], cwd=folder, capture_output=True, text=True)
