@@ -485,6 +485,7 @@ class _Scenes(Script):
             (2, 30_000),
             (2, 30_003),
             (3, 50_000),
+            (100_000, 50_000),
             (NONE, 50_000),
         ):
             self.call(Operation.TACHOMETER_PULSES, count, now := now + interval)

@@ -1,6 +1,6 @@
 """Holding firmware to what its headers promise. Each function yields a sentence for each broken promise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ballpass.codegen.graph.graph import Status
 from ballpass.codegen.graph.model_file import model_id
@@ -81,5 +81,5 @@ def blind_self_test(harness: Harness, project: Project) -> Iterator[str]:
         yield f"{project.record.name}_self_test passes with a wrong {', '.join(unseen[:3])}."
 
 
-def described(violations: Violation, window: str) -> Iterator[str]:
-    return (f"{text}, in the window {window}." for flag, text in _VIOLATIONS.items() if violations & flag)
+def described(first_windows: Mapping[Violation, str]) -> tuple[str, ...]:
+    return tuple(f"{_VIOLATIONS[flag]}, in the window {window}." for flag, window in first_windows.items())

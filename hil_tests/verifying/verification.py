@@ -18,7 +18,7 @@ from ballpass.codegen.vectors.golden import Vector, golden_bytes, result_fields,
 from ballpass.codegen.vectors.monitor_scenes import monitor_script
 from ballpass.codegen.vectors.monitor_script import unreached_by
 from ballpass.codegen.vectors.windows import Window, built_in_windows, noise, unreached_answers, usual_speed
-from ballpass.hil_tests.link.harness import Harness
+from ballpass.hil_tests.link.harness import Harness, Violation
 from ballpass.hil_tests.session import QEMU, Connection, connect
 from ballpass.hil_tests.verifying import interface
 from ballpass.hil_tests.verifying.monitoring import MonitorComparison, compare_monitor
@@ -251,12 +251,15 @@ def compare(
 ) -> Comparison:
     """In QEMU the first and last few windows cross the serial link, and the rest go by semihosting."""
     fields, mismatches, serial_windows = result_fields(model), [], 0
-    whole, violations = _whole_serial_windows(model), list[str]()
+    whole, violations = _whole_serial_windows(model), dict[Violation, str]()
     for number, vector in enumerate(vectors):
         serial = not harness.shared_folder or not whole <= number < len(vectors) - (SERIAL_WINDOWS - whole)
         outcome = harness.diagnose(vector.window, serial=serial, misaligned=number % 2 == 1)
         serial_windows += serial
-        violations = violations or list(interface.described(outcome.violations, vector.window.name))
+        violations = (
+            dict.fromkeys((flag for flag in Violation if flag & outcome.violations), vector.window.name)
+            | violations
+        )
         wrong = (
             Mismatch(vector.window, field, expected, actual)
             for result in outcome.results
@@ -266,4 +269,4 @@ def compare(
         if first := next(wrong, None):
             mismatches.append(first)
         progress((number + 1) / len(vectors))
-    return Comparison(len(vectors), serial_windows, tuple(mismatches), tuple(violations))
+    return Comparison(len(vectors), serial_windows, tuple(mismatches), interface.described(violations))

@@ -89,7 +89,7 @@ def test_faults_that_no_result_shows_are_each_named(folder):
 def test_a_comment_passes_with_a_notice_and_a_harder_look(ballpass, tmp_path):
     make_project(tmp_path)
     before = ballpass("verify", tmp_path, "--json", *PATIENT)
-    edit(tmp_path / "pump.c", "\n", "\n/* Reviewed. */\n")
+    edit(tmp_path / "pump.c", r"\Z", "/* Reviewed. */\n")
     after = ballpass("verify", tmp_path, "--json", *PATIENT)
     assert (before.status, after.status, after.json["changed_files"]) == (0, 0, ["pump.c"])
     assert ["pump.c differs from what was generated" in run.err for run in (before, after)] == [False, True]

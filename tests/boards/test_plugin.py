@@ -53,6 +53,17 @@ def test_the_guide_runs_as_written(ballpass, tmp_path, monkeypatch):
     assert (properties["cycles_source"], properties["cycles_measured_on"]) == ("modelled", "qemu")
 
 
+def test_the_guides_budgets_hold_for_the_readmes_model(ballpass, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readme = (DOCS.parent / "README.md").read_text()
+    for command in ("train --bearing", "generate pump.onnx"):
+        assert ballpass(*re.search(f"(?m)^ballpass ({command} .*)", readme)[1].split()).status == 0
+    costs = ballpass("bench", "pump", "--json", "--timeout", 120).json
+    budgets = dict(re.findall(r"(?m)^    (\w+)=(\d+)$", (DOCS / "regression-tests.md").read_text()))
+    assert len(budgets) == 4
+    assert {cost: costs[cost] for cost, limit in budgets.items() if costs[cost] > int(limit)} == {}
+
+
 def test_wrong_results_and_broken_budgets_fail_in_the_report(tmp_path):
     change_one_weight(make_project(tmp_path))
     (tmp_path / "pytest.ini").write_text("[pytest]\nballpass_budget =\n stack_bytes=1\n ram_bytes=1\n")
