@@ -359,6 +359,14 @@ class _Scenes(Script):
         for count in (enough - 1, 1):  # one sample short of a measurement, and then just enough
             self.push(count)
             self.call(Operation.CLOCK, now := now + round(count * 1.01e9 / nominal))
+        limit = nominal + nominal // CLOCK_PARTS  # which only some counts of samples can measure exactly
+        pairs = ((count, round(count * 10**9 / limit)) for count in range(enough, enough + 1000))
+        count, elapsed = min(pairs, key=lambda pair: abs(pair[0] * 10**9 / pair[1] - limit))
+        self.push(window)
+        self.call(Operation.PAUSE)
+        self.call(Operation.CLOCK, now)
+        self.push(count)
+        self.call(Operation.CLOCK, now := now + elapsed)
         self.push(window)
         self.call(Operation.PAUSE)
         for _ in range(2):
