@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 DEBUGGER_CONSOLE = '#include "debugger_console.h"'
 _RESERVED = ("common", "library", "profile", "trace")
 # Kinetis and its heirs keep their flash security field at 0x400, and LPCs a word of read protection.
-_SECURITY_WORDS_IN_FLASH = r"[ms]?k(\d\d|[elmsvw]a?z?n?\d)|(s9)?kea|f?s32k1|mcxc|lpc(?!55)"
+_SECURITY_WORDS_IN_FLASH = r"[ms]?k(\d\d|[elmsvw]a?z?n?\d)|(s9)?kea|f?s32k1|mcx[ce]|lpc(?!55)"
 _STM32_FLASH = 0x08000000  # those that boot from elsewhere need a header
 _QEMU_BOARDS = {
     "cortex-m0": "microbit",
