@@ -19,7 +19,8 @@ class OutputKind:
 
 MODEL_FILE = OutputKind("a ballpass model", rb"\n\x0fballpass\.format\x12")
 GOLDEN_FILE = OutputKind(
-    "a file of golden vectors", rb'(?s)\A(\xef\xbb\xbf)?\s*\{(?=.*?"model_id")(?=.*?"vectors")'
+    "a file of golden vectors",
+    rb'(?s)\A(\xef\xbb\xbf)?\s*\{(?=.*?"model_id")(?=.*?"fields")(?=.*?"centi_rpm")',
 )
 REPORT_FILE = OutputKind(
     "a ballpass report",
@@ -27,13 +28,16 @@ REPORT_FILE = OutputKind(
     rb'|\A\s*<!doctype html>.*<a href="#cost">Cost</a>\s*<a href="#verification">Verification</a>',
 )
 PLOT_MARK = "Plotted by ballpass"  # for the picture's metadata
-PLOT_FILE = OutputKind("a plot by ballpass", PLOT_MARK.encode())
+PLOT_FILE = OutputKind("a plot by ballpass", rb"(?s)\A(\x89PNG|%PDF|<\?xml).*" + PLOT_MARK.encode())
 
 
 def check_output(path: Path, kind: OutputKind) -> None:
     """The one rule of overwriting. A slow command also asks it before the work."""
     try:
         if not path.exists():
+            folder = next(parent for parent in path.absolute().parents if parent.exists())
+            if not folder.is_dir() or not os.access(folder, os.W_OK):
+                raise InputError(f"{path}: cannot write in {folder}. Choose another place.")
             return
         if path.is_file():
             if not path.stat().st_size:  # as mktemp leaves it
