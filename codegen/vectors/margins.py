@@ -9,7 +9,7 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import Unexplained
 from ballpass.codegen.operators.checks.differences import LAGS, OutsideBounds
-from ballpass.codegen.operators.checks.familiarity import FarFromTraining, swell
+from ballpass.codegen.operators.checks.novelty import FarFromTraining, drift
 from ballpass.codegen.operators.network.distance import WeightedDistance
 
 
@@ -83,7 +83,7 @@ def _causes(node: Node, values: dict[str, Integers]) -> dict[str, Integers]:
             "inputs far from training": input_distances.min(axis=1) - check.input_limit,
             "spectrum far from training": shape_distances.min(axis=1) - check.shape_limit,
             "white noise": check.white_limit - (shape**2).sum(axis=1),
-            "slow modulation": swell(levels, floor) - check.swell_limit,
+            "slow modulation": drift(levels, floor) - check.drift_limit,
         }
     if isinstance(check, OutsideBounds):
         (sums,) = inputs

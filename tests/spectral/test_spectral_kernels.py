@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
-from ballpass.codegen.operators.checks.familiarity import SpectralShape
+from ballpass.codegen.operators.checks.novelty import SpectralShape
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope

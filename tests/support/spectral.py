@@ -3,7 +3,7 @@
 import numpy as np
 
 from ballpass.codegen.importing.layers import FloatDense
-from ballpass.codegen.operators.checks.familiarity import SpectralShape
+from ballpass.codegen.operators.checks.novelty import SpectralShape
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.spectral.examples import Examples

@@ -109,7 +109,7 @@ def lead(model, window, index):
 @pytest.mark.parametrize(
     ("family", "limit", "error"),
     [
-        *(("envelope-mlp", f"{name}_limit", 0.01) for name in ("input", "shape", "swell")),
+        *(("envelope-mlp", f"{name}_limit", 0.01) for name in ("input", "shape", "drift")),
         ("envelope-mlp", "white_limit", 0.1),  # a sum of four small squares moves in coarse steps
         *(("vector-cfnn", limit, 0.001) for limit in ("low", "high")),
     ],

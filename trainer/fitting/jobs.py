@@ -1,6 +1,5 @@
 """Running independent fits, on every core where that pays."""
 
-import logging
 import os
 import tempfile
 import threading
@@ -14,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.progress import Progress
+from ballpass.trainer.progress import Progress, part_of
 
 Result = TypeVar("Result")
 Job = Callable[[Progress], Result]
@@ -23,12 +22,15 @@ _REPORT_SECONDS = 0.2
 
 
 def run_jobs(jobs: Sequence[Job[Result]], processes: int | None, progress: Progress) -> list[Result]:
-    """With `processes` None there is one for each core. Results keep the order of the jobs."""
+    """There is at most one process for each core. Results keep the order of the jobs."""
     import joblib
 
-    processes = min(processes or joblib.cpu_count(), len(jobs))
+    processes = min(processes or len(jobs), len(jobs), joblib.cpu_count())
     if processes <= 1:
-        return [job(_part_of(progress, index, len(jobs))) for index, job in enumerate(jobs)]
+        return [
+            job(part_of(progress, index / len(jobs), (index + 1) / len(jobs)))
+            for index, job in enumerate(jobs)
+        ]
     # Each job writes its progress into a file that all the processes map.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         shares = np.memmap(Path(folder) / "progress", np.float32, "w+", shape=len(jobs))
@@ -74,18 +76,3 @@ def _reporting(report: Callable[[], None]) -> Iterator[None]:
         finished.set()
         reporter.join()
     report()
-
-
-def _part_of(progress: Progress, index: int, parts: int) -> Progress:
-    return lambda share: progress((index + share) / parts)
-
-
-@contextmanager
-def without_notices() -> Iterator[None]:
-    """For trial fits, whose notices the final one repeats."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(before)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
 from ballpass.codegen.kernels.signal.transforms import uses_helium
-from ballpass.codegen.operators.checks.familiarity import LAGS, FarFromTraining, NearestOfEach, SpectralShape
+from ballpass.codegen.operators.checks.novelty import LAGS, FarFromTraining, NearestOfEach, SpectralShape
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.signal import polar
 from ballpass.codegen.operators.signal.lines import FEATURE_BITS

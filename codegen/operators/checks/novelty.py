@@ -47,12 +47,12 @@ class SpectralShape(Operator, stored_as="Colour"):
 @dataclass(frozen=True, eq=False)
 class FarFromTraining(Operator, stored_as="FarFromTraining"):
     """1 if the inputs or the spectral shape are far from every centre, if that shape is nearly white
-    noise's, or if the signal swells once within the window, which lifts bin 1 far above the floor."""
+    noise's, or if the level drifts within the window, which raises bin 1 far above the floor."""
 
     input_limit: int  # this and the next two are squared distances
     shape_limit: int = field(metadata={"stored_as": "colour_limit"})
     white_limit: int
-    swell_limit: int  # in centi-decibels
+    drift_limit: int = field(metadata={"stored_as": "swell_limit"})  # in centi-decibels
 
     def output(
         self,
@@ -62,7 +62,7 @@ class FarFromTraining(Operator, stored_as="FarFromTraining"):
         levels: Tensor,
         floor: Tensor,
     ) -> Tensor:
-        limits = (self.input_limit, self.shape_limit, self.white_limit, self.swell_limit)
+        limits = (self.input_limit, self.shape_limit, self.white_limit, self.drift_limit)
         require(min(limits) >= 0 and max(limits) <= INT32_MAX, "a limit is out of range")
         require(max(input_distances.high, shape_distances.high) <= INT32_MAX, "a distance exceeds int32")
         require(
@@ -86,12 +86,12 @@ class FarFromTraining(Operator, stored_as="FarFromTraining"):
             input_distances.min(axis=1) > self.input_limit,
             shape_distances.min(axis=1) > self.shape_limit,
             (spectral_shape.astype(np.int32) ** 2).sum(axis=1) < self.white_limit,
-            swell(levels, floor) > self.swell_limit,
+            drift(levels, floor) > self.drift_limit,
         ]
         return np.any(reasons, axis=0)[:, None].astype(np.uint8)
 
 
-def swell(levels: Integers, floor: Integers) -> Integers:
+def drift(levels: Integers, floor: Integers) -> Integers:
     return levels[:, 1].astype(np.int32) - floor[:, 0]
 
 

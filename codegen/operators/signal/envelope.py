@@ -1,4 +1,4 @@
-"""Envelopes of the raw samples: the slow swell of a vibration, in which a bearing's impacts repeat."""
+"""Envelopes of the raw samples: the amplitude over time, in which a bearing's impacts repeat."""
 
 import math
 from dataclasses import dataclass, field

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ballpass.codegen.graph.graph import CENTI_RPM, SAMPLES, GraphBuilder, run_in_batches
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.checks.familiarity import swell
+from ballpass.codegen.operators.checks.novelty import drift
 from ballpass.codegen.operators.checks.speed import SpeedOutside
 from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope
 from ballpass.codegen.operators.signal.lines import LinePeaks, NoiseFloor
@@ -67,7 +67,7 @@ class FrontEnd:
         self.add_to(builder, self.layout.lines)
         values = run_in_batches(builder.build(), samples, centi_rpm, ("spectrum", "floor", "lines"))
         floor = values["floor"]
-        return np.hstack([values["lines"][:, :, 2], floor]), swell(values["spectrum"], floor)
+        return np.hstack([values["lines"][:, :, 2], floor]), drift(values["spectrum"], floor)
 
     def float_levels(self, samples: Integers, centi_rpm: Integers, lines: Sequence[Line]) -> Floats:
         """The levels of these lines and the floor, without rounding."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.checks.familiarity import FarFromTraining, SpectralShape
+from ballpass.codegen.operators.checks.novelty import FarFromTraining, SpectralShape
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.trainer.families.spectral.network import (
     INPUT_SCALE,
@@ -48,7 +48,7 @@ def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> st
         input_limit=round(1 / scale),
         shape_limit=round((shape_reach / INPUT_SCALE) ** 2),
         white_limit=round((min(_WHITE_REACH, whitest / _MARGIN) / INPUT_SCALE) ** 2),
-        swell_limit=max(_LEAST_DRIFT, int(training_set.drifts.max()) + _DRIFT_MARGIN),
+        drift_limit=max(_LEAST_DRIFT, int(training_set.drifts.max()) + _DRIFT_MARGIN),
     )
     builder.add(
         "unfamiliar", guard, "input_distances", "shape_distances", "spectral_shape", "spectrum", "floor"

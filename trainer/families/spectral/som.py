@@ -8,7 +8,7 @@ import numpy as np
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.checks.familiarity import NearestOfEach
+from ballpass.codegen.operators.checks.novelty import NearestOfEach
 from ballpass.trainer.families.onnx_writer import OnnxWriter
 from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.network import Network, integer_distances, squared_distances

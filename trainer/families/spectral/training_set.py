@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.checks.familiarity import SpectralShape
+from ballpass.codegen.operators.checks.novelty import SpectralShape
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.base import Task
