@@ -1,16 +1,20 @@
 import os
+import re
 from itertools import product
 
 import numpy as np
 import pytest
 
 from ballpass.codegen.graph.graph import GraphBuilder
+from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.library.plan import make_plan
 from ballpass.codegen.operators.base import Reshape
 from ballpass.codegen.operators.network.affine import Conv
 from ballpass.codegen.operators.network.pooling import MaxPool
-from support.firmware import CORES, assert_equal_bits, probe_windows
-from support.networks import add_random_layer
+from ballpass.codegen.targets import TARGETS
+from support.costs import imported_network
+from support.firmware import CORES, assert_equal_bits, model_of, probe_windows
+from support.networks import add_random_layer, random_vector_cfnn
 from support.random_layers import WINDOW, random_chains, random_depthwise_chains
 
 BUILDS = list(product(["gcc", "clang"], ["-O0", "-O1 -ffixed-r9", "-O2", "-O3"]))
@@ -51,3 +55,17 @@ def test_a_fused_pool_spares_the_unpooled_map(instruction_set):
     plan = make_plan(builder.build(), instruction_set, "speed")
     assert [step.kernel.template for step in plan.steps] == ["kernels/network/tiled/affine.c.j2"]
     assert pooled.bytes < plan.workspace_bytes < unpooled.bytes / 5
+
+
+@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("optimize", ["speed", "size"])
+def test_the_source_has_no_idle_operation_or_loop(core, optimize):
+    idle = re.compile(r"[*/%] 1\b(?! *<<)|[-+^] 0\b|(<<|>>) 0\b|< 1;|\b0 \*|= 0; \w+ < (\d+); \w+ \+= \2\)")
+    for graph in (
+        random_chains(CORES.index(core), 3),
+        imported_network(),
+        random_vector_cfnn(padding="same"),
+    ):
+        library = emit_library(model_of(graph), LibraryOptions("pump", TARGETS[core], optimize))
+        lines = library.files["pump.c"].decode().splitlines()
+        assert not [line for line in lines if idle.search(line)]

@@ -10,7 +10,7 @@ from ballpass.codegen.operators.network.affine import Conv
 
 _MOST_UNROLLED = 12  # taps down, or channels across
 _GROUP = 3  # output channels in one call of the SIMD routine
-_BYTES_PER_TURN = {"dsp": 4, "helium": 16}  # of its loop
+_BYTES_PER_ITERATION = {"dsp": 4, "helium": 16}  # of that routine's loop
 _SHIFT_BITS = 5
 _LONGEST_PATCH = 255
 
@@ -37,9 +37,9 @@ def small_block(site: Site, layer: Conv) -> Kernel | None:
     """With SIMD, one routine serves every convolution. The one down the columns gathers patches for it."""
     if site.optimize != "size" or not (block := _block(site)):
         return None
-    turn = _BYTES_PER_TURN.get(site.instruction_set)
-    tables = [_table(conv, turn) for conv in (block.down, block.across) if turn and _suits(conv, turn)]
-    if not turn or len(tables) < 2 or block.width % 2:
+    chunk = _BYTES_PER_ITERATION.get(site.instruction_set)
+    tables = [_table(conv, chunk) for conv in (block.down, block.across) if chunk and _suits(conv, chunk)]
+    if not chunk or len(tables) < 2 or block.width % 2:
         return plain_block(site, layer)
     down, across = tables
     patch_bytes = 4 * (down.shape[1] // _GROUP - 1)
@@ -48,27 +48,29 @@ def small_block(site: Site, layer: Conv) -> Kernel | None:
         "kernels/network/separable/dual_block.c.j2",
         {"group": _GROUP, "patch_bytes": patch_bytes, **words},
         {"down_weights": down, "across_weights": across},
-        # The last turn reads past the line, where it meets weights of zero.
-        scratch_bytes=2 * patch_bytes + block.line_bytes + turn,
+        # The last iteration reads past the line, where it meets weights of zero.
+        scratch_bytes=2 * patch_bytes + block.line_bytes + chunk,
         helpers=("kernels/network/separable/dual.c.j2",),
     )
 
 
-def _bias(conv: Filter, turn: int) -> Integers:
+def _bias(conv: Filter, chunk: int) -> Integers:
     """Signed samples are gathered with 128 added, and Helium takes 128 off every sample."""
-    offset = 128 * (conv.signed - (turn == _BYTES_PER_TURN["helium"]))
+    offset = 128 * (conv.signed - (chunk == _BYTES_PER_ITERATION["helium"]))
     return conv.layer.bias - offset * conv.layer.rows.sum(axis=1)
 
 
-def _suits(conv: Filter, turn: int) -> bool:
-    bias_fits = np.abs(_bias(conv, turn)).max() < 2 ** (31 - _SHIFT_BITS)
-    return bool(bias_fits) and conv.channels % _GROUP == 0 and conv.taps * conv.depth + turn <= _LONGEST_PATCH
+def _suits(conv: Filter, chunk: int) -> bool:
+    bias_fits = np.abs(_bias(conv, chunk)).max() < 2 ** (31 - _SHIFT_BITS)
+    return (
+        bool(bias_fits) and conv.channels % _GROUP == 0 and conv.taps * conv.depth + chunk <= _LONGEST_PATCH
+    )
 
 
-def _table(conv: Filter, turn: int) -> Integers:
-    """For each group: its channels' weights, a turn's worth of each in turn, then their biases and shifts."""
+def _table(conv: Filter, chunk: int) -> Integers:
+    """For each group: its channels' weights, an iteration's worth of each, then their biases and shifts."""
     layer, groups = conv.layer, conv.channels // _GROUP
-    padded = np.pad(layer.rows, ((0, 0), (0, -layer.rows.shape[1] % turn))).astype(np.int8)
-    weights = padded.view("<i4").reshape(groups, _GROUP, -1, turn // 4).swapaxes(1, 2).reshape(groups, -1)
-    endings = (_bias(conv, turn) << _SHIFT_BITS | layer.shifts).reshape(groups, _GROUP)
-    return np.hstack([weights, endings]).astype(np.int32)
+    padded = np.pad(layer.rows, ((0, 0), (0, -layer.rows.shape[1] % chunk))).astype(np.int8)
+    weights = padded.view("<i4").reshape(groups, _GROUP, -1, chunk // 4).swapaxes(1, 2).reshape(groups, -1)
+    biases_and_shifts = (_bias(conv, chunk) << _SHIFT_BITS | layer.shifts).reshape(groups, _GROUP)
+    return np.hstack([weights, biases_and_shifts]).astype(np.int32)

@@ -77,13 +77,13 @@ class PackedLine:
         return length // 2 * 2 if self.pooled else length
 
     @property
-    def _lead(self) -> int:
+    def _leading_zero(self) -> int:
         """A zero tap in front makes odd padding even, so that the pairs of samples stay whole."""
         return self.conv.before % 2
 
     @property
     def _words(self) -> int:
-        return (self._lead + self.conv.taps + 1) // 2
+        return (self._leading_zero + self.conv.taps + 1) // 2
 
     @property
     def buffer_words(self) -> int:
@@ -107,17 +107,21 @@ class PackedLine:
         return np.maximum(self.conv.layer.bias, -highest)
 
     @cached_property
-    def _spread(self) -> int | None:
+    def _shift_range(self) -> int | None:
         """Saturating includes a shift, but only a constant one.
 
         Pooling can drop this many fraction bits for free. Adding the bias then multiplies each channel up
         to the smallest shift's scale, at no cost either. None where that would not be exact.
         """
         layer = self.conv.layer
-        spread = int(layer.shifts.max()) - int(layer.shifts.min())
+        shift_range = int(layer.shifts.max()) - int(layer.shifts.min())
         lowest, highest = layer.sum_range(self.conv.source)
         slack = _FIELD_LIMIT - np.maximum(-lowest, highest).max()
-        return spread if spread == 0 or (self.pooled and slack >= 1 << spread + _FRACTION_BITS - 1) else None
+        return (
+            shift_range
+            if shift_range == 0 or (self.pooled and slack >= 1 << shift_range + _FRACTION_BITS - 1)
+            else None
+        )
 
     @cached_property
     def table(self) -> Integers:
@@ -126,19 +130,19 @@ class PackedLine:
         The last row's bias is odd, which ends the loop.
         """
         conv, shifts = self.conv, self.conv.layer.shifts.astype(np.int64)
-        trailing = 2 * self._words - self._lead - conv.taps
-        taps = np.pad(conv.weights, ((0, 0), (self._lead, trailing), (0, 0)))
+        trailing = 2 * self._words - self._leading_zero - conv.taps
+        taps = np.pad(conv.weights, ((0, 0), (self._leading_zero, trailing), (0, 0)))
         packed = 2 * (taps[:, 1::2] + (taps[:, 0::2] << SPACING))
         bias, scaling = (2 * self._bias + 1) << _FRACTION_BITS - 1, shifts + _FRACTION_BITS
-        if self._spread:
+        if self._shift_range:
             scaling = 1 << shifts.max() - shifts
-            bias = (bias >> self._spread) * scaling
+            bias = (bias >> self._shift_range) * scaling
         bias[-1] += 1
         return np.column_stack([bias, packed.reshape(conv.channels, -1), scaling]).astype(np.int32)
 
     def _products(self, group: _Group) -> Products:
         """Samples are numbered from the group's first. Those in the padding are left out."""
-        count, odd_taps = group.end - group.first, (self._lead + self.conv.taps) // 2
+        count, odd_taps = group.end - group.first, (self._leading_zero + self.conv.taps) // 2
         return frozenset(
             (position + word, word)
             for position in range(count + group.edge)
@@ -147,7 +151,7 @@ class PackedLine:
         )
 
     def _pair(self, group: _Group, sample: int) -> int:
-        return group.first + sample - (self.conv.before + self._lead) // 2
+        return group.first + sample - (self.conv.before + self._leading_zero) // 2
 
     def _runs(self, group: _Group) -> tuple[tuple[Operand, ...], ...]:
         return load_runs(self._products(group), self.conv.depth, len(group.free))
@@ -176,7 +180,7 @@ class PackedLine:
         saved = "r4-r11" if "r9" in self.registers else "r3-r8, r10, r11"
         yield from (f"push {{{saved}, lr}}", f"sub sp, #{frame}", f"mov {_TABLE}, r2", f"str r1, {output}")
         yield from ("mov r1, sp", "blx r3", "1:")
-        scaling = {} if self._spread == 0 else {"scaling": f"[{_TABLE}, #{row_bytes - 4}]"}
+        scaling = {} if self._shift_range == 0 else {"scaling": f"[{_TABLE}, #{row_bytes - 4}]"}
         places = {"output": output, **scaling, "bias": f"[{_TABLE}]"}
         load_advances = row_bytes <= _LARGEST_WRITEBACK
         for previous, group in zip((None, *self._groups), self._groups, strict=False):
@@ -231,10 +235,10 @@ class PackedLine:
         return code, loaded
 
     def _store(self, group: _Group, loaded: dict[str, str], carried: bool) -> Iterator[str]:
-        even, bias, spread = group.unused([*loaded.values()])[0], loaded["bias"], self._spread
+        even, bias, shift_range = group.unused([*loaded.values()])[0], loaded["bias"], self._shift_range
 
         def saturate(value: str, position: int) -> Iterator[str]:
-            if spread is None:
+            if shift_range is None:
                 yield from (f"asr {value}, {value}, {loaded['scaling']}", f"usat {value}, #8, {value}")
             else:
                 yield f"usat {value}, #8, {value}, asr #{self.conv.layer.shifts.min() + _FRACTION_BITS}"
@@ -251,11 +255,15 @@ class PackedLine:
             if has_odd and not (carried and index == group.end - 1):
                 yield f"add {odd}, {odd}, {group.low(index + 1)}, lsl #{_FRACTION_BITS - 1}"
             if self.pooled:  # max(even, odd) is odd + max(even - odd, 0)
-                drop = f", asr #{spread}" if spread else ""
+                drop = f", asr #{shift_range}" if shift_range else ""
                 yield f"rsb {even}, {odd}, {odd}, lsl #{SPACING}"
                 yield f"add {even}, {even}, {low}, lsr #{_FRACTION_BITS}"
                 yield from (f"usat {even}, #31, {even}{drop}", f"add {even}, {even}, {odd}{drop}")
-                yield f"mla {even}, {even}, {loaded['scaling']}, {bias}" if spread else f"add {even}, {bias}"
+                yield (
+                    f"mla {even}, {even}, {loaded['scaling']}, {bias}"
+                    if shift_range
+                    else f"add {even}, {bias}"
+                )
                 yield from saturate(even, index)
                 continue
             yield f"add {even}, {bias}, {odd}, lsl #{SPACING}"

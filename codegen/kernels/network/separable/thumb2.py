@@ -10,6 +10,7 @@ from ballpass.codegen.kernels.network.separable.block import ACROSS, DOWN, Block
 from ballpass.codegen.kernels.network.separable.packed_line import SPACING, PackedLine
 from ballpass.codegen.kernels.network.tiled.thumb2 import Thumb2
 from ballpass.codegen.operators.network.affine import Conv
+from ballpass.codegen.rendering import c_sum
 
 _MOST_FIRST_WEIGHTS = 160  # they become instructions
 _LARGEST_OFFSET = 4095
@@ -139,7 +140,7 @@ class _DualFill:
             return Thumb2.constant(register, value)
         if value not in self.literals:
             self.literals.append(value)
-        return [f"ldr {register}, 2f + {4 * self.literals.index(value)}"]
+        return [f"ldr {register}, {c_sum('2f', 4 * self.literals.index(value))}"]
 
     def _channels(self) -> Iterator[str]:
         left, right, spare, columns, layer = self.left, self.right, self.spare, self.columns, self.down.layer

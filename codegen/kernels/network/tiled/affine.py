@@ -6,7 +6,7 @@ import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
 from ballpass.codegen.kernels.network.tiled.depthwise import depthwise
-from ballpass.codegen.kernels.network.tiled.pooling import HELPERS, pool_loops
+from ballpass.codegen.kernels.network.tiled.pooling import pool_loops
 from ballpass.codegen.kernels.network.tiled.search import choose
 from ballpass.codegen.kernels.network.tiled.strips import Geometry, Strips
 from ballpass.codegen.kernels.network.tiled.tile import Tile
@@ -72,7 +72,6 @@ def _tiled(site: Site, geometry: Geometry, pool: Pool | None) -> Kernel | None:
         stages=2 if pool else 1,
         scratch_bytes=strips.scratch_bytes,
         overlap=geometry.overlap(strips.width, result) if site.owns_input else None,
-        helpers=HELPERS,
     )
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Site, narrowest
-from ballpass.codegen.kernels.network.tiled.pooling import HELPERS
 from ballpass.codegen.kernels.network.tiled.strips import Geometry
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.network.affine import Conv
@@ -51,5 +50,4 @@ def depthwise(site: Site, layer: Conv) -> Kernel | None:
             "shifts": -evens_first(layer.shifts).astype(np.int8),
         },
         overlap=geometry.overlap(1, output) if site.owns_input else None,
-        helpers=HELPERS,
     )

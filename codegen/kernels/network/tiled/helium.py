@@ -22,10 +22,10 @@ class Helium(Thumb2):
     def operand_registers(self, shape: TileShape) -> Sequence[str]:
         return [f"q{number}" for number in range(8)]
 
-    def framed(self, lines: list[str]) -> list[str]:
+    def as_function(self, lines: list[str]) -> list[str]:
         if re.search("q[4-7]", " ".join(lines)):
             lines = ["vpush {d8-d15}", *lines, "vpop {d8-d15}"]
-        return super().framed([f"mov {self.inputs}, r0", *lines])
+        return super().as_function([f"mov {self.inputs}, r0", *lines])
 
     def load(self, code: Code, register: str, cursor: Cursor, offset: int, kind: np.dtype[Any]) -> None:
         mnemonic = {"int8": "vldrb.s16", "uint8": "vldrb.u16", "int16": "vldrh.u16"}[kind.name]

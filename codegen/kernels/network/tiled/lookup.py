@@ -3,7 +3,6 @@
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel, narrowest
-from ballpass.codegen.kernels.network.tiled.pooling import HELPERS
 from ballpass.codegen.operators.network.lookup import Lookup
 
 _UNROLLED = {"speed": 4, "size": 1}
@@ -29,5 +28,4 @@ def lookup(site: Site, layer: Lookup) -> Kernel | None:
         context,
         {"table": table},
         overlap=0 if in_place else None,
-        helpers=HELPERS,
     )

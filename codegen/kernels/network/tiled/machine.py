@@ -90,11 +90,11 @@ class Machine(ABC):
     def constant(self, register: str, value: int) -> list[str]: ...
 
     @abstractmethod
-    def again(self, label: int, distance: int) -> list[str]:
+    def branch_back(self, label: int, distance: int) -> list[str]:
         """Branches back over `distance` instructions, unless the last comparison was equal."""
 
     @abstractmethod
-    def framed(self, lines: list[str]) -> list[str]:
+    def as_function(self, lines: list[str]) -> list[str]:
         """A whole function, which saves the registers that the lines use."""
 
     @abstractmethod

@@ -8,7 +8,6 @@ from ballpass.codegen.operators.network.pooling import MaxPool, Pool, SumPool
 
 _UNROLLED_TAPS = {"speed": 16, "size": 4}
 _FEW = 64  # values, for which unrolling costs more flash than it saves cycles
-HELPERS = ("kernels/network/tiled/common.c.j2",)
 
 
 @dataclass(frozen=True)
@@ -58,5 +57,4 @@ def pool(site: Site, layer: Pool) -> Kernel | None:
         "kernels/network/tiled/pool.c.j2",
         {"pool": pool_loops(layer, site.source, site, aligned=not site.reads_samples)},
         overlap=0 if in_place else None,
-        helpers=HELPERS,
     )

@@ -24,7 +24,7 @@ _VALUE, _WORD, _WEIGHT = *Machine.temporaries, "r4"
 _CEILING = _WEIGHT  # once the products are done
 _LOW_BYTE, _HIGH_BYTE = f"sxtb {_WEIGHT}, {_WORD}", f"asrs {_WEIGHT}, {_WORD}, #24"
 # For each size of weight: its place in the word, and what takes it out, in the order of use.
-_TAKING = {
+_EXTRACTIONS = {
     1: ((0, [_LOW_BYTE]), (3, [_HIGH_BYTE]), (1, [f"rev16 {_WORD}, {_WORD}", _LOW_BYTE]), (2, [_HIGH_BYTE])),
     2: ((0, [f"sxth {_WEIGHT}, {_WORD}"]), (1, [f"asrs {_WEIGHT}, {_WORD}, #16"])),
 }
@@ -55,10 +55,10 @@ class Thumb1(Machine):
             lines += [f"lsls {register}, {register}, #8", *([f"adds {register}, #{byte}"] if byte else [])]
         return [*lines, *([f"rsbs {register}, {register}, #0"] if value < 0 else [])]
 
-    def again(self, label: int, distance: int) -> list[str]:
+    def branch_back(self, label: int, distance: int) -> list[str]:
         return [f"bne {label}b"] if distance < 120 else ["beq 9f", f"b {label}b", "9:"]
 
-    def framed(self, lines: list[str]) -> list[str]:
+    def as_function(self, lines: list[str]) -> list[str]:
         high = {
             low: saved
             for low, saved in (("r4", "r8"), ("r5", "r10"), ("r6", "r11"))
@@ -78,10 +78,10 @@ class Thumb1(Machine):
                 code.emit(f"mov {total}, {low}")
 
     def block(self, code: Code, shape: TileShape, products: Sequence[Product], data: Sources) -> list[Slot]:
-        taking, size = _TAKING[self.weight_bytes], self.input_type.itemsize
+        extractions, size = _EXTRACTIONS[self.weight_bytes], self.input_type.itemsize
         inputs, weights, first = data.inputs, data.weights, data.first_weight
         # A ReLU leaves many zeros, and two cycles to look for one can save thirty.
-        skips = self.source.low == 0 and shape.channels % len(taking) == 0 and shape.channels >= 4
+        skips = self.source.low == 0 and shape.channels % len(extractions) == 0 and shape.channels >= 4
         slots: list[Slot] = []
         taken = 0
         for offset, readers in groupby(products, lambda product: product.offset):
@@ -95,12 +95,12 @@ class Thumb1(Machine):
                 code.emit(f"cmp {_VALUE}, #0", "beq 8f")
             before = code.cycles
             for product in readers:
-                if taken % len(taking) == 0:
+                if taken % len(extractions) == 0:
                     address = weights.address(code, first + len(slots) * self.weight_bytes, self.reach(4))
                     code.emit(f"ldr {_WORD}, {address}", extra_cycles=1)
-                    slots += [UNUSED] * len(taking)
-                place, lines = taking[taken % len(taking)]
-                slots[place - len(taking)] = (product.channel, product.tap)
+                    slots += [UNUSED] * len(extractions)
+                place, lines = extractions[taken % len(extractions)]
+                slots[place - len(extractions)] = (product.channel, product.tap)
                 code.emit(
                     *lines, f"muls {_WEIGHT}, {_VALUE}, {_WEIGHT}", f"add {_SUMS[product.channel]}, {_WEIGHT}"
                 )

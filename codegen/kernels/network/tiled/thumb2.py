@@ -54,10 +54,10 @@ class Thumb2(Machine):
         high = value >> 16 & 0xFFFF
         return [f"movw {register}, #{value & 0xFFFF}", *([f"movt {register}, #{high}"] if high else [])]
 
-    def again(self, label: int, distance: int) -> list[str]:
+    def branch_back(self, label: int, distance: int) -> list[str]:
         return [f"bne {label}b"]
 
-    def framed(self, lines: list[str]) -> list[str]:
+    def as_function(self, lines: list[str]) -> list[str]:
         used = set(re.findall(r"r\d+", " ".join(lines)))
         saved = "".join(f"{register}, " for register in _SAVED if register in used)
         return [f"push {{{saved}lr}}", *lines, f"pop {{{saved}pc}}"]

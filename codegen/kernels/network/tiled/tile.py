@@ -71,7 +71,7 @@ class Tile:
             inputs.move(body, entry[0] + step)
             weights.move(body, entry[1] + size)
             body.emit(f"ldr {spare}, {_LOOP_END}", f"cmp {weights.register}, {spare}", extra_cycles=1)
-            body.emit(*machine.again(_TAPS, len(body.lines)), extra_cycles=_BRANCH_CYCLES)
+            body.emit(*machine.branch_back(_TAPS, len(body.lines)), extra_cycles=_BRANCH_CYCLES)
             inputs.at, weights.at = entry[0] + step * loop.passes, entry[1] + size * loop.passes
         self.code.lines += body.lines
         self.code.cycles += body.cycles * loop.passes
@@ -93,7 +93,7 @@ class Tile:
             code.emit(f"add {results.register}, {advance}", f"str {results.register}, {_RESULTS}")
             self._weights.move(code, self._bytes)
             code.emit(f"cmp {advance}, #0")
-            code.emit(*machine.again(_CHANNELS, len(code.lines)), extra_cycles=_BRANCH_CYCLES)
+            code.emit(*machine.branch_back(_CHANNELS, len(code.lines)), extra_cycles=_BRANCH_CYCLES)
 
     def assembly(self, positions: int) -> list[str]:
         machine, work, spare = self.machine, self.work, self.machine.temporaries[0]
@@ -112,9 +112,9 @@ class Tile:
                 f"{_POSITIONS}:",
                 f"str {spare}, {_TILES_LEFT}",
                 *lines,
-                *machine.again(_POSITIONS, len(lines)),
+                *machine.branch_back(_POSITIONS, len(lines)),
             ]
-        return machine.framed(["sub sp, #16", f"str r2, {_RESULTS}", *lines, "add sp, #16"])
+        return machine.as_function(["sub sp, #16", f"str r2, {_RESULTS}", *lines, "add sp, #16"])
 
     def words(self, rows: Integers, bias: Integers, shifts: Integers) -> Integers:
         """One group's weights. `rows` has each channel's in the order of a window's values."""
