@@ -34,7 +34,7 @@ if __name__ == "__main__":
     for case in chosen:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                outcome = f"{check_case(*case, Path(folder)).stack_bytes} bytes of stack"
+                outcome = f"{check_case(*case, Path(folder))} bytes of stack"
             except AssertionError as error:
                 outcome, failures = f"FAILED: {str(error)[:600]}", failures + 1
         print(f"{', '.join(case)}: {outcome}", flush=True)

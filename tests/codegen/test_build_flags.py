@@ -54,8 +54,9 @@ def test_every_model_and_build_has_a_case():
 def test_the_faster_form_takes_r9_when_it_is_free(tmp_path, compiler):
     """It also shows that the handler notices."""
     case = Case("vector-cfnn", "cortex-m4", f"{compiler} -O2", tmp_path)
-    case.run_windows()
-    assert case.observed().spoiled_r9
+    case.keeps_r9 = True
+    with pytest.raises(AssertionError, match="changed r9"):
+        case.check()
     assert "r9" in run_tool(
         ["arm-none-eabi-objdump", "--disassemble=probe_step_conv3_line", case.image], tmp_path
     )
@@ -64,8 +65,8 @@ def test_the_faster_form_takes_r9_when_it_is_free(tmp_path, compiler):
 def test_unaligned_loads_trap_unless_the_compiler_was_told(tmp_path):
     case = Case("small-cfnn", "cortex-m4", "gcc -Os", tmp_path)
     case.traps = True
-    case.run_windows()
-    assert case.observed().fault == "probe_two_patches"
+    with pytest.raises(AssertionError, match="probe_two_patches faulted"):
+        case.check()
 
 
 @pytest.mark.parametrize(("flags", "literals"), [("", True), ("-DPROBE_EXECUTE_ONLY", False)])

@@ -1,6 +1,6 @@
 """Generated libraries built with other people's flags, and run under interrupts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -80,14 +80,6 @@ def _library(subject, core):
     return emit_library(_model(make), LibraryOptions("probe", TARGETS[core], optimize))
 
 
-@dataclass(frozen=True)
-class Observed:
-    fault: str | None  # the function
-    spoiled_r9: str | None  # a function that was interrupted with another value in it
-    stack_bytes: int
-    interrupted: set[str]  # functions
-
-
 class Case:
     def __init__(self, subject, core, build, folder):
         """`build` is a compiler's name and its flags. Those that the core cannot take are left out."""
@@ -121,50 +113,40 @@ class Case:
             linking += ["-fno-use-linker-plugin", f"-Wl,-plugin,{resources.parents[1] / 'LLVMgold.so'}"]
         run_tool([*gcc, *linking, *objects, "-o", self.image], self.folder)
 
-    def observed(self):
-        faulted, fault_pc, stack_bytes, r9_pc, count, *pcs = np.fromfile(
-            self.folder / "interrupts.bin", "<u4"
-        ).tolist()
-        pcs, symbols = np.array(pcs[:count]), read_symbols(self.image)
-        return Observed(
-            (function_at(self.image, fault_pc) or hex(fault_pc)) if faulted else None,
-            function_at(self.image, r9_pc) if r9_pc else None,
-            stack_bytes,
-            {s.name for s in symbols if np.any((s.address <= pcs) & (pcs < s.address + s.size))},
-        )
+    def check(self):
+        """Builds and runs it, and returns the bytes of stack that it took."""
+        record = self.folder / "interrupts.bin"
+        try:
+            self._run_monitor() if self.subject == "monitor" else self._run_windows()
+        finally:  # a fault explains whatever else went wrong
+            fault_pc, *words = np.fromfile(record, "<u4").tolist() if record.exists() else [0]
+            assert not fault_pc, f"{function_at(self.image, fault_pc)} faulted"
+        stack_bytes, r9_pc, count, *pcs = words
+        assert not (self.keeps_r9 and r9_pc), f"{function_at(self.image, r9_pc)} changed r9"
+        probes = 4096 * ("-fstack-check" in self.flags)  # it writes that far ahead
+        assert stack_bytes <= MOST_STACK_BYTES + probes, f"{stack_bytes} bytes of stack"
+        pcs, functions = np.array(pcs[:count]), [s for s in read_symbols(self.image) if s.is_function]
+        hit = {f.name for f in functions if np.any((f.address <= pcs) & (pcs < f.address + f.size))}
+        assert any(name.startswith("probe_") for name in hit), "the library was never interrupted"
+        missed = {f.name for f in functions if f.name.endswith(_BUSY_ROUTINES)} - hit
+        assert not missed, f"{missed} were never interrupted"
+        return stack_bytes
 
-    def run_windows(self):
-        """Returns what checks the results. The second window is only 2-byte aligned."""
+    def _run_windows(self):
+        """The second window is only 2-byte aligned."""
         window = self.model.window
         samples = np.stack([probe_windows(window)[0], Bench(window + 400).fault("inner").counts()[:window]])
         self.build()
         firmware.write_windows(self.folder, samples, CENTI_RPM)
         words = firmware.run_image(self.image, self.core)
-        return lambda: firmware.assert_records_agree(words, self.model, samples, CENTI_RPM, self.core)
+        firmware.assert_records_agree(words, self.model, samples, CENTI_RPM, self.core)
 
-    def _check_monitor(self):
+    def _run_monitor(self):
         alarms = AlarmOptions("I", persistence=2, settle=0.5)
         plan = plan_monitor(self.model, MonitorOptions(counts_per_g=500, speed=1800, alarms=alarms))
         monitor = emit_monitor(plan, "probe")
         self.build("monitor_runner.c", monitor.library, monitor.sources)
         assert _BuiltMonitor(plan, self).agreed_reports(hard_life(plan.design, 0, 6))
-
-    def check(self):
-        compare = self._check_monitor() if self.subject == "monitor" else self.run_windows()
-        seen = self.observed()
-        assert not seen.fault, f"{seen.fault} faulted"
-        if compare:
-            compare()
-        assert not (self.keeps_r9 and seen.spoiled_r9), f"{seen.spoiled_r9} changed r9"
-        probes = 4096 * ("-fstack-check" in self.flags)  # it writes that far ahead
-        assert seen.stack_bytes <= MOST_STACK_BYTES + probes, f"{seen.stack_bytes} bytes of stack"
-        routines = {
-            symbol.name
-            for symbol in read_symbols(self.image)
-            if symbol.is_function and symbol.name.endswith(_BUSY_ROUTINES)
-        }
-        assert routines <= seen.interrupted and len(seen.interrupted) > 2, routines - seen.interrupted
-        return seen
 
 
 class _BuiltMonitor(CompiledMonitor):

@@ -18,7 +18,7 @@ extern const char archives_start[];
 int main(void);
 
 static struct {
-    uint32_t faulted, fault_pc, stack_bytes, wrong_r9_pc, interrupts;
+    uint32_t fault_pc, stack_bytes, wrong_r9_pc, interrupts;
     uint32_t pcs[KEPT_PCS];
 } seen;
 static uint64_t handler_stack[64];
@@ -55,9 +55,8 @@ static volatile uint32_t *exception_frame(void)
 
 static void on_fault(void)
 {
-    seen.faulted = 1;
     seen.fault_pc = exception_frame()[STACKED_PC];
-    finish(0);
+    finish(1);
 }
 
 /* The instrumentation's hooks end in this too. */
