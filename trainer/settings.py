@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, get_args
 
 from ballpass.codegen.errors import InputError
@@ -40,7 +42,7 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "folds": (2, 100),
     "seed": (0, 2**32 - 1),
     "jobs": (1, 1024),
-    "epochs": (1, 100_000),
+    "epochs": (1, 10_000),
     "hidden": (1, 4096),
     "inputs": (1, 1024),
     "spread": (1e-6, 1e6),
@@ -51,6 +53,9 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "max_ram": (1, math.inf),
     "max_cycles": (1, math.inf),
 }
+MOST_WEIGHTS = 4_000_000  # a byte each fills the largest Cortex-M's flash
+_MOST_HIDDEN_LAYERS = 16
+_MOST_MAP_NEURONS = 4096  # more than the windows that a map learns from
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,30 @@ class TrainSettings:
                 _check(field.name, value)
         if self.rpm and self.rpm[0] > self.rpm[1]:
             raise InputError(f"--rpm runs backwards. Write --rpm {self.rpm[1]:g}:{self.rpm[0]:g}.")
+        if self.hidden and len(self.hidden) > _MOST_HIDDEN_LAYERS:
+            raise InputError(
+                f"--hidden has {len(self.hidden)} layers, and the limit is {_MOST_HIDDEN_LAYERS}. Give fewer."
+            )
+        if self.hidden:  # each family counts again, when it knows its inputs
+            check_weights(self.hidden, MOST_WEIGHTS, "any model")
+        if self.map_size and math.prod(self.map_size) > _MOST_MAP_NEURONS:
+            raise InputError(
+                f"--map-size has {math.prod(self.map_size):,} neurons, and the limit is "
+                f"{_MOST_MAP_NEURONS:,}. Give a smaller map, such as 16x16."
+            )
+
+
+def count_weights(sizes: Sequence[int]) -> int:
+    """Of dense layers between these sizes, with their biases."""
+    return sum((before + 1) * after for before, after in pairwise(sizes))
+
+
+def check_weights(sizes: Sequence[int], most: int, of: str, remedy: str = "Give a smaller --hidden.") -> None:
+    if (weights := count_weights(sizes)) > most:
+        raise InputError(
+            f"Dense layers of {'-'.join(map(str, sizes))} have {weights:,} weights, and the limit for {of} "
+            f"is {most:,}. {remedy}"
+        )
 
 
 def option_name(field: str) -> str:

@@ -119,7 +119,7 @@ def run(
         keep_recordings=keep_recordings,
         jobs=jobs,
         epochs=epochs,
-        hidden=_numbers(hidden, ",", int, "--hidden", "9,6", most=16),
+        hidden=_numbers(hidden, ",", int, "--hidden", "9,6"),
         fusion=fusion,
         padding=padding,
         features=features,
@@ -159,7 +159,7 @@ def run(
 
 
 def _numbers(
-    text: str | None, separator: str, kind: type, option: str, example: str, most: int
+    text: str | None, separator: str, kind: type, option: str, example: str, most: int = 0
 ) -> tuple[Any, ...] | None:
     if text is None:
         return None

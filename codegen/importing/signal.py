@@ -16,9 +16,11 @@ from ballpass.codegen.importing.layers import (
     Scale,
     output_shape,
 )
-from ballpass.codegen.operators.base import Floats, require
+from ballpass.codegen.operators.base import Floats, Tensor, require
+from ballpass.codegen.operators.network.sliding import positions
 
 LARGEST_TENSOR = 1 << 22
+_MOST_PRODUCTS = 200_000_000  # in one window: seconds on the fastest Cortex-M
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Signal:
     held: tuple[int, ...]  # as the last layer leaves it
     interleaved: int = 1  # the number of channels in memory
     layers: list[Layer] = field(default_factory=list)
+    products: int = 0  # of the convolutions and pools so far
     finished: bool = False  # a softmax has been passed
 
     @property
@@ -82,6 +85,15 @@ class Signal:
         top, left, bottom, right = layer.padding
         padded = (self.held[0] + top + bottom) * (self.held[1] + left + right) * self.held[2]
         require(padded <= LARGEST_TENSOR, f"its padded input has more than {LARGEST_TENSOR:,} values")
+        size = layer.weights.shape[1:3] if isinstance(layer, FloatConv) else layer.size
+        each = layer.weights.size if isinstance(layer, FloatConv) else math.prod(size) * self.held[2]
+        rows, columns = positions(Tensor(self.held, 0, 0), size, layer.stride, layer.padding)
+        self.products += rows * columns * each
+        require(
+            self.products <= _MOST_PRODUCTS,
+            f"a window takes {self.products:,} multiplications, and the limit is {_MOST_PRODUCTS:,}; "
+            "use a shorter window or smaller layers",
+        )
         self.append(layer)
         rows, columns, self.interleaved = self.held
         self.shape = (self.batch, self.interleaved, *(rows, columns)[4 - len(self.shape) :])

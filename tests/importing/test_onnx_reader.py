@@ -148,6 +148,14 @@ def test_an_open_length_needs_a_window(tmp_path):
     assert read_network(path, 100).window == 100
 
 
+def test_a_window_that_makes_too_much_work_is_refused(tmp_path):
+    module = nn.Sequential(nn.Conv1d(1, 32, 500), nn.AdaptiveAvgPool1d(1), nn.Flatten())
+    path = export(module, (1, 1, 512), tmp_path / "net.onnx", open_axes={0: "batch", 2: "samples"})
+    assert read_network(path, 1024).window == 1024
+    with pytest.raises(InputError, match="200,000,000; use a shorter window"):
+        read_network(path, 65536)
+
+
 def test_weights_in_a_side_file(tmp_path):
     path = export(nn.Linear(WINDOW, 2), (1, WINDOW), tmp_path / "net.onnx")
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="net.data")

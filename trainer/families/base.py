@@ -56,5 +56,9 @@ class Family(ABC):
     @abstractmethod
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted: ...
 
+    def estimate_seconds(self, windows: int, fits: int) -> float:
+        """Roughly, of one core of a desktop computer, for so many fits on so many windows."""
+        return 0
+
     def shorten(self, windows: int) -> None:  # noqa: B027
         """Says that it will be fitted many times, on up to this many windows, and so should train briefly."""

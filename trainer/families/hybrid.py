@@ -38,6 +38,9 @@ class HybridFamily(Family):
                 "--model hybrid needs --type 2, healthy recordings, and faults named inner, outer or ball."
             )
 
+    def estimate_seconds(self, windows: int, fits: int) -> float:
+        return self.physics.estimate_seconds(windows, fits)
+
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         fitted = self.physics.fit(segments, progress)
         faults = sorted({segment.label for segment in segments if not is_healthy(segment.label)})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ballpass.codegen.errors import InputError
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import Split, split_for
 from ballpass.trainer.families.base import Family, Fitted
@@ -15,6 +16,8 @@ from ballpass.trainer.progress import Progress
 from ballpass.trainer.scoring.evaluation import Evaluation, score_fitted
 
 Scores = tuple[Evaluation, Evaluation]  # float, integer
+
+_MOST_HOURS = 2
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,11 @@ class Outcome:
 def cross_validate(prepared: Prepared, progress: Progress) -> Outcome:
     family, settings = prepared.family, prepared.task.settings
     if not prepared.segments:
+        check_work(prepared, 1)
         fitted = family.fit([], progress)
         return Outcome(prepared, fitted, [score_fitted(fitted, fitted.simulated)], None)
     split = split_for(settings, prepared.recordings, prepared.segments, family.window)
+    check_work(prepared, 1 if split.saves_scored_model else 1 + split.folds)
     if split.saves_scored_model:
         fitted = family.fit(split.training(0), progress)
         return Outcome(prepared, fitted, [score_fitted(fitted, split.test(0))], split)
@@ -39,6 +44,15 @@ def cross_validate(prepared: Prepared, progress: Progress) -> Outcome:
     jobs: list[Any] = [partial(family.fit, prepared.segments), *folds]
     fitted, *scores = run_jobs(jobs, settings.jobs if family.slow else 1, progress)
     return Outcome(prepared, fitted, scores, split)
+
+
+def check_work(prepared: Prepared, fits: int) -> None:
+    """Options that are each within their limit may still multiply to days."""
+    if (hours := prepared.family.estimate_seconds(prepared.windows, fits) / 3600) > _MOST_HOURS:
+        raise InputError(
+            f"Training would take about {hours:,.1f} hours of one core, in {fits} fit(s), and the limit is "
+            f"{_MOST_HOURS}. Give fewer --epochs or --folds, or choose a smaller network or --window."
+        )
 
 
 def score_fold(

@@ -12,7 +12,7 @@ from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.data.splits import Split, split_for
 from ballpass.trainer.families import prepare_family
 from ballpass.trainer.families.base import Family, Fitted, Task
-from ballpass.trainer.fitting.folds import Outcome, Scores, cross_validate, pooled, score_fold
+from ballpass.trainer.fitting.folds import Outcome, Scores, check_work, cross_validate, pooled, score_fold
 from ballpass.trainer.fitting.jobs import run_jobs
 from ballpass.trainer.fitting.notices import Notice, held_notices, release
 from ballpass.trainer.fitting.preparation import Prepared, prepare
@@ -78,6 +78,7 @@ def select_model(
         only.accept(outcome.fitted, measure)
         only.row.score = pooled(outcome.scores)[1]
         return replace(outcome, choice=_table(rows, only, _reason(left()), []))
+    _limit_work(left())
     _fit_all(left(), measure, task.settings.jobs, part_of(progress, 0, _FIRST_FITS_SHARE))
     _score_all(left(), task.settings.jobs, part_of(progress, _FIRST_FITS_SHARE, 1))
     return _choose(left(), rows)
@@ -131,6 +132,15 @@ def _plan(prepared: Prepared, longest: int) -> _Plan:
     return _Plan(outer, inner, outer if grouped else split_for(choosing, recordings, segments, longest))
 
 
+def _limit_work(candidates: Sequence[_Candidate]) -> None:
+    for candidate in candidates:
+        candidate.prepared.family.shorten(candidate.prepared.windows)
+        try:
+            check_work(candidate.prepared, 1 + len(candidate.plan.folds))
+        except InputError as error:
+            candidate.row.dropped = str(error)
+
+
 def _fit_all(
     candidates: Sequence[_Candidate], measure: Measure | None, processes: int | None, progress: Progress
 ) -> None:
@@ -138,7 +148,6 @@ def _fit_all(
     jobs = []
     for candidate in candidates:
         prepared, outer = candidate.prepared, candidate.plan.outer
-        prepared.family.shorten(prepared.windows)
         segments = outer.training(0) if outer.saves_scored_model else prepared.segments
         jobs.append(partial(_try_fit, prepared.family, segments))
     for candidate, result in zip(candidates, run_jobs(jobs, processes, progress), strict=True):

@@ -29,12 +29,14 @@ from ballpass.trainer.families.physics.layout import choose_layout
 from ballpass.trainer.families.physics.limitations import limitations
 from ballpass.trainer.families.physics.network import SCALES, Classifier
 from ballpass.trainer.progress import Progress, no_progress, part_of
+from ballpass.trainer.settings import check_weights, count_weights
 from ballpass.trainer.simulator import LABELS
 
 log = logging.getLogger(__name__)
 
 HIDDEN = (32, 16)
 EPOCHS = 40
+_MOST_WEIGHTS = 250_000
 _SUSPECT_SHARE = 0.2
 _OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the user's recordings
 
@@ -56,13 +58,20 @@ class PhysicsFamily(Family):
         layout = choose_layout(settings.orders, task.rpm_range, task.sample_rate_hz, settings.window)
         self.settings, self.hyperparameters = settings, hyperparameters
         self.front_end = FrontEnd(layout, hyperparameters.loading_bits)
-        self.window = layout.window
+        self.sizes = (self.front_end.feature_count, *(settings.hidden or HIDDEN), len(LABELS))
+        check_weights(self.sizes, _MOST_WEIGHTS, f"--model {settings.model}")
+        self.window, self.epochs = layout.window, settings.epochs or EPOCHS
         self.labels = TYPE_1_LABELS if settings.type == 1 else LABELS
         self.gain_invariant = not any(map(is_healthy, task.labels))
         self.limitations = limitations(layout)
         for limitation in self.limitations:
             log.warning(limitation)
         self._general: tuple[Examples, Classifier] | None = None
+
+    def estimate_seconds(self, windows: int, fits: int) -> float:
+        simulation = 10 + self.front_end.layout.count / 400
+        epoch = 0.04 + 1.5e-6 * count_weights(self.sizes)
+        return simulation * (1 + fits / 4) + epoch * (self.epochs + 8 * fits)
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         """Recordings of faults are not used."""
@@ -92,13 +101,9 @@ class PhysicsFamily(Family):
     def _fit_general(self, progress: Progress) -> tuple[Examples, Classifier]:
         """The network for any machine with this bearing. Every fold starts from it."""
         if self._general is None:
-            settings = self.settings
             examples = self._simulate(self.hyperparameters.machines, progress)
-            hidden, epochs = settings.hidden or HIDDEN, settings.epochs or EPOCHS
-            self._general = (
-                examples,
-                Classifier.fit(examples, hidden, epochs, self.hyperparameters.weight_decay, settings.seed),
-            )
+            decay, seed = self.hyperparameters.weight_decay, self.settings.seed
+            self._general = examples, Classifier.fit(examples, self.sizes[1:-1], self.epochs, decay, seed)
         return self._general
 
     def _warn_of_faults(self, classifier: Classifier, baseline: Baseline) -> None:
@@ -128,7 +133,7 @@ class PhysicsFamily(Family):
             # Before the spectrum, which may then overwrite the envelope.
             baseline.add_measures(builder)
         self.front_end.add_lines(builder)
-        writer = OnnxWriter("features", builder.tensors["features"].size)
+        writer = OnnxWriter("features", self.front_end.feature_count)
         add_scores(builder, layers, 1, SCALES)
         if baseline:
             baseline.add_decision(builder, "scores", "abnormal")

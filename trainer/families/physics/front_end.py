@@ -83,6 +83,7 @@ class FrontEnd:
         builder = self.start()
         self.add_lines(builder)
         self._stages = builder.nodes
+        self.feature_count = builder.tensors["features"].size
 
     @property
     def line_names(self) -> tuple[str, ...]:

@@ -12,16 +12,18 @@ from ballpass.trainer.families.spectral.guard import add_guard
 from ballpass.trainer.families.spectral.inputs import ALWAYS
 from ballpass.trainer.families.spectral.layout import choose_layout
 from ballpass.trainer.families.spectral.lines import Line, collisions
-from ballpass.trainer.families.spectral.mlp import fit_mlp, layer_sizes
+from ballpass.trainer.families.spectral.mlp import fit_mlp, mlp_seconds
 from ballpass.trainer.families.spectral.network import Network
-from ballpass.trainer.families.spectral.rbf import fit_rbf
-from ballpass.trainer.families.spectral.som import fit_som, map_size
+from ballpass.trainer.families.spectral.rbf import fit_rbf, rbf_seconds
+from ballpass.trainer.families.spectral.som import fit_som, som_seconds
 from ballpass.trainer.families.spectral.training_set import TrainingSet, prepare_training_set
 from ballpass.trainer.progress import Progress, part_of
 
 log = logging.getLogger(__name__)
 
 FITS = {"mlp": fit_mlp, "rbf": fit_rbf, "som": fit_som}
+_SECONDS = {"mlp": mlp_seconds, "rbf": rbf_seconds, "som": som_seconds}
+_FRONT_END_SECONDS = 3
 _INPUTS = 7
 _GENERAL_INPUTS = 5  # the three fundamentals; further lines mostly tell one bearing from another
 _NAMED_COLLISIONS = 16
@@ -43,11 +45,11 @@ class SpectralFamily(Family):
                 f"{len(self.layout.lines)} lines that this rate shows, so give {len(ALWAYS) + 1} to {most}."
             )
         self.line_count = count - len(ALWAYS)
-        # Sizes that cannot work are refused before any signal is processed.
-        if self.settings.model == "mlp":
-            layer_sizes(self.settings, count, len(self.labels))
-        if self.settings.model == "som":
-            map_size(self.settings, len(self.labels))
+        # This also refuses sizes that cannot work, before any signal is processed.
+        self._network_seconds = _SECONDS[str(self.settings.model)](self.settings, count, len(self.labels))
+
+    def estimate_seconds(self, windows: int, fits: int) -> float:
+        return fits * (_FRONT_END_SECONDS + self._network_seconds)
 
     def fit(self, segments: Sequence[Segment], progress: Progress) -> Fitted:
         training_set = prepare_training_set(

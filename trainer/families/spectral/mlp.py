@@ -1,11 +1,11 @@
 """The multilayer perceptron: tansig or logsig hidden layers, and linear outputs."""
 
+from collections import deque
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.codegen.importing.layers import Activation as Function
 from ballpass.codegen.importing.layers import FloatDense, Layer, perceptron
@@ -16,7 +16,7 @@ from ballpass.trainer.families.spectral.examples import FEWEST_OF_A_CLASS, Examp
 from ballpass.trainer.families.spectral.levenberg import minimise
 from ballpass.trainer.families.spectral.network import INPUT_SCALE, SCALES, Network
 from ballpass.trainer.progress import Progress
-from ballpass.trainer.settings import Activation, TrainSettings
+from ballpass.trainer.settings import Activation, TrainSettings, check_weights, count_weights
 
 _MOST_WEIGHTS = 50_000
 _LARGEST_JACOBIAN = 50_000_000
@@ -82,12 +82,14 @@ class Perceptron(Network):
 def layer_sizes(settings: TrainSettings, inputs: int, classes: int) -> tuple[int, ...]:
     sizes = (inputs, *(settings.hidden or ((5, 4) if settings.type == 1 else (9, 6))), classes)
     most = min(_MOST_WEIGHTS, _LARGEST_JACOBIAN // (FEWEST_OF_A_CLASS * classes**2))
-    if (weights := sum((before + 1) * after for before, after in pairwise(sizes))) > most:
-        raise InputError(
-            f"These hidden layers have {weights:,} weights, and Levenberg-Marquardt training takes at most "
-            f"{most:,} for {classes} classes. Choose smaller ones, such as --hidden 9,6."
-        )
+    check_weights(sizes, most, f"--model mlp with {classes} classes")
     return sizes
+
+
+def mlp_seconds(settings: TrainSettings, inputs: int, classes: int) -> float:
+    residuals = max(_FEWEST_RESIDUALS, FEWEST_OF_A_CLASS * classes**2)
+    epoch = 0.02 + 1e-7 * residuals * count_weights(layer_sizes(settings, inputs, classes))
+    return epoch * (settings.epochs or _EPOCHS)
 
 
 def fit_mlp(
@@ -125,6 +127,6 @@ def fit_mlp(
     if len(held):
         best = min(path, key=lambda vector: np.square(residuals(vector, held)).sum())
     else:
-        *_, best = path
+        (best,) = deque(path, maxlen=1)
     method = "Levenberg-Marquardt" + (" with Bayesian regularisation" if bayesian else "")
     return Perceptron(sizes, activation, best, method)

@@ -76,6 +76,10 @@ def _solve(inputs: Floats, examples: Examples, classes: int, centres: Floats, sp
     return RadialNetwork(centres, spread, FloatDense(solution[:-1].T, solution[-1]))
 
 
+def rbf_seconds(settings: TrainSettings, inputs: int, classes: int) -> float:
+    return 3e-7 * (settings.max_neurons or _NEURONS[-1]) ** 2 * (1 if settings.spread else 1 + len(_SPREADS))
+
+
 def fit_rbf(
     inputs: Floats, examples: Examples, classes: int, settings: TrainSettings, progress: Progress
 ) -> RadialNetwork:

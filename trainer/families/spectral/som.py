@@ -83,6 +83,11 @@ def map_size(settings: TrainSettings, classes: int) -> tuple[int, int]:
     return rows, columns
 
 
+def som_seconds(settings: TrainSettings, inputs: int, classes: int) -> float:
+    rows, columns = map_size(settings, classes)
+    return 1e-4 * rows * columns * (settings.epochs or _EPOCHS)
+
+
 def _plane(inputs: Floats, size: tuple[int, int]) -> Floats:
     """An ordered start: the grid laid over the two directions in which the inputs vary most."""
     variances, directions = np.linalg.eigh(np.cov(inputs.T))

@@ -13,6 +13,7 @@ from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.families.base import Family, Fitted, Task
 from ballpass.trainer.families.waveform.architecture import choose_architecture
 from ballpass.trainer.progress import Progress
+from ballpass.trainer.settings import MOST_WEIGHTS, check_weights
 
 if TYPE_CHECKING:
     from ballpass.trainer.families.waveform.network import Network
@@ -31,8 +32,15 @@ class WaveformFamily(Family):
         self.labels = task.labels
         self.architecture = choose_architecture(task.settings)
         self.window = self.architecture.window
+        if not self.architecture.rules:
+            sizes = (self.architecture.features, *self.architecture.hidden, len(self.labels))
+            remedy = "Give a smaller --hidden, or a shorter --window."
+            check_weights(sizes, MOST_WEIGHTS, f"--model {task.settings.model}", remedy)
         self.epochs = task.settings.epochs
         self.slow = not self.epochs or self.epochs > _QUICK_EPOCHS
+
+    def estimate_seconds(self, windows: int, fits: int) -> float:
+        return fits * self.architecture.steps(windows, self.epochs) * self.architecture.step_seconds
 
     def shorten(self, windows: int) -> None:
         self.epochs = self.epochs or min(-(-_BRIEF_WINDOWS // windows), _MOST_BRIEF_EPOCHS)

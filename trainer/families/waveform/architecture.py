@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.operators.network.sliding import Padding, Pair
-from ballpass.trainer.settings import Fusion, TrainSettings
+from ballpass.trainer.settings import Fusion, TrainSettings, count_weights
 
 WINDOW = 1024
 LONGEST_WINDOW = 16384
@@ -13,6 +13,8 @@ TAPS = 9
 CHANNELS = 6
 COUNTS_PER_DEVIATION = 32  # of the standardised int8 input, which so saturates at four deviations
 MAPPING_WIDTH = 64
+BATCH = 64
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 800, 4000
 _SMALLEST_SIDE = {"valid": 28, "paper": 28, "same": 4}
 _RULES = {"vector-cfnn": 8, "cfnn": 8, "fnn": 64}
 _HIDDEN = {"cnn": (120, 84), "ann": (512,)}
@@ -72,6 +74,25 @@ class Architecture:
             "cmp": rows * columns,
             "mapping": MAPPING_WIDTH,
         }[self.fusion]
+
+    @property
+    def step_seconds(self) -> float:
+        products = sum(
+            math.prod((*layer.positions, *layer.size, layer.source[2], CHANNELS))
+            for layer in self.convolutions
+        )
+        dense = (self.features, 2 * self.rules) if self.rules else (self.features, *self.hidden)
+        return 1e-3 + 4e-8 * products + 7e-9 * count_weights(dense)
+
+    def steps(self, windows: int, epochs: int | None) -> int:
+        """Of gradient descent, each on a batch of windows."""
+        if epochs:
+            return -(-epochs * windows // BATCH)
+        steps = min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+        if any(min(shape.size) > 1 for shape in self.convolutions):
+            steps //= 2  # square kernels learn in fewer steps, and each takes longer
+        # Pooling across channels leaves one number to tell every class by, which takes longer to learn.
+        return steps * 3 // 2 if self.fusion in ("cap", "cmp") else steps
 
 
 def choose_architecture(settings: TrainSettings) -> Architecture:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ballpass.trainer.data.segments import Segment
+from ballpass.trainer.families.waveform.architecture import BATCH
 from ballpass.trainer.families.waveform.network import Network
 from ballpass.trainer.families.waveform.optimiser import RotatedAdam
 from ballpass.trainer.progress import Progress
 
-BATCH = 64
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 800, 4000
 _CONVOLUTION_RATE, _FUZZY_RATE, _DENSE_RATE = 0.025, 0.02, 0.003
 _WEIGHT_DECAY = 0.1
 _LABEL_SMOOTHING = 0.02
@@ -55,16 +54,6 @@ class Sampler:
         self.error[places] = (self.error[places] + 1 - right) / 2
 
 
-def count_steps(network: Network, windows: int, epochs: int | None) -> int:
-    if epochs:
-        return -(-epochs * windows // BATCH)
-    steps = min(max(_EPOCHS * windows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
-    if any(min(shape.size) > 1 for shape in network.architecture.convolutions):
-        steps //= 2  # square kernels learn in fewer steps, and each takes longer
-    # Pooling across channels leaves one number to tell every class by, which takes longer to learn.
-    return steps * 3 // 2 if network.architecture.fusion in ("cap", "cmp") else steps
-
-
 @contextmanager
 def single_thread() -> Iterator[None]:
     """Threads gain nothing on so small a network, and their number would change the result."""
@@ -79,7 +68,7 @@ def single_thread() -> Iterator[None]:
 
 
 def fit_network(network: Network, sampler: Sampler, epochs: int | None, progress: Progress) -> None:
-    steps = count_steps(network, len(sampler.starts), epochs)
+    steps = network.architecture.steps(len(sampler.starts), epochs)
     rotated = [RotatedAdam(layer.matrix, _WEIGHT_DECAY) for layer in network.convolutions]
     parameters = list(network.parameters())
     others = [p for p in parameters if all(p is not optimiser.matrix for optimiser in rotated)]
