@@ -12,6 +12,7 @@ from ballpass.trainer import predict, read_dataset
 from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.physics.hyperparameters import Hyperparameters
 from ballpass.trainer.families.physics.network import SCALES
+from support.firmware import assert_equal_bits
 from support.physics import ORDERS, Bench, physics_family, physics_model
 
 RPM = 1750
@@ -102,6 +103,14 @@ def test_healthy_recordings_add_abnormal_for_a_change_that_fits_no_part(with_bas
 @pytest.mark.parametrize("gain", [20, 140])
 def test_a_knock_or_a_small_change_is_not_abnormal(with_baseline, name, gain):
     assert answers(with_baseline, NOT_FAULTS[name], gain=gain) == {"normal"}
+
+
+def test_type_1_takes_healthy_recordings_too(tmp_path):
+    family = physics_family(type=1, hidden=(8,))
+    model = physics_model(family, [Bench(family.window * 4, seed=100).counts()])
+    assert answers(model, NOT_FAULTS["noise"], gain=300) == {"abnormal"}
+    samples = np.vstack([windows(model, NOT_FAULTS["noise"], gain=gain)[:1] for gain in (100, 300)])
+    assert_equal_bits(model, samples, tmp_path, "host", centi_rpm=100 * RPM)
 
 
 @pytest.mark.parametrize("settings", [{}, {"type": 1, "hidden": (8,)}])

@@ -87,7 +87,7 @@ class PhysicsFamily(Family):
 
         def float_scores(samples: Integers, centi_rpm: Integers) -> Floats:
             features = run_in_batches(model.graph, samples, centi_rpm, ("features",))["features"]
-            return run_layers(layers, features.astype(np.float64)).reshape(len(samples), -1)
+            return run_layers(layers, features.astype(np.float64))
 
         simulated = (
             [] if segments else simulate_segments(self.front_end.layout, self.labels, self.settings.seed)

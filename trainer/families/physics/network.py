@@ -68,7 +68,7 @@ class Classifier:
         if classes < len(LABELS):
             # Two rows of three, whose maxima are the healthy score and the best part's.
             weights[-1], biases[-1] = weights[-1][[0, 0, 0, 1, 2, 3]], biases[-1][[0, 0, 0, 1, 2, 3]]
-            grouping = [FloatReshape((2, 3, 1)), FloatMaxPool((1, 3), (1, 3))]
+            grouping = [FloatReshape((2, 3, 1)), FloatMaxPool((1, 3), (1, 3)), FloatReshape((2,))]
         return [*perceptron(list(map(FloatDense, weights, biases)), RELU), *grouping]
 
 
