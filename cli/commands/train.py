@@ -97,9 +97,6 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Train a detector, quantise it, and score it on data that it has not seen."""
-    from ballpass.codegen.graph.model_file import save_model
-    from ballpass.hil_tests.costs.sizing import bench_model
-    from ballpass.trainer import ReadOptions, train
     from ballpass.trainer.bearings import choose_orders
 
     speeds = _numbers(rpm, ":", float, "--rpm", "1700:1800", most=2)
@@ -141,6 +138,12 @@ def run(
     check_output(out, MODEL_FILE)
     if report:
         check_output(report, REPORT_FILE)
+
+    # These are slow to import, and bad options need not wait for them.
+    from ballpass.codegen.graph.model_file import save_model
+    from ballpass.hil_tests.costs.sizing import bench_model
+    from ballpass.trainer import ReadOptions, train
+
     options = ReadOptions(rate, channel, unit, sensitivity, label=label)
     with progress_bar("Training") as progress:
         training = train(data, settings, options, progress, measure=bench_model)

@@ -48,6 +48,7 @@ def run(ballpass, data, tmp_path, monkeypatch):
     [
         (f"{BEARING} --rate 1000000", "256,000 Hz", "lower rate"),
         ("DATA --model cnn --model-rate 1000000", "256,000 Hz", "--model-rate"),
+        ("--orders 0.01,0.02,0.015,0.001 --rpm 1750 --rate 12000", "0.25", "--orders"),
         ("nowhere --hidden 4096,4096", "4,000,000", "--hidden"),
         (f"nowhere --hidden {'2,' * 16}2", "16", "fewer"),
         ("nowhere --epochs 100000", "10000", "Give"),
@@ -80,6 +81,7 @@ def test_too_much_is_refused_with_the_limit_and_the_remedy(run, options, limit, 
         f"{BEARING} --rate 256000 --hidden 400,400 --epochs 1000",
         f"DATA {BEARING} --model mlp --hidden 210,210",
         "DATA --model cfnn --window 16384",
+        "--bearing 6205 --rpm 1 --rate 100",
     ],
 )
 def test_large_but_useful_options_reach_the_fit(run, options):

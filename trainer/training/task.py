@@ -94,4 +94,4 @@ def _rpm_range(recordings: Sequence[Recording], settings: TrainSettings) -> tupl
     if not speeds:
         return None
     slowest, fastest = min(speeds) * (1 - _SPEED_MARGIN), max(speeds) * (1 + _SPEED_MARGIN)
-    return float(math.floor(slowest)), float(math.ceil(fastest))
+    return float(max(1, math.floor(slowest))), float(math.ceil(fastest))

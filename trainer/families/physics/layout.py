@@ -18,6 +18,7 @@ _FEWEST_TURNS = 10
 _LONGEST_SECONDS = 2
 _LONGEST_WINDOW = 1 << 22
 _HARMONICS = 3
+_LOWEST_ORDER = 0.25  # far below any bearing's
 # Bearings ring mostly below 14 kHz, and a wider band only dilutes them with noise. But the mean of more than
 # two samples is deaf at some frequency within the band, so it is kept for far higher rates.
 _WIDEST_RATE = 28_000
@@ -89,6 +90,11 @@ def _pooled_window(rate: float, rpm: float, decimation: int) -> int:
 
 def _refuse_the_impossible(layout: Layout, top_hz: float) -> None:
     (slowest, fastest), rate, window = layout.rpm_range, layout.rate, layout.window
+    if (lowest := min(map(layout.orders.of, PARTS))) < _LOWEST_ORDER:
+        raise InputError(
+            f"A fault of order {lowest:g} hardly repeats in a window, and the least is {_LOWEST_ORDER}. "
+            "Check --orders: the cage's comes last."
+        )
     if top_hz >= rate / 2:
         raise InputError(
             f"At {fastest:g} rpm a fault repeats at up to {top_hz:.0f} Hz, which {rate:g} samples a second "

@@ -5,11 +5,10 @@ from __future__ import annotations
 import copy
 import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import linalg
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 
 from ballpass.codegen.importing.layers import RELU, FloatDense, FloatMaxPool, FloatReshape, Layer, perceptron
 from ballpass.codegen.importing.quantiser import FixedScales
@@ -18,6 +17,9 @@ from ballpass.trainer.bearings import PARTS
 from ballpass.trainer.families.physics.examples import CONTRAST_DB, Examples
 from ballpass.trainer.families.physics.front_end import FrontEnd
 from ballpass.trainer.simulator import LABELS
+
+if TYPE_CHECKING:
+    from sklearn.neural_network import MLPClassifier
 
 SCALES = FixedScales(scores=1 / 256, hidden=1 / 512, weight_bits=8)  # scores are log odds
 _FEATURE_UNIT = 1 / 1000  # the network's inputs are in tens of decibels
@@ -35,6 +37,8 @@ class Classifier:
     def fit(
         cls, examples: Examples, hidden: tuple[int, ...], epochs: int, decay: float, seed: int
     ) -> Classifier:
+        from sklearn.neural_network import MLPClassifier  # slow to import, and options are refused first
+
         estimator = MLPClassifier(
             hidden, alpha=decay, warm_start=True, n_iter_no_change=2**30, random_state=seed
         )
@@ -45,6 +49,8 @@ class Classifier:
         return self._refined(examples, 8, 5e-4)
 
     def _refined(self, examples: Examples, epochs: int, rate: float) -> Classifier:
+        from sklearn.exceptions import ConvergenceWarning
+
         # One blank example keeps an output for a part that this geometry never lets be recognised.
         inputs = np.pad((examples.features - self.centre) * _FEATURE_UNIT, ((0, len(LABELS)), (0, 0)))
         classes = np.r_[examples.classes, np.arange(len(LABELS))]

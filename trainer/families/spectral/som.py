@@ -115,7 +115,7 @@ def fit_som(
         sums = np.stack([np.bincount(won, column) for column in weighted.T], axis=1)
         radius = 0 if alone else first_radius * (1 - epoch / (_ORDERING_SHARE * epochs))
         apart = grid_distances(size, winners, kind)
-        pull = np.exp(-np.minimum(apart**2 / (2 * radius**2), 100)) if radius > 0 else apart == 0
+        pull = np.exp(-np.minimum(apart**2 / (2 * radius**2), 100)) if radius > 1e-9 else apart == 0
         totals = pull.T @ sums
         moved = totals[:, -1] > 1e-9
         centres[moved] = totals[moved, :-1] / totals[moved, -1:]
