@@ -30,7 +30,7 @@ from support.spectral import make_task
         ({"orders": Orders(3, 5, 5, 0.4)}, "No window is long enough"),
         ({"inputs": 2}, "give 3 to 38"),
         ({"inputs": 39}, "give 3 to 38"),
-        ({"hidden": (500, 500)}, "at most 50,000"),
+        ({"hidden": (500, 500)}, "is 50,000. Give a smaller --hidden"),
         ({"model": "som", "map_size": (1, 3)}, "at least --map-size 2x2"),
     ],
 )
