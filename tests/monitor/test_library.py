@@ -70,7 +70,9 @@ def test_an_export_brings_the_fft_that_only_the_monitor_needs(tmp_path, kind):
     run_monitors(tmp_path / "src", ["pump"], list((tmp_path / "src").rglob("*.c")))
 
 
-@pytest.mark.parametrize(("length", "target"), [(128, "cortex-m4"), (512, "cortex-m4"), (512, "cortex-m55")])
+@pytest.mark.parametrize(
+    ("length", "target"), [(128, "cortex-m4"), (512, "cortex-m4"), (256, "cortex-m55"), (512, "cortex-m55")]
+)
 def test_a_model_and_its_monitor_share_one_fft(tmp_path, length, target):
     builder = GraphBuilder(length)
     builder.add("spectrum", LogSpectrum.design(builder.tensors["samples"], length, length, 8))

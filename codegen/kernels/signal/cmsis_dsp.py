@@ -119,7 +119,6 @@ def _files(path: str, lengths: list[int], name: str, own_copy: Path | None, heli
         "origin": sources.origin,
         "helium": helium,
         "powers_of_four": [points for points in lengths if points.bit_length() % 2],
-        "spans": [4**power for power in range((lengths[0].bit_length() - 3) // 2, 0, -1)],
         "copyright": sources.excerpt(_CFFT, "its licence", r"^/\*\s+\* Copyright.*?\*/"),
         "macros": [sources.macro(f"{kind}_32x32_keep32_R") for kind in ("mult", "multAcc", "multSub")],
         "functions": {function: sources.function(function) for function in _FUNCTIONS},
