@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from ballpass.codegen.kernels.signal.cmsis_dsp import further_fft_files
-from ballpass.codegen.library.emitter import Library, LibraryOptions, answer_identifiers, emit_library
+from ballpass.codegen.library.emitter import Library, LibraryOptions, answer_identifiers
+from ballpass.codegen.library.pruning import runtime_for
 from ballpass.codegen.monitor.application import application_files
 from ballpass.codegen.monitor.design import BANDS, UNIT_GAIN, Design
 from ballpass.codegen.monitor.memory import BLOCK_BYTES
@@ -14,9 +15,11 @@ from ballpass.codegen.monitor.message import MESSAGE_BYTES
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.rendering import amalgamate, render
+from ballpass.codegen.rendering import PACKAGE, render
 
-_PARTS = "integers acceleration velocity baseline alarms queue windows storage message tachometer"
+# They become one file, so that a user's build needs no more, and all but the public functions are static.
+_PARTS = """internal.h integers.c acceleration.c velocity.c baseline.c alarms.c queue.c windows.c storage.c
+    message.c tachometer.c"""
 _TYPES = "settings report storage tachometer sum wide moments meter band batch memory queue"
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message tachometer_init tachometer_pulse tachometer_pulses tachometer_speed"""
@@ -30,16 +33,13 @@ class MonitorFiles:
     application: Mapping[str, bytes]  # by path within the generated folder; empty for a custom sensor
 
 
-def emit_monitor(
-    plan: MonitorPlan, options: LibraryOptions | str, library: Library | None = None
-) -> MonitorFiles:
-    options = LibraryOptions(options) if isinstance(options, str) else options
-    library = library or emit_library(plan.design.model, options)
+def emit_monitor(plan: MonitorPlan, options: LibraryOptions, library: Library) -> MonitorFiles:
     design, name = plan.design, options.name
-    helium = options.target.instruction_set == "helium" and not options.portable
+    instruction_set = "portable" if options.portable else options.target.instruction_set
+    helium = instruction_set == "helium"
     fft = further_fft_files(design.meter.length // 2, name, options.cmsis_dsp, helium, library.sources)
     answers = list(answer_identifiers(design.model).values())
-    parts = amalgamate(*(f"monitor/{part}.c" for part in _PARTS.split()))
+    parts = "\n".join(map(_without_includes, _PARTS.split()))
     context = {
         "name": name,
         "NAME": name.upper(),
@@ -68,7 +68,8 @@ def emit_monitor(
         healthy=[answers[index] for index in design.healthy],
         settings=asdict(plan.settings),
         tables=_tables(design),
-        parts=parts[parts.index("\n\n") + 1 :],  # without their includes, which the design replaces
+        runtime=runtime_for(parts, instruction_set),
+        parts=parts,
     )
     return MonitorFiles(
         library={f"{name}_monitor.h": header.encode(), f"{name}_monitor.c": source.encode(), **fft},
@@ -76,6 +77,11 @@ def emit_monitor(
         public_functions=tuple(f"{name}_monitor_{function}" for function in _FUNCTIONS.split()),
         application=application_files(plan, name) if plan.options.board else {},
     )
+
+
+def _without_includes(part: str) -> str:
+    lines = (PACKAGE / "firmware/monitor" / part).read_text(encoding="utf-8").splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith("#include")).replace("\n\n\n", "\n\n")
 
 
 def _tables(design: Design) -> dict[str, tuple[Integers, str]]:

@@ -5,13 +5,13 @@
 #define LEVEL_FRACTION 256u       /* the RMS and the peak are worked out in 256ths of a count */
 #define NANO_PER_MICRO 1000u
 
-static FORCE_INLINE int64_t low_word(int64_t value)
+BALLPASS_INLINE int64_t low_word(int64_t value)
 {
     const uint32_t word = (uint32_t)value;
     return (int64_t)word;
 }
 
-static FORCE_INLINE void add_wide(wide_t *sum, int64_t value)
+BALLPASS_INLINE void add_wide(wide_t *sum, int64_t value)
 {
     sum->high += value >> 32;
     sum->low += low_word(value);
@@ -30,8 +30,8 @@ INTERNAL void start_moments(moments_t *moments)
     moments->highest = INT16_MIN;
 }
 
-/* The extremes, and the first and second powers. This and add_high_moments take up to 65,535 samples. */
-INTERNAL NO_INLINE void add_low_moments(moments_t *moments, const int16_t *samples, uint32_t count)
+/* The extremes, and the first and second powers. */
+BALLPASS_NOINLINE void add_low_moments(moments_t *moments, const int16_t *samples, uint32_t count)
 {
     const int16_t *next = samples;
     uint32_t left = count;
@@ -62,8 +62,8 @@ INTERNAL NO_INLINE void add_low_moments(moments_t *moments, const int16_t *sampl
         left -= 16u;
     }
     for (uint32_t half = 0u; half < 2u; half++) {
-        lowest = ((int16_t)lows < lowest) ? (int16_t)lows : lowest;
-        highest = ((int16_t)highs > highest) ? (int16_t)highs : highest;
+        lowest = ballpass_min(lowest, (int16_t)lows);
+        highest = ballpass_max(highest, (int16_t)highs);
         lows >>= 16u;
         highs >>= 16u;
     }
@@ -71,8 +71,8 @@ INTERNAL NO_INLINE void add_low_moments(moments_t *moments, const int16_t *sampl
     for (uint32_t index = 0u; index < left; index++) {
         const int32_t sample = next[index];
         const int32_t square = sample * sample;
-        lowest = (sample < lowest) ? sample : lowest;
-        highest = (sample > highest) ? sample : highest;
+        lowest = ballpass_min(lowest, sample);
+        highest = ballpass_max(highest, sample);
         first += sample;
         second += square;
     }
@@ -82,7 +82,7 @@ INTERNAL NO_INLINE void add_low_moments(moments_t *moments, const int16_t *sampl
     moments->second = second;
 }
 
-static FORCE_INLINE void add_group(moments_t *moments, int64_t *third, const int16_t *samples, uint32_t count)
+BALLPASS_INLINE void add_group(moments_t *moments, int64_t *third, const int16_t *samples, uint32_t count)
 {
     uint64_t fourth = 0u;
     UNROLL
@@ -99,7 +99,7 @@ static FORCE_INLINE void add_group(moments_t *moments, int64_t *third, const int
     moments->fourth.low += low_word((int64_t)fourth);
 }
 
-INTERNAL NO_INLINE void add_high_moments(moments_t *moments, const int16_t *samples, uint32_t count)
+BALLPASS_NOINLINE void add_high_moments(moments_t *moments, const int16_t *samples, uint32_t count)
 {
     const int16_t *next = samples;
     uint32_t left = count;
@@ -113,6 +113,13 @@ INTERNAL NO_INLINE void add_high_moments(moments_t *moments, const int16_t *samp
         add_group(moments, &third, &next[index], 1u);
     }
     add_wide(&moments->third, third);
+}
+
+/* Up to 65,535 samples at a time. Each loop is a function of its own, to have all the registers. */
+INTERNAL void add_moments(moments_t *moments, const int16_t *samples, uint32_t count)
+{
+    add_low_moments(moments, samples, count);
+    add_high_moments(moments, samples, count);
 }
 
 /* `second` is the sum of (sample - mean)^2. That of the fourth powers comes by Horner's rule. */
@@ -142,13 +149,8 @@ static uint32_t kurtosis_of(const moments_t *moments, int32_t mean, uint64_t sec
     return saturate((ratio * 100u) / ((variance != 0u) ? variance : 1u));
 }
 
-INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_count, report_t *report)
+static void report_levels(const moments_t *moments, uint32_t nano_g_per_count, report_t *report)
 {
-    if (moments->lowest == moments->highest) {
-        report->rms_micro_g = 0u;
-        report->peak_micro_g = 0u;
-        return;
-    }
     const int64_t count = (int64_t)WINDOW;
     const int64_t total = moments->first;
     const int64_t offset_total = (total - (INT16_MIN * count)) + (count / 2); /* never negative */
@@ -170,4 +172,14 @@ INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_
     report->peak_micro_g = saturate((peak * nano_g_per_count) / ((uint64_t)LEVEL_FRACTION * NANO_PER_MICRO));
     report->centi_crest = saturate((peak * 100u) / rms);
     report->centi_kurtosis = kurtosis_of(moments, mean, (uint64_t)second);
+}
+
+INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_count, report_t *report)
+{
+    if (moments->lowest == moments->highest) {
+        report->rms_micro_g = 0u;
+        report->peak_micro_g = 0u;
+    } else {
+        report_levels(moments, nano_g_per_count, report);
+    }
 }

@@ -61,16 +61,20 @@ static uint32_t state_by_signal(const settings_t *settings, const report_t *repo
     const bool faint = (report->baseline_rms_micro_g != NONE)
         && (((uint64_t)report->rms_micro_g * QUIET_PARTS) < report->baseline_rms_micro_g);
     const bool quiet = report->rms_micro_g < settings->stopped_below_micro_g;
+    const bool outside = into_model_range(report->centi_rpm) != report->centi_rpm;
+    uint32_t state;
     if (span == 0u) {
-        return SENSOR_FAULT;
+        state = SENSOR_FAULT;
+    } else if ((settings->speed_is_measured == 0u) && (faint || quiet || (rejected && (span <= FLAT_SPAN)))) {
+        state = STOPPED;
+    } else if ((status == OUT_OF_RANGE_STATUS) || (rejected && outside)) {
+        state = SPEED_OUT_OF_RANGE;
+    } else if (rejected || faint) {
+        state = SENSOR_FAULT;
+    } else {
+        state = RUNNING;
     }
-    if ((settings->speed_is_measured == 0u) && (faint || quiet || (rejected && (span <= FLAT_SPAN)))) {
-        return STOPPED;
-    }
-    if ((status == OUT_OF_RANGE_STATUS) || (rejected && (into_model_range(report->centi_rpm) != report->centi_rpm))) {
-        return SPEED_OUT_OF_RANGE;
-    }
-    return (rejected || faint) ? SENSOR_FAULT : RUNNING;
+    return state;
 }
 
 static bool is_turning(uint32_t state)
@@ -80,19 +84,15 @@ static bool is_turning(uint32_t state)
 
 static uint32_t settle(monitor_t *monitor, uint32_t state)
 {
+    const bool starting = (monitor->settling != 0u) && is_turning(state);
     if (state == STOPPED) {
         monitor->settling = monitor->settings.settle_windows;
         start_warm_up(monitor);
-        return state;
+    } else {
+        monitor->settling = maximum(monitor->settling, 1u) - 1u;
+        monitor->warm_up = maximum(monitor->warm_up, 1u) - 1u;
     }
-    if (monitor->warm_up != 0u) {
-        monitor->warm_up--;
-    }
-    if (monitor->settling == 0u) {
-        return state;
-    }
-    monitor->settling--;
-    return is_turning(state) ? STARTING : state;
+    return starting ? STARTING : state;
 }
 
 /* A machine that sweeps through a resonance shakes for a while, and is none the worse. */
@@ -135,9 +135,6 @@ static void watch_zone(monitor_t *monitor, uint32_t velocity, bool steady)
 
 static void watch_bearing(monitor_t *monitor, uint32_t answer)
 {
-    if (answer == UNKNOWN) {
-        return;
-    }
     debounce(monitor, BEARING_ALARM, !is_healthy(answer));
     /* A named part says more than "abnormal", so it stays. */
     if (!is_healthy(answer) && ((monitor->memory.cause == NONE) || (answer != ABNORMAL))) {
@@ -151,9 +148,6 @@ static void watch_bearing(monitor_t *monitor, uint32_t answer)
 /* Gives whether this window is above the limit. */
 static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
 {
-    if ((report->baseline_rms_micro_g == NONE) || (report->velocity_um_s == NONE)) {
-        return false;
-    }
     const uint64_t percent = monitor->settings.level_percent;
     const uint64_t usual = report->baseline_velocity_um_s;
     const uint64_t scaled = (usual * percent) / 100u;
@@ -182,8 +176,13 @@ INTERNAL void update_alarms(monitor_t *monitor, report_t *report, status_t statu
         watch_zone(monitor, report->velocity_um_s, steady);
     }
     if (report->state == RUNNING) {
-        watch_bearing(monitor, report->answer);
-        const bool high = watch_level(monitor, report, steady);
+        bool high = false;
+        if (report->answer != UNKNOWN) {
+            watch_bearing(monitor, report->answer);
+        }
+        if ((report->baseline_rms_micro_g != NONE) && (report->velocity_um_s != NONE)) {
+            high = watch_level(monitor, report, steady);
+        }
         learn_baseline(monitor, report, !is_healthy(report->answer) || high || (monitor->memory.alarms != 0u));
     }
 }

@@ -12,13 +12,11 @@
 static uint32_t band_of(uint32_t centi_rpm)
 {
     uint32_t above = 0u;
-    if (centi_rpm == NONE) {
-        return 0u;
-    }
     while ((above <= BANDS) && (centi_rpm >= band_edges[above])) {
         above++;
     }
-    return (above == 0u) ? BANDS : (above - 1u);
+    const uint32_t index = (above == 0u) ? BANDS : (above - 1u);
+    return (centi_rpm == NONE) ? 0u : index;
 }
 
 /* On the flank of a resonance, a few percent of speed can double the vibration. */
@@ -69,15 +67,19 @@ static bool take_batch(band_t *band, const batch_t *batch)
     return (band->batches == READY_BATCHES) || (band->batches == FINAL_BATCHES) || (widens && (band->batches > 1u));
 }
 
+/* Not once it is final, nor from a machine that is running down. */
+static bool may_learn(const band_t *band, const report_t *report)
+{
+    const uint32_t rms = minimum(report->rms_micro_g, LARGEST_LEARNED);
+    return !is_ready(band, report->centi_rpm) || ((band->batches < FINAL_BATCHES) && ((2u * rms) >= band->rms));
+}
+
 static void add_to_batch(monitor_t *monitor, uint32_t index, const report_t *report)
 {
     band_t *const band = &monitor->memory.bands[index];
     batch_t *const batch = &monitor->memory.batch;
     const uint32_t rms = minimum(report->rms_micro_g, LARGEST_LEARNED);
     const uint32_t velocity = minimum(report->velocity_um_s, LARGEST_LEARNED);
-    if (is_ready(band, report->centi_rpm) && ((band->batches >= FINAL_BATCHES) || ((2u * rms) < band->rms))) {
-        return;
-    }
     const uint32_t change = distance(batch->centi_rpm, report->centi_rpm);
     if ((batch->band != index) || (change > (report->centi_rpm / NEAR_SPEED_PARTS))) {
         clear(batch, sizeof(*batch));
@@ -109,7 +111,8 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, bool su
         memory->hold_off--;
     } else {
         const uint32_t index = band_of(report->centi_rpm);
-        if ((index < BANDS) && (report->velocity_um_s != NONE) && (monitor->warm_up == 0u)) {
+        if ((index < BANDS) && (report->velocity_um_s != NONE) && (monitor->warm_up == 0u)
+            && may_learn(&memory->bands[index], report)) {
             add_to_batch(monitor, index, report);
         }
     }

@@ -34,11 +34,7 @@ INTERNAL uint32_t square_root(uint64_t value)
     return ballpass_root64(reduced) << halvings;
 }
 
-/* Volatile keeps this from becoming a call to the C library's memset. */
 INTERNAL void clear(void *object, size_t bytes)
 {
-    volatile unsigned char *const cleared = (volatile unsigned char *)object;
-    for (size_t index = 0u; index < bytes; index++) {
-        cleared[index] = 0u;
-    }
+    ballpass_set_bytes((volatile uint8_t *)object, bytes, 0u);
 }

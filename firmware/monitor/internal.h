@@ -2,16 +2,8 @@
 #ifndef MONITOR_INTERNAL_H
 #define MONITOR_INTERNAL_H
 
+#include "ballpass_integers.h"
 #include "monitor_design.h"
-
-#if defined(__GNUC__)
-/* An inner loop in a function of its own has all the registers to itself. */
-#define NO_INLINE __attribute__((noinline))
-#define FORCE_INLINE inline __attribute__((always_inline))
-#else
-#define NO_INLINE
-#define FORCE_INLINE inline
-#endif
 
 #if defined(__GNUC__) && (__GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
@@ -46,8 +38,7 @@ INTERNAL uint32_t square_root(uint64_t value);
 INTERNAL void clear(void *object, size_t bytes);
 
 INTERNAL void start_moments(moments_t *moments);
-INTERNAL void add_low_moments(moments_t *moments, const int16_t *samples, uint32_t count);
-INTERNAL void add_high_moments(moments_t *moments, const int16_t *samples, uint32_t count);
+INTERNAL void add_moments(moments_t *moments, const int16_t *samples, uint32_t count);
 INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_count, report_t *report);
 
 INTERNAL void start_meter(meter_t *meter);

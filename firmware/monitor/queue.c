@@ -16,14 +16,14 @@
 #define FENCE() ((void)0) /* the indices and the writes of samples are volatile */
 #endif
 
-static FORCE_INLINE uint32_t acquire(const volatile uint32_t *index)
+BALLPASS_INLINE uint32_t acquire(const volatile uint32_t *index)
 {
     const uint32_t value = *index;
     FENCE();
     return value;
 }
 
-static FORCE_INLINE void release(volatile uint32_t *index, uint32_t value)
+BALLPASS_INLINE void release(volatile uint32_t *index, uint32_t value)
 {
     FENCE();
     *index = value;
@@ -50,7 +50,7 @@ static uint32_t take_word(const queue_t *queue, uint32_t *index)
 }
 
 /* Volatile keeps this from becoming a call to the C library's memcpy. */
-INTERNAL NO_INLINE void copy_samples(volatile int16_t *to, const int16_t *from, uint32_t count, size_t stride)
+INTERNAL void copy_samples(volatile int16_t *to, const int16_t *from, uint32_t count, size_t stride)
 {
     volatile int16_t *next = to;
     const volatile int16_t *const end = &to[count];
@@ -88,47 +88,46 @@ static uint32_t write_record(queue_t *queue, const int16_t *samples, uint32_t co
     const uint32_t heading = changed ? LONG_HEADING : 1u;
     uint32_t head = queue->head;
     const uint32_t room = ((tail > head) ? tail : (tail + queue->length)) - head - 1u;
-    if (room <= heading) {
-        return 0u;
-    }
-    const uint32_t taken = minimum(count, room - heading);
-    head = put_word(queue, head, queue->writer.gaps | (changed ? NEW_CONDITIONS : 0u) | taken);
-    if (changed) {
-        head = put_word(queue, put_word(queue, head, speed), speed >> 16u);
-        head = put_word(queue, put_word(queue, head, rate), rate >> 16u);
-    }
     uint32_t done = 0u;
-    while (done < taken) {
-        const uint32_t run = minimum(taken - done, queue->length - head);
-        copy_samples(&queue->words[head], &samples[done * stride], run, stride);
-        head = advance(queue, head, run);
-        done += run;
+    if (room > heading) {
+        const uint32_t taken = minimum(count, room - heading);
+        head = put_word(queue, head, queue->writer.gaps | (changed ? NEW_CONDITIONS : 0u) | taken);
+        if (changed) {
+            head = put_word(queue, put_word(queue, head, speed), speed >> 16u);
+            head = put_word(queue, put_word(queue, head, rate), rate >> 16u);
+        }
+        while (done < taken) {
+            const uint32_t run = minimum(taken - done, queue->length - head);
+            copy_samples(&queue->words[head], &samples[done * stride], run, stride);
+            head = advance(queue, head, run);
+            done += run;
+        }
+        queue->writer.gaps = 0u;
+        queue->writer.centi_rpm = speed;
+        queue->writer.milli_hz = rate;
+        release(&queue->head, head);
     }
-    queue->writer.gaps = 0u;
-    queue->writer.centi_rpm = speed;
-    queue->writer.milli_hz = rate;
-    release(&queue->head, head);
-    return taken;
+    return done;
 }
 
 /* Gives false if there is no further record. */
 INTERNAL bool read_heading(queue_t *queue)
 {
     uint32_t tail = queue->tail;
-    if (tail == acquire(&queue->head)) {
-        return false;
+    const bool found = tail != acquire(&queue->head);
+    if (found) {
+        const uint32_t word = take_word(queue, &tail);
+        queue->reader.samples = word & LONGEST_RECORD;
+        queue->reader.gaps = word & (GAP_PAUSED | GAP_LOST | GAP_FAILED);
+        if ((word & NEW_CONDITIONS) != 0u) {
+            queue->reader.centi_rpm = take_word(queue, &tail);
+            queue->reader.centi_rpm |= take_word(queue, &tail) << 16u;
+            queue->reader.milli_hz = take_word(queue, &tail);
+            queue->reader.milli_hz |= take_word(queue, &tail) << 16u;
+        }
+        release(&queue->tail, tail);
     }
-    const uint32_t word = take_word(queue, &tail);
-    queue->reader.samples = word & LONGEST_RECORD;
-    queue->reader.gaps = word & (GAP_PAUSED | GAP_LOST | GAP_FAILED);
-    if ((word & NEW_CONDITIONS) != 0u) {
-        queue->reader.centi_rpm = take_word(queue, &tail);
-        queue->reader.centi_rpm |= take_word(queue, &tail) << 16u;
-        queue->reader.milli_hz = take_word(queue, &tail);
-        queue->reader.milli_hz |= take_word(queue, &tail) << 16u;
-    }
-    release(&queue->tail, tail);
-    return true;
+    return found;
 }
 
 INTERNAL void release_samples(queue_t *queue, uint32_t count)
@@ -154,36 +153,38 @@ bool monitor_push(monitor_t *monitor, const int16_t *samples, size_t count, size
 {
     queue_t *const queue = &monitor->queue;
     size_t done = 0u;
-    while (done < count) {
-        const size_t left = count - done;
-        const uint32_t wanted = (left < LONGEST_RECORD) ? (uint32_t)left : LONGEST_RECORD;
-        if (write_record(queue, &samples[done * stride], wanted, stride) < wanted) {
-            mark_gap(queue, GAP_LOST);
-            return false;
-        }
+    bool fits = true;
+    while (fits && (done < count)) {
+        const uint32_t wanted = (uint32_t)ballpass_min_size(count - done, LONGEST_RECORD);
+        fits = write_record(queue, &samples[done * stride], wanted, stride) == wanted;
         queue->writer.timed_samples = saturate((uint64_t)queue->writer.timed_samples + wanted);
         done += wanted;
     }
-    return true;
+    if (!fits) {
+        mark_gap(queue, GAP_LOST);
+    }
+    return fits;
+}
+
+static uint32_t measured_rate(uint32_t samples, uint32_t microseconds)
+{
+    const uint32_t rounding = microseconds / 2u;
+    const uint32_t rate = saturate((((uint64_t)samples * MILLI_HZ_AT_ONE_US) + rounding) / maximum(1u, microseconds));
+    return (distance(rate, NOMINAL_MILLI_HZ) <= (NOMINAL_MILLI_HZ / CLOCK_PARTS)) ? rate : NONE;
 }
 
 void monitor_clock(monitor_t *monitor, uint32_t microseconds)
 {
     queue_t *const queue = &monitor->queue;
-    if (queue->writer.timing) {
-        if (queue->writer.timed_samples < CLOCK_SAMPLES) {
-            return;
-        }
-        const uint32_t elapsed = microseconds - queue->writer.timed_at;
-        const uint64_t scaled = (uint64_t)queue->writer.timed_samples * MILLI_HZ_AT_ONE_US;
-        const uint32_t rounding = elapsed / 2u;
-        const uint32_t measured = saturate((scaled + rounding) / maximum(1u, elapsed));
-        const bool likely = distance(measured, NOMINAL_MILLI_HZ) <= (NOMINAL_MILLI_HZ / CLOCK_PARTS);
-        queue->writer.next_milli_hz = likely ? measured : NONE;
+    const bool due = queue->writer.timing && (queue->writer.timed_samples >= CLOCK_SAMPLES);
+    if (due) {
+        queue->writer.next_milli_hz = measured_rate(queue->writer.timed_samples, microseconds - queue->writer.timed_at);
     }
-    queue->writer.timing = true;
-    queue->writer.timed_at = microseconds;
-    queue->writer.timed_samples = 0u;
+    if (due || !queue->writer.timing) {
+        queue->writer.timing = true;
+        queue->writer.timed_at = microseconds;
+        queue->writer.timed_samples = 0u;
+    }
 }
 
 void monitor_pause(monitor_t *monitor)

@@ -73,15 +73,15 @@ bool monitor_import(monitor_t *monitor, const uint8_t *block, size_t length)
 {
     void *const memory = &monitor->memory;
     volatile uint32_t *const words = (volatile uint32_t *)memory; /* or this may call memcpy */
-    if ((length != BLOCK_BYTES) || !is_valid(block)) {
-        return false;
+    const bool valid = (length == BLOCK_BYTES) && is_valid(block);
+    if (valid) {
+        for (size_t index = 0u; index < MEMORY_WORDS; index++) {
+            words[index] = get_word(block, FIRST_MEMORY_WORD + index);
+        }
+        monitor->memory.alarms &= ALL_ALARMS;
+        monitor->warm_up = 0u; /* or a device that loses its RAM in each sleep would never learn */
     }
-    for (size_t index = 0u; index < MEMORY_WORDS; index++) {
-        words[index] = get_word(block, FIRST_MEMORY_WORD + index);
-    }
-    monitor->memory.alarms &= ALL_ALARMS;
-    monitor->warm_up = 0u; /* or a device that loses its RAM in each sleep would never learn */
-    return true;
+    return valid;
 }
 
 /* `block` is only working memory. */
@@ -110,17 +110,17 @@ bool monitor_save(const monitor_t *monitor, const storage_t *storage)
     uint8_t block[BLOCK_BYTES];
     newest_t newest;
     find_newest(storage, block, &newest);
-    if (newest.unreadable) {
-        return false; /* that slot may hold the newest block */
-    }
     const unsigned slot = newest.slot ^ 1u;
     const uint32_t sequence = newest.sequence + 1u;
-    fill_block(monitor, sequence, block);
-    if (!storage->write(storage->context, slot, block)) {
-        return false;
+    bool saved = false;
+    if (!newest.unreadable) { /* or that slot may hold the newest block */
+        fill_block(monitor, sequence, block);
+        if (storage->write(storage->context, slot, block)) {
+            saved = storage->read(storage->context, slot, block) && is_valid(block)
+                && (get_word(block, SEQUENCE_WORD) == sequence);
+        }
     }
-    return storage->read(storage->context, slot, block) && is_valid(block)
-        && (get_word(block, SEQUENCE_WORD) == sequence);
+    return saved;
 }
 
 bool monitor_load(monitor_t *monitor, const storage_t *storage)
@@ -128,11 +128,11 @@ bool monitor_load(monitor_t *monitor, const storage_t *storage)
     uint8_t block[BLOCK_BYTES];
     newest_t newest;
     find_newest(storage, block, &newest);
-    if (!newest.found) {
-        return false;
+    bool loaded = false;
+    if (newest.found) {
+        if (storage->read(storage->context, newest.slot, block)) {
+            loaded = monitor_import(monitor, block, sizeof(block));
+        }
     }
-    if (!storage->read(storage->context, newest.slot, block)) {
-        return false;
-    }
-    return monitor_import(monitor, block, sizeof(block));
+    return loaded;
 }

@@ -24,28 +24,34 @@ uint32_t monitor_tachometer_speed(tachometer_t *tachometer, uint32_t microsecond
     return tachometer->centi_rpm;
 }
 
+static void count_pulses(tachometer_t *tachometer, uint32_t count)
+{
+    const uint32_t span = tachometer->latest - tachometer->began;
+    const uint32_t pulses = tachometer->pulses + count;
+    /* A counter may never be read at the end of a turn. */
+    const bool on_a_turn = (count > 1u) || ((pulses % tachometer->pulses_per_turn) == 0u);
+    tachometer->pulses = pulses;
+    if (on_a_turn && (pulses >= tachometer->pulses_per_turn) && (span >= SHORTEST_SPAN_US)) {
+        const uint64_t scaled_turns = ((uint64_t)pulses * CENTI_RPM_AT_ONE_US) / tachometer->pulses_per_turn;
+        tachometer->centi_rpm = saturate((scaled_turns + ((uint64_t)span / 2u)) / span);
+        tachometer->timeout = minimum(saturate((uint64_t)span * TIMEOUT_SPANS), LONGEST_SPAN_US);
+        tachometer->began = tachometer->latest;
+        tachometer->pulses = 0u;
+    }
+}
+
 void monitor_tachometer_pulses(tachometer_t *tachometer, uint32_t count, uint32_t microseconds)
 {
-    if ((count == 0u) || (tachometer->timing && ((microseconds - tachometer->latest) < BOUNCE_US))) {
-        return;
-    }
-    (void)monitor_tachometer_speed(tachometer, microseconds);
-    tachometer->latest = microseconds;
-    if (!tachometer->timing) {
-        tachometer->timing = true;
-        tachometer->began = microseconds;
-        return;
-    }
-    tachometer->pulses += count;
-    const uint64_t span = (uint32_t)(microseconds - tachometer->began);
-    /* A counter may never be read at the end of a turn. */
-    const bool on_a_turn = (count > 1u) || ((tachometer->pulses % tachometer->pulses_per_turn) == 0u);
-    if (on_a_turn && (tachometer->pulses >= tachometer->pulses_per_turn) && (span >= SHORTEST_SPAN_US)) {
-        const uint64_t scaled_turns = ((uint64_t)tachometer->pulses * CENTI_RPM_AT_ONE_US) / tachometer->pulses_per_turn;
-        tachometer->centi_rpm = saturate((scaled_turns + (span / 2u)) / span);
-        tachometer->timeout = minimum(saturate(TIMEOUT_SPANS * span), LONGEST_SPAN_US);
-        tachometer->began = microseconds;
-        tachometer->pulses = 0u;
+    const bool bounces = tachometer->timing && ((microseconds - tachometer->latest) < BOUNCE_US);
+    if ((count != 0u) && !bounces) {
+        (void)monitor_tachometer_speed(tachometer, microseconds);
+        tachometer->latest = microseconds;
+        if (tachometer->timing) {
+            count_pulses(tachometer, count);
+        } else {
+            tachometer->timing = true;
+            tachometer->began = microseconds;
+        }
     }
 }
 

@@ -18,7 +18,7 @@ INTERNAL void start_meter(meter_t *meter)
 }
 
 /* The newer half of the frame is also the older half of the next. */
-static NO_INLINE void prepare_frame(meter_t *meter)
+BALLPASS_NOINLINE void prepare_frame(meter_t *meter)
 {
     const int32_t early = (int32_t)(meter->earlier_sum >> HALF_FRAME_BITS);
     const int32_t rise = (int32_t)(meter->later_sum >> HALF_FRAME_BITS) - early;
@@ -46,21 +46,9 @@ static NO_INLINE void prepare_frame(meter_t *meter)
     }
 }
 
-/* By a Q15 twiddle, and halved. */
-static FORCE_INLINE int32_t scale(int32_t value, int32_t twiddle)
-{
-#if defined(__thumb__) && !defined(__thumb2__)
-    const uint16_t low = (uint16_t)value; /* this core has no 64-bit product */
-    return ((value >> 16) * twiddle) + (((int32_t)low * twiddle) >> 16);
-#else
-    const int32_t factor = twiddle * 65536;
-    return (int32_t)(((int64_t)value * factor) >> 32);
-#endif
-}
-
 /* Even and odd samples went through the FFT as one complex signal. A bin and its mirror part them again.
    The amplitude drops two bits, so that a window's powers can be summed. For any bin but the first. */
-static FORCE_INLINE uint64_t bin_power(const int32_t *spectrum, uint32_t bin)
+BALLPASS_INLINE uint64_t bin_power(const int32_t *spectrum, uint32_t bin)
 {
     const int32_t *const up = &spectrum[2u * bin];
     const int32_t *const down = &spectrum[2u * (HALF_FRAME - bin)];
@@ -68,21 +56,23 @@ static FORCE_INLINE uint64_t bin_power(const int32_t *spectrum, uint32_t bin)
     const int32_t cosine = sines[bin + (FRAME / 4u)];
     const int32_t odd_real = up[1] + down[1];
     const int32_t odd_imaginary = down[0] - up[0];
-    const int32_t real = (((up[0] + down[0]) >> 1) + scale(odd_real, cosine) + scale(odd_imaginary, sine)) >> 2;
-    const int32_t imaginary = (((up[1] - down[1]) >> 1) + scale(odd_imaginary, cosine) - scale(odd_real, sine)) >> 2;
+    const int32_t rotated_real = ballpass_mul16(odd_real, cosine) + ballpass_mul16(odd_imaginary, sine);
+    const int32_t rotated_imaginary = ballpass_mul16(odd_imaginary, cosine) - ballpass_mul16(odd_real, sine);
+    const int32_t real = (((up[0] + down[0]) >> 1) + rotated_real) >> 2;
+    const int32_t imaginary = (((up[1] - down[1]) >> 1) + rotated_imaginary) >> 2;
     const int64_t power = ((int64_t)real * real) + ((int64_t)imaginary * imaginary);
     return (uint64_t)power;
 }
 
 /* The weight is in Q32. */
-static FORCE_INLINE uint64_t weigh(uint64_t power, uint32_t weight)
+BALLPASS_INLINE uint64_t weigh(uint64_t power, uint32_t weight)
 {
     const uint32_t high = (uint32_t)(power >> 32u);
     const uint32_t low = (uint32_t)power;
     return ((uint64_t)high * weight) + (((uint64_t)low * weight) >> 32u);
 }
 
-static NO_INLINE uint64_t band_power(const int32_t *spectrum)
+BALLPASS_NOINLINE uint64_t band_power(const int32_t *spectrum)
 {
     uint64_t sum = 0u;
     for (uint32_t bin = 1u; bin < BINS; bin++) {
@@ -129,7 +119,7 @@ static void end_half_frame(meter_t *meter, uint32_t centi_rpm, uint32_t milli_hz
 }
 
 /* The integrators of a fourth-order CIC filter, which wrap around harmlessly. */
-static FORCE_INLINE void integrate(sum_t stages[CIC_STAGES], int16_t sample)
+BALLPASS_INLINE void integrate(sum_t stages[CIC_STAGES], int16_t sample)
 {
     const sum_t input = (sum_t)sample;
     stages[0] += input;
@@ -139,7 +129,7 @@ static FORCE_INLINE void integrate(sum_t stages[CIC_STAGES], int16_t sample)
 }
 
 /* Its combs, which give a decimated sample. Emptying the last integrator does the work of the first. */
-static FORCE_INLINE int32_t comb(sum_t stages[CIC_STAGES])
+BALLPASS_INLINE int32_t comb(sum_t stages[CIC_STAGES])
 {
     const sum_t second = stages[3] - stages[4];
     const sum_t third = second - stages[5];
@@ -158,7 +148,7 @@ static FORCE_INLINE int32_t comb(sum_t stages[CIC_STAGES])
 
 /* Takes whole groups of DECIMATION samples, with the filter in registers. Gives the sum of its outputs,
    of which half a frame fits 32 bits. */
-static NO_INLINE int32_t decimate_groups(sum_t kept[CIC_STAGES], const int16_t *samples, int32_t *outputs,
+BALLPASS_NOINLINE int32_t decimate_groups(sum_t kept[CIC_STAGES], const int16_t *samples, int32_t *outputs,
     uint32_t groups)
 {
     sum_t stages[CIC_STAGES] = {kept[0], kept[1], kept[2], 0u, kept[4], kept[5], kept[6]};

@@ -53,7 +53,7 @@ static uint32_t sample_rate(const monitor_t *monitor)
 #define SAMPLE_SCALE 16384
 #define GAIN_SCALE 64
 
-static FORCE_INLINE int16_t amplified(int32_t sample, int32_t scaled_origin)
+BALLPASS_INLINE int16_t amplified(int32_t sample, int32_t scaled_origin)
 {
     int32_t scaled = (sample * SAMPLE_SCALE) - scaled_origin;
     int32_t gain = GAIN * GAIN_SCALE;
@@ -63,13 +63,13 @@ static FORCE_INLINE int16_t amplified(int32_t sample, int32_t scaled_origin)
 #if SIMD
     __asm__("ssat %0, #16, %0" : "+r"(value) : : "cc");
 #else
-    value = (value < INT16_MIN) ? INT16_MIN : ((value > INT16_MAX) ? INT16_MAX : value);
+    value = ballpass_clamp(value, INT16_MIN, INT16_MAX);
 #endif
     return (int16_t)value;
 }
 
 /* To the model's scale, about the window's first sample, so that a converter's offset does not clip. */
-static NO_INLINE void amplify(int16_t *samples, uint32_t count, int32_t origin)
+BALLPASS_NOINLINE void amplify(int16_t *samples, uint32_t count, int32_t origin)
 {
     int32_t scaled_origin = origin * SAMPLE_SCALE;
     int16_t *next = samples;
@@ -93,8 +93,7 @@ static void add_samples(monitor_t *monitor, int16_t *samples, uint32_t count)
     monitor->slowest = minimum(monitor->slowest, centi_rpm);
     monitor->fastest = maximum(monitor->fastest, centi_rpm);
     monitor->speed_sum += (uint64_t)centi_rpm * count;
-    add_low_moments(&monitor->moments, samples, count);
-    add_high_moments(&monitor->moments, samples, count);
+    add_moments(&monitor->moments, samples, count);
     add_velocity(&monitor->meter, samples, count, centi_rpm, sample_rate(monitor));
 #ifdef GAIN
     if (monitor->position == 0u) {
@@ -166,10 +165,8 @@ static status_t diagnose(monitor_t *monitor, report_t *report)
 static uint32_t state_by_speed(uint32_t slowest, uint32_t fastest)
 {
     const uint32_t change = fastest - slowest;
-    if (fastest < STOPPED_CENTI_RPM) {
-        return STOPPED;
-    }
-    return (((uint64_t)change * SPEED_CHANGE_PARTS) > slowest) ? SPEED_CHANGING : RUNNING;
+    const bool changing = ((uint64_t)change * SPEED_CHANGE_PARTS) > slowest;
+    return (fastest < STOPPED_CENTI_RPM) ? STOPPED : (changing ? SPEED_CHANGING : RUNNING);
 }
 
 static void end_window(monitor_t *monitor, report_t *report)
@@ -213,29 +210,30 @@ static bool take_gap(monitor_t *monitor, report_t *report)
         monitor->settling = 0u;
         monitor->warm_up = 0u;
         monitor->woken = true;
-        return false;
-    }
-    if (gap == GAP_LOST) {
+    } else if (gap == GAP_LOST) {
         monitor->overruns = saturate((uint64_t)monitor->overruns + 1u);
+        begin_report(monitor, report, OVERRUN);
+    } else {
+        begin_report(monitor, report, SENSOR_FAULT);
     }
-    begin_report(monitor, report, (gap == GAP_LOST) ? OVERRUN : SENSOR_FAULT);
-    return true;
+    return gap != GAP_PAUSED;
 }
 
 bool monitor_poll(monitor_t *monitor, report_t *report)
 {
     bool reported = false;
-    while (!reported) {
+    bool empty = false;
+    while (!reported && !empty) {
         if (monitor->queue.reader.gaps != 0u) {
             reported = take_gap(monitor, report);
         } else if (monitor->queue.reader.samples != 0u) {
             reported = take_samples(monitor, report);
         } else {
-            if (!read_heading(&monitor->queue)) {
-                return false;
-            }
+            empty = !read_heading(&monitor->queue);
         }
     }
-    finish_report(monitor, report);
-    return true;
+    if (reported) {
+        finish_report(monitor, report);
+    }
+    return reported;
 }

@@ -144,7 +144,9 @@ class Case:
     def _run_monitor(self):
         alarms = AlarmOptions("I", persistence=2, settle=0.5)
         plan = plan_monitor(self.model, MonitorOptions(counts_per_g=500, speed=1800, alarms=alarms))
-        monitor = emit_monitor(plan, "probe")
+        monitor = emit_monitor(
+            plan, LibraryOptions("probe", TARGETS[self.core]), _library(self.subject, self.core)
+        )
         self.build("monitor_runner.c", monitor.library, monitor.sources)
         assert _BuiltMonitor(plan, self).agreed_reports(hard_life(plan.design, 0, 6))
 
