@@ -69,7 +69,7 @@ def test_unaligned_loads_trap_unless_the_compiler_was_told(tmp_path):
         case.check()
 
 
-@pytest.mark.parametrize(("flags", "literals"), [("", True), ("-DPROBE_EXECUTE_ONLY", False)])
+@pytest.mark.parametrize(("flags", "literals"), [("", True), ("-DBALLPASS_EXECUTE_ONLY", False)])
 def test_execute_only_code_reads_nothing_from_itself(tmp_path, flags, literals):
     Case("vector-cfnn", "cortex-m4", f"gcc -O1 -mpure-code {flags}", tmp_path).build()
     listing = run_tool(["arm-none-eabi-objdump", "-d", "probe.o"], tmp_path)

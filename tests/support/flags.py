@@ -27,7 +27,7 @@ _CANARIES = "-O2 -g -fstack-protector-all -fno-omit-frame-pointer"
 _PROFILING = "-pg -finstrument-functions -fsanitize-coverage=trace-pc -funwind-tables -fsigned-char"
 _SANITIZED = "-fsanitize=undefined -fsanitize-undefined-trap-on-error"
 _OTHER_ABI = "-fno-short-enums -mfloat-abi=hard"
-_EXECUTE_ONLY = "-DPROBE_EXECUTE_ONLY -mpure-code"
+_EXECUTE_ONLY = "-DBALLPASS_EXECUTE_ONLY -mpure-code"
 BUILDS = {
     "gcc canaries": f"{_CANARIES} {TRACE}",
     "gcc debug": f"-O0 -g -fstack-protector-strong {TRACE}",
