@@ -88,13 +88,6 @@ def c_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return names
 
 
-def c_assembly(lines: Iterable[str]) -> str:
-    """Statements for the body of a naked function. C99 promises no string beyond 4,095 characters."""
-    quoted = [f'    "{line}\\n"' for line in lines]
-    statements = ("\n".join(quoted[start : start + 64]) for start in range(0, len(quoted), 64))
-    return "\n".join(f'__asm__ volatile(".syntax unified\\n"\n{statement});' for statement in statements)
-
-
 def amalgamate(*paths: str) -> str:
     """Hand-written C files, by their paths in firmware/, as one text.
 
@@ -129,7 +122,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in (c_string, c_comment, c_integer, c_values, c_assembly):
+    for function in (c_string, c_comment, c_integer, c_values):
         environment.filters[function.__name__] = function
     environment.filters.update(times=times, plus=plus, shifted=shifted)
     environment.globals["c_sum"] = c_sum

@@ -91,8 +91,8 @@ class Kernel:
     It may use anything in firmware/runtime. A named number that it does not use is left out.
 
     A streaming kernel reads the samples through `{{ start_signature }}` and `{{ push_signature }}` instead.
-    Both take `output` and `scratch`, which are kept between calls; push also takes `samples`, `count`,
-    `stride` and `position`, the number of samples before these. It never gets more than a window.
+    Both take `scratch`, which is kept between calls, as is `output`. Push also takes that, `samples`,
+    `count`, `stride` and `position`, the number of samples before these. It never gets more than a window.
     """
 
     template: str
@@ -107,7 +107,7 @@ class Kernel:
     room: int = 0  # bytes from the output's start that the kernel may use, if more than the output's
     streaming: bool = False
     helpers: tuple[str, ...] = ()  # templates that appear once, however many kernels ask for them
-    dependency: Callable[["DependencyRequest"], Dependency] | None = None
+    fft_points: int = 0  # of CMSIS-DSP's complex FFT, which it may call as `<name>_length_<2 * points>_cfft`
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,14 @@ from ballpass.codegen.graph.graph import CENTI_RPM, GUARDS, LINE_FIELDS, SAMPLES
 from ballpass.codegen.graph.model import SPECIAL_ANSWERS, Model
 from ballpass.codegen.graph.model_file import model_id
 from ballpass.codegen.kernels.base import DependencyRequest
+from ballpass.codegen.kernels.signal.cmsis_dsp import fft_files
 from ballpass.codegen.library.plan import Plan, Step, make_plan
 from ballpass.codegen.library.pruning import runtime_for, without_unused_constants
 from ballpass.codegen.rendering import c_identifiers, render
 from ballpass.codegen.targets import TARGETS, Optimize, Target
 
 LONGEST_NAME = 32
+_LINE_LENGTH = 120
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if
     inline int long register restrict return short signed sizeof static struct switch typedef union
     unsigned void volatile while"""
@@ -68,7 +70,7 @@ def emit_library(model: Model, options: LibraryOptions) -> Library:
         f"{options.name}.c": render("library/source.c.j2", **context, runtime=runtime).encode(),
     }
     request = DependencyRequest(options.name, options.cmsis_dsp)
-    needs = [step.kernel.dependency(request) for step in plan.steps if step.kernel.dependency]
+    needs = [fft_files(points, request, instruction_set == "helium") for points in plan.fft_points]
     return Library(
         files={**files, **{path: text for need in needs for path, text in need.files.items()}},
         sources=(f"{options.name}.c", *dict.fromkeys(path for need in needs for path in need.sources)),
@@ -144,13 +146,13 @@ class _Emitter:
                 first, last = (
                     steps[at].name if at < len(steps) else "the end" for at in (piece.first, piece.last)
                 )
-                time = f"during {first}" if first == last else f"from {first} to {last}"
+                time = f"live during {first}" if first == last else f"live from {first} to {last}"
                 places.append(
                     {
                         "macro": f"{self.prefix}_{macro.upper()}",
                         "offset": piece.offset,
                         "index": piece.offset // width,
-                        "comment": f"{kind}, bytes {piece.offset} to {end - 1}, {time}",
+                        "comment": f"{kind}, {end - piece.offset} B from byte {piece.offset}, {time}",
                     }
                 )
         return sorted(places, key=lambda place: place["offset"])
@@ -171,7 +173,8 @@ class _Emitter:
             kept["void *scratch"] = f"&workspace->memory.uint8[{self.prefix}_SCRATCH_{step.name.upper()}]"
 
         def signature(suffix: str, *parameters: str) -> str:
-            return f"BALLPASS_NOINLINE void {function}{suffix}({', '.join((*parameters, *kept))})"
+            start, listed = f"BALLPASS_NOINLINE void {function}{suffix}(", ", ".join(parameters)
+            return start + "\n    " * (len(start + listed) > _LINE_LENGTH) + f"{listed})"
 
         own = {key: f"{function}_{key}" for key in kernel.constants}
         constants = {
@@ -185,10 +188,10 @@ class _Emitter:
             "stage": step.site.index,
             "source": step.site.source,
             "output": output,
-            "signature": signature("", *inputs),
-            "start_signature": signature("_start"),
+            "signature": signature("", *inputs, *kept),
+            "start_signature": signature("_start", "void *scratch"),
             "push_signature": signature(
-                "_push", "const int16_t *samples", "size_t count", "size_t stride", "size_t position"
+                "_push", "const int16_t *samples", "size_t count", "size_t stride", "size_t position", *kept
             ),
             **constants,
             **{f"{key}_type": f"{values.dtype.name}_t" for key, values in kernel.constants.items()},

@@ -53,6 +53,10 @@ class Plan:
     streams: bool  # every step that reads the samples can take them in blocks
 
     @property
+    def fft_points(self) -> list[int]:
+        return list(dict.fromkeys(step.kernel.fft_points for step in self.steps if step.kernel.fft_points))
+
+    @property
     def offsets(self) -> dict[str, int]:
         return {name: piece.offset for name, piece in self.pieces.items()}
 

@@ -40,8 +40,8 @@ BALLPASS_INLINE int32_t ballpass_abs(int32_t value)
 /* The ones' complement of a negative value: one count short of its magnitude, and one instruction cheaper. */
 BALLPASS_INLINE uint32_t ballpass_rectify(int32_t value)
 {
-    const int32_t sign = value >> 31;
-    return (uint32_t)value ^ (uint32_t)sign;
+    const uint32_t bits = (uint32_t)value;
+    return bits ^ (0u - (bits >> 31u));
 }
 
 /* Reads the bits as two's complement, after arithmetic whose terms were allowed to wrap round. */

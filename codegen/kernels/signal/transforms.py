@@ -1,20 +1,11 @@
 """The stages that run on CMSIS-DSP's FFT."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
-from ballpass.codegen.kernels.base import Dependency, DependencyRequest, Kernel, Rank, Site, kernel
-from ballpass.codegen.kernels.signal.cmsis_dsp import fft_files
+from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
 from ballpass.codegen.operators.signal import polar
 from ballpass.codegen.operators.signal.envelope import HILBERT_FRACTION_BITS, HilbertEnvelope
 from ballpass.codegen.operators.signal.spectrum import LARGEST_SHIFT, LogSpectrum
-
-
-def fft_dependency(points: int, helium: bool = False) -> Callable[[DependencyRequest], Dependency]:
-    """Goes with the macro `declare_fft` of kernels/signal/fft.j2."""
-    return partial(fft_files, points, helium=helium)
 
 
 def uses_helium(site: Site) -> bool:
@@ -41,7 +32,7 @@ def log_spectrum(site: Site, spectrum: LogSpectrum) -> Kernel:
         },
         scratch_bytes=0 if in_place else 4 * spectrum.length,
         overlap=gap if in_place else None,
-        dependency=fft_dependency(spectrum.length // 2, uses_helium(site)),
+        fft_points=spectrum.length // 2,
     )
 
 
@@ -51,5 +42,5 @@ def hilbert_envelope(site: Site, envelope: HilbertEnvelope) -> Kernel:
         "kernels/signal/hilbert.c.j2",
         {"envelope": envelope, "fraction_bits": HILBERT_FRACTION_BITS, "vectors": uses_helium(site)},
         {"cosines": envelope.twiddles[:, 0], "sines": envelope.twiddles[:, 1], "roots": polar.ROOTS},
-        dependency=fft_dependency(envelope.window // 2, uses_helium(site)),
+        fft_points=envelope.window // 2,
     )
