@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ballpass.codegen.errors import BallpassError
+from ballpass.hil_tests.costs import COSTS
 
 if TYPE_CHECKING:
     from ballpass.hil_tests.session import Connection
     from ballpass.hil_tests.verifying.tested_board import TestedBoard
 
-COSTS = ("cycles", "instructions", "flash_bytes", "ram_bytes", "stack_bytes")
 _BUDGETS = pytest.StashKey[dict[str, int]]()
 
 

@@ -59,7 +59,9 @@ class Contents:
             MODEL: model_bytes(self.model),
             "Makefile": self._render("Makefile"),
             "README.md": self._render("README.md"),
-            "golden.json": golden_bytes(model, self._windows, plan and monitor_script(plan, self._windows)),
+            "golden.json": golden_bytes(
+                model, self._windows, monitor_script(plan, self._windows) if plan else None
+            ),
             f"test_{name}.py": self._render("test.py", budgets=self._budgets()),
             "harness/ballpass_model.h": self._render("ballpass_model.h", constants=constants),
             **copy_of(FIRMWARE / "harness", "harness"),

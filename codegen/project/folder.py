@@ -62,7 +62,7 @@ class Project:
     def monitor(self) -> MonitorPlan | None:
         logging.disable(logging.INFO)  # its advice was given when it was generated
         try:
-            return self.record.monitor and plan_monitor(self.model, self.record.monitor)
+            return plan_monitor(self.model, self.record.monitor) if self.record.monitor else None
         finally:
             logging.disable(logging.NOTSET)
 

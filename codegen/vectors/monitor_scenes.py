@@ -468,7 +468,7 @@ class _Scenes(Script):
         ):
             report = Report(0, 0, 37 * number, number % len(State), number, 15 - number, zone=number % 4)
             report.cause, report.baseline_rms_micro_g = (NONE, 5) if below else (number + 1, NONE)
-            values = {name: count * step + step // 2 - below for name, step in steps.items()}
+            values: dict[str, Any] = {name: count * step + step // 2 - below for name, step in steps.items()}
             reports.append(replace(report, **values))
         for report in reports:
             words = report_words(report)

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.design import UNIT_GAIN
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import BLOCK_BYTES, Memory
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.report import Alarm, Report, State
+from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.vectors.monitor_calls import (
     QUEUE_WORDS,
     SETTINGS,
@@ -81,7 +81,7 @@ class Script:
     def windows_to_frame(self) -> int:
         return math.ceil(self.design.meter.hop_samples / self.model.window)
 
-    def in_sensor_counts(self, samples: NDArray[np.int16]) -> bytes:
+    def in_sensor_counts(self, samples: Integers) -> bytes:
         """What the monitor scales to about these samples of the model's."""
         counts = samples.astype(np.int64) * UNIT_GAIN // self.design.gain
         return counts.clip(-32768, 32767).astype("<i2").tobytes()

@@ -137,12 +137,13 @@ class Harness:
 
     def _load(self, kind: Kind, raw: bytes) -> bool:
         """False if the board lost the window, as it does in a reset."""
-        loaded = 0
+        loaded = setbacks = 0
         while 2 * loaded < len(raw):
             reply = self.link.request(kind, partial(self._next_block, raw, loaded))
             self._fit_block_to_line(reply)
             (now_loaded,) = self._words(reply.body or b"", 1)
-            if now_loaded <= loaded:
+            setbacks += now_loaded <= loaded  # as when a shorter copy of the first block came last
+            if not now_loaded or setbacks > MOST_RESTARTS:
                 self.greet()
                 return False
             loaded = now_loaded

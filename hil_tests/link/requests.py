@@ -17,6 +17,7 @@ from ballpass.hil_tests.link.port import J_LINK_ADVICE, FramePort
 # With Python's start and the closing of the port, a dead board is then reported within 10 s.
 DEFAULT_PATIENCE = 5.0
 _FIRST_WAIT, _LEAST_WAIT = 0.3, 0.05
+_MEMORY = 0.9  # a wait falls only slowly, since short and long requests of one kind alternate
 _REPLY, _SEQUENCES = 0x80, 1 << 24
 
 Headings = dict[bytes, bool]  # how each possible reply begins, and whether it accepts the request
@@ -61,15 +62,17 @@ class Requester(ABC):
         wait = self._waits.get(kind, _FIRST_WAIT) if resend else self.patience
         awaited: dict[bytes, tuple[bool, float]] = {}
         for attempt in count():
-            if (now := time.monotonic()) >= deadline:
+            if time.monotonic() >= deadline:
                 break
             self.retries += attempt > 0
-            awaited = {heading: (accepts, now) for heading, accepts in send(attempt).items()} | awaited
+            headings, now = send(attempt), time.monotonic()
+            awaited = {heading: (accepts, now) for heading, accepts in headings.items()} | awaited
             while True:
                 for payload in self._receive():
                     if heading := next(filter(payload.startswith, awaited), None):
                         accepts, seconds = awaited[heading][0], time.monotonic() - awaited[heading][1]
-                        self._waits[kind] = min(_LEAST_WAIT + 3 * seconds, self.patience / 3)
+                        usual = max(_LEAST_WAIT + 3 * seconds, _MEMORY * self._waits.get(kind, 0))
+                        self._waits[kind] = min(usual, self.patience / 3)
                         return Reply(payload[len(heading) :] if accepts else None, seconds, attempt + 1)
                 if time.monotonic() >= min(now + wait, deadline):
                     break

@@ -20,9 +20,9 @@ from ballpass.codegen.vectors.golden import read_golden, read_golden_calls
 from ballpass.codegen.vectors.monitor_calls import Call
 from ballpass.codegen.vectors.monitor_script import reports_of
 from ballpass.codegen.vectors.windows import Window
+from ballpass.hil_tests.costs import COSTS
 from ballpass.hil_tests.costs.benchmark import Bench, bench, bench_through
 from ballpass.hil_tests.link.harness import Harness
-from ballpass.hil_tests.plugin import COSTS
 from ballpass.hil_tests.session import Connection
 from ballpass.hil_tests.verifying.histories import history_script
 from ballpass.hil_tests.verifying.monitoring import compare_monitor

@@ -120,7 +120,7 @@ def verify(
         result = verify_through(harness, project, connection.port, given, progress)
     if save_golden and result.passed:
         built_in = built_in_windows(project.model)
-        calls = project.monitor and monitor_script(project.monitor, built_in)
+        calls = monitor_script(project.monitor, built_in) if project.monitor else None
         write_output(Path(save_golden), golden_bytes(project.model, [*given, *built_in], calls), GOLDEN_FILE)
     return result
 

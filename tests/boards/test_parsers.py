@@ -83,6 +83,33 @@ def test_the_host_holds_under_random_replies():
             assert harness.diagnose(vector.window).results != (vector.expected,)
 
 
+class LatePort:
+    """Answers only once three copies of the first block have come, as on a line that is slow to start."""
+
+    url, bytes_received = "late", 0
+
+    def __init__(self):
+        self.held, self.replies, self.requests = b"", [], 0
+
+    def send(self, request):
+        offset, block = 2 * struct.unpack_from("<I", request, 4)[0], request[12:]
+        if offset <= len(self.held):
+            self.held = self.held[:offset] + block
+        self.requests += 1
+        self.replies.append(
+            bytes([request[0] | 0x80]) + request[1:4] + struct.pack("<I", len(self.held) // 2)
+        )
+
+    def receive(self):
+        return [self.replies.pop(0)] if self.requests >= 3 and self.replies else []
+
+
+def test_a_signal_arrives_whole_though_a_shorter_copy_of_its_first_block_came_last():
+    port, signal = LatePort(), random.Random(0).randbytes(400)
+    assert Harness(Link(port, 60), small_model()).hold(signal)
+    assert port.held == signal
+
+
 def random_request(chance, window):
     offset = chance.choice([0, 0, 512, window - 1, window, 2**32 - 1, chance.randrange(window)])
     header = struct.pack(
