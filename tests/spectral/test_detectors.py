@@ -10,10 +10,12 @@ import pytest
 from scipy import signal
 
 from ballpass.codegen.graph.graph import Status
+from ballpass.trainer import TrainSettings, train
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.families.spectral import prepare
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
+from ballpass.trainer.simulator.demo import save_recordings, simulated_recordings
 from support.spectral import CENTI_RPM, LABELS, make_task
 
 MODELS = ["mlp", "rbf", "som"]
@@ -85,16 +87,21 @@ def test_the_same_seed_gives_the_same_bits():
     assert np.array_equal(first.diagnose(test, 140_000).scores, again.diagnose(test, 140_000).scores)
 
 
-@pytest.mark.parametrize(("model", "kind", "least"), [("mlp", 2, 0.99), ("rbf", 1, 0.995), ("som", 2, 0.97)])
-def test_the_commands_on_real_recordings(model, kind, least, ballpass, shared, tmp_path):
-    options = ["--model", model, "--type", kind, "--bearing", "6205", "--split", "time", "--json"]
-    trained = ballpass("train", shared / "data/cwru", *options, "--out", tmp_path / "m.onnx")
-    assert np.mean(list(trained.json["integer"]["recall"].values())) >= least
+def test_the_commands_lead_from_recordings_to_verified_firmware(ballpass, tmp_path):
+    save_recordings(simulated_recordings(seconds=3)[::2], tmp_path / "data")
+    options = ["--model", "mlp", "--bearing", "6205", "--split", "random", "--window", 4096, "--json"]
+    trained = ballpass("train", tmp_path / "data", *options, "--out", tmp_path / "m.onnx")
+    assert trained.json["integer"]["mean_recall"] >= 0.9
     assert any(line.startswith("Inputs:") and line.count(",") == 6 for line in trained.json["summary"])
     assert "collide" in trained.err
-    if model == "mlp":
-        assert ballpass("generate", tmp_path / "m.onnx", "--out", tmp_path / "pump").status == 0
-        assert ballpass("verify", tmp_path / "pump", "--json").json["mismatches"] == 0
+    assert ballpass("generate", tmp_path / "m.onnx", "--out", tmp_path / "pump").status == 0
+    assert ballpass("verify", tmp_path / "pump", "--json").json["mismatches"] == 0
+
+
+@pytest.mark.parametrize(("model", "kind", "least"), [("mlp", 2, 0.99), ("rbf", 1, 0.995), ("som", 2, 0.97)])
+def test_the_scores_on_real_recordings(model, kind, least, shared):
+    settings = TrainSettings(model=model, type=kind, orders=CATALOGUE["6205"], split="time")
+    assert train(shared / "data/cwru", settings).integer.mean_recall >= least
 
 
 @pytest.mark.parametrize("name", MODELS)

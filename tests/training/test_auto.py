@@ -19,7 +19,7 @@ SETTINGS = {"orders": CATALOGUE["6205"], "jobs": 1, "epochs": 20}
 @pytest.fixture
 def two_candidates(monkeypatch):
     """One that can learn these classes, and a preferred one that has too little room to."""
-    candidates = (("ann", {"window": 16, "hidden": (1,)}), ("ann", {"window": 128, "hidden": (32,)}))
+    candidates = (("ann", {"window": 32, "hidden": (1,)}), ("ann", {"window": 128, "hidden": (32,)}))
     monkeypatch.setattr(choice, "_CANDIDATES", candidates)
     return list(choice.candidate_settings(TrainSettings()))
 
@@ -56,7 +56,7 @@ def test_a_candidate_beyond_the_budget_is_dropped(two_candidates):
     settings = TrainSettings(split="random", max_flash=100, **SETTINGS)
     training = train(ringing_recordings(1), settings, measure=cost_by_window)
     small, large = training.as_dict()["auto"]["candidates"]
-    assert (training.model.window, small["ram_bytes"], small["cycles"]) == (16, 120, 7)
+    assert (training.model.window, small["ram_bytes"], small["cycles"]) == (32, 120, 7)
     assert large["dropped"] == "it needs 128 B of flash, over --max-flash 100"
 
 
