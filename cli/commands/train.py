@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -101,40 +101,15 @@ def run(
 
     speeds = _numbers(rpm, ":", float, "--rpm", "1700:1800", most=2)
     sides = _numbers(map_size, "x", int, "--map-size", "10x10", most=2)
-    settings = TrainSettings(
-        model=model,
-        window=window,
-        type=detector_type,  # type: ignore[arg-type]
-        model_rate=model_rate,
-        counts_per_unit=counts_per_unit,
-        orders=choose_orders(bearing, geometry, orders),
-        rpm=(speeds[0], speeds[-1]) if speeds else None,
-        label=label,
-        split=split,
-        folds=folds,
-        seed=seed,
-        keep_recordings=keep_recordings,
-        jobs=jobs,
-        epochs=epochs,
-        hidden=_numbers(hidden, ",", int, "--hidden", "9,6"),
-        fusion=fusion,
-        padding=padding,
-        features=features,
-        inputs=inputs,
-        generalise=generalise,
-        activation=activation,
-        bayesian=bayesian,
-        spread=spread,
-        max_neurons=max_neurons,
-        map_size=(sides[0], sides[-1]) if sides else None,
-        learning_rule=learning_rule,
-        radius=radius,
-        distance=distance,
-        target=target,
-        max_flash=max_flash,
-        max_ram=max_ram,
-        max_cycles=max_cycles,
-    )
+    parsed = {
+        "type": detector_type,
+        "orders": choose_orders(bearing, geometry, orders),
+        "rpm": speeds and (speeds[0], speeds[-1]),
+        "hidden": _numbers(hidden, ",", int, "--hidden", "9,6"),
+        "map_size": sides and (sides[0], sides[-1]),
+    }
+    given = locals() | parsed  # each setting is the option of the same name
+    settings = TrainSettings(**{field.name: given[field.name] for field in fields(TrainSettings)})
     check_output(out, MODEL_FILE)
     if report:
         check_output(report, REPORT_FILE)

@@ -13,7 +13,7 @@ from ballpass.codegen.graph.graph import Status
 from ballpass.trainer import TrainSettings, train
 from ballpass.trainer.bearings import CATALOGUE
 from ballpass.trainer.data.segments import Segment, cut_windows
-from ballpass.trainer.families.spectral import prepare
+from ballpass.trainer.families.spectral.family import SpectralFamily
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
 from ballpass.trainer.simulator.demo import save_recordings, simulated_recordings
 from support.spectral import CENTI_RPM, LABELS, make_task
@@ -38,7 +38,7 @@ def segments(speeds, seconds, seed):
 @cache
 def fitted(model, features="envelope"):
     task = make_task(model=model, features=features, rpm_range=(1200, 2400), window=4096, epochs=20)
-    return prepare(task).fit(segments((1200, 1600, 2000, 2400), 1.2, 0), lambda share: None)
+    return SpectralFamily(task).fit(segments((1200, 1600, 2000, 2400), 1.2, 0), lambda share: None)
 
 
 def answers(model, samples, centi_rpm):
@@ -114,7 +114,7 @@ def test_scant_or_odd_data_still_gives_a_model(name, case):
     task = make_task(model=name, rpm_range=(1400, 1400), window=4096, epochs=8, **settings)
     learned = given[1:] if case == "a class is absent" else given
     with np.errstate(divide="raise", invalid="raise"):
-        model = prepare(task).fit(learned, lambda share: None).model
+        model = SpectralFamily(task).fit(learned, lambda share: None).model
     test = cut_windows(learned, 4096)
     found = answers(model, test.samples, test.centi_rpm)
     assert set(found) == {"sensor_fault"} if case == "silence" else set(found) <= set(test.labels)

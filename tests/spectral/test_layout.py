@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.graph.graph import GraphBuilder
 from ballpass.trainer.bearings import CATALOGUE, Orders
-from ballpass.trainer.families.spectral import prepare
+from ballpass.trainer.families.spectral.family import SpectralFamily
 from ballpass.trainer.families.spectral.front_end import candidate_front_ends
 from ballpass.trainer.families.spectral.layout import choose_layout
 from ballpass.trainer.families.spectral.lines import collisions, fault_lines
@@ -36,7 +36,7 @@ from support.spectral import make_task
 )
 def test_refusals_name_the_cause_and_a_remedy(task, message):
     with pytest.raises(InputError, match=message):
-        prepare(make_task(**task))
+        SpectralFamily(make_task(**task))
 
 
 @settings(max_examples=150)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,28 +13,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entry:
-    module: str
+    family: str  # module and class
     options: tuple[str, ...]  # those of the settings for some models only that this model reads
 
 
-_SPECTRAL = ("features", "inputs", "generalise", "epochs")
+_WAVEFORM, _SPECTRAL = "waveform:WaveformFamily", "spectral.family:SpectralFamily"
+_LINES = ("features", "inputs", "generalise", "epochs")
 FAMILIES = {
-    "physics": Entry("physics", ("hidden", "epochs")),
-    "hybrid": Entry("hybrid", ("hidden", "epochs")),
-    "vector-cfnn": Entry("waveform", ("fusion", "padding", "epochs")),
-    "cfnn": Entry("waveform", ("fusion", "padding", "epochs")),
-    "cnn": Entry("waveform", ("padding", "hidden", "epochs")),
-    "fnn": Entry("waveform", ("epochs",)),
-    "ann": Entry("waveform", ("hidden", "epochs")),
-    "mlp": Entry("spectral", (*_SPECTRAL, "hidden", "activation", "bayesian")),
-    "rbf": Entry("spectral", (*_SPECTRAL, "spread", "max_neurons")),
-    "som": Entry("spectral", (*_SPECTRAL, "map_size", "learning_rule", "radius", "distance")),
+    "physics": Entry("physics:PhysicsFamily", ("hidden", "epochs")),
+    "hybrid": Entry("hybrid:HybridFamily", ("hidden", "epochs")),
+    "vector-cfnn": Entry(_WAVEFORM, ("fusion", "padding", "epochs")),
+    "cfnn": Entry(_WAVEFORM, ("fusion", "padding", "epochs")),
+    "cnn": Entry(_WAVEFORM, ("padding", "hidden", "epochs")),
+    "fnn": Entry(_WAVEFORM, ("epochs",)),
+    "ann": Entry(_WAVEFORM, ("hidden", "epochs")),
+    "mlp": Entry(_SPECTRAL, (*_LINES, "hidden", "activation", "bayesian")),
+    "rbf": Entry(_SPECTRAL, (*_LINES, "spread", "max_neurons")),
+    "som": Entry(_SPECTRAL, (*_LINES, "map_size", "learning_rule", "radius", "distance")),
 }
 
 
 def prepare_family(task: Task) -> Family:
-    entry = FAMILIES[str(task.settings.model)]
-    return importlib.import_module(f"{__name__}.{entry.module}").prepare(task)
+    return resolve_name(f"{__name__}.{FAMILIES[str(task.settings.model)].family}")(task)
 
 
 def specific_options(settings: TrainSettings) -> list[str]:

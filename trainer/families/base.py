@@ -1,7 +1,7 @@
 """What the training flow asks of a model family.
 
-A family's module has one function, `prepare(task) -> Family`. The flow calls it once, converts the
-recordings as the family asks, and calls `fit` once for each fold and once for the model that it saves.
+A family is made once, from the task. The flow converts the recordings as it asks, and calls `fit` once
+for each fold and once for the model that it saves.
 """
 
 from __future__ import annotations

@@ -29,7 +29,7 @@ class HybridFamily(Family):
     uses_speed = True
 
     def __init__(self, task: Task) -> None:
-        self.physics = physics.prepare(task)
+        self.physics = physics.PhysicsFamily(task)
         self.window, self.labels = self.physics.window, self.physics.labels
         self.gain_invariant, self.quietest_counts = self.physics.gain_invariant, self.physics.quietest_counts
         known = all(match_label(label, self.labels) in self.labels for label in task.labels)
@@ -72,7 +72,3 @@ def _abnormal_share(model: Model, segments: Sequence[Segment], label: str) -> fl
     some = slice(None, None, -(-len(windows.samples) // _MOST_WINDOWS))
     answers = model.diagnose(windows.samples[some], windows.centi_rpm[some]).answers
     return float(np.mean(answers == model.answers.index(ABNORMAL)))
-
-
-def prepare(task: Task) -> Family:
-    return HybridFamily(task)

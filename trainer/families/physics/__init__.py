@@ -41,23 +41,19 @@ _SUSPECT_SHARE = 0.2
 _OVERLAID_SHARE = 0.1  # of the simulated machines, for faults laid over the user's recordings
 
 
-def prepare(task: Task) -> Family:
-    return PhysicsFamily(task, Hyperparameters())
-
-
 class PhysicsFamily(Family):
     uses_speed = True
     quietest_counts = 32
 
-    def __init__(self, task: Task, hyperparameters: Hyperparameters) -> None:
+    def __init__(self, task: Task, hyperparameters: Hyperparameters | None = None) -> None:
         settings = task.settings
         if settings.orders is None:
             raise InputError("--model physics needs the bearing. Give --bearing, --geometry or --orders.")
         if task.rpm_range is None:
             raise InputError("Fault frequencies follow shaft speed. Give its range, such as --rpm 1700:1800.")
         layout = choose_layout(settings.orders, task.rpm_range, task.sample_rate_hz, settings.window)
-        self.settings, self.hyperparameters = settings, hyperparameters
-        self.front_end = FrontEnd(layout, hyperparameters.loading_bits)
+        self.settings, self.hyperparameters = settings, hyperparameters or Hyperparameters()
+        self.front_end = FrontEnd(layout, self.hyperparameters.loading_bits)
         self.sizes = (self.front_end.feature_count, *(settings.hidden or HIDDEN), len(LABELS))
         check_weights(self.sizes, _MOST_WEIGHTS, f"--model {settings.model}")
         self.window, self.epochs = layout.window, settings.epochs or EPOCHS

@@ -1,4 +1,4 @@
-"""What a healthy machine's recordings teach: the limits beyond which a window is `abnormal`."""
+"""What a healthy machine's recordings give: the limits beyond which a window is `abnormal`."""
 
 from __future__ import annotations
 

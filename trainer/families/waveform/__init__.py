@@ -106,7 +106,3 @@ def _rule_facts(network: "Network") -> dict[str, Any]:
         "bias": consequents.bias.tolist(),
     }
     return {"rules": rules}
-
-
-def prepare(task: Task) -> Family:
-    return WaveformFamily(task)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ballpass.trainer.data.segments import Segment
 from ballpass.trainer.families.waveform.architecture import BATCH
 from ballpass.trainer.families.waveform.network import Network
-from ballpass.trainer.families.waveform.optimiser import RotatedAdam
+from ballpass.trainer.families.waveform.optimiser import Soap
 from ballpass.trainer.progress import Progress
 
 _CONVOLUTION_RATE, _FUZZY_RATE, _DENSE_RATE = 0.025, 0.02, 0.003
@@ -69,7 +69,7 @@ def single_thread() -> Iterator[None]:
 
 def fit_network(network: Network, sampler: Sampler, epochs: int | None, progress: Progress) -> None:
     steps = network.architecture.steps(len(sampler.starts), epochs)
-    rotated = [RotatedAdam(layer.matrix, _WEIGHT_DECAY) for layer in network.convolutions]
+    rotated = [Soap(layer.matrix, _WEIGHT_DECAY) for layer in network.convolutions]
     parameters = list(network.parameters())
     others = [p for p in parameters if all(p is not optimiser.matrix for optimiser in rotated)]
     adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)

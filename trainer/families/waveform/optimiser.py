@@ -13,7 +13,7 @@ _MOMENTUM, _MEMORY = 0.9, 0.99
 _STEPS_BETWEEN_BASES = 20
 
 
-class RotatedAdam:
+class Soap:
     def __init__(self, matrix: Tensor, weight_decay: float) -> None:
         self.matrix = matrix
         self.weight_decay = weight_decay
