@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -108,9 +109,9 @@ class Site(requests.Session):
         have = _size(partial)
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         with self._open(url, headers) as response:
-            if response.status_code == requests.codes.range_not_satisfiable:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return
-            if response.status_code != requests.codes.partial_content:
+            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 have = 0
             length = response.headers.get("Content-Length", "")
             total = have + (int(length) if length.isdigit() else _LARGEST_BYTES)
@@ -127,7 +128,9 @@ class Site(requests.Session):
                 url, headers=headers, auth=login, proxies=dict(self._proxies), stream=True, **self._options
             )
         status = response.status_code
-        if not response.ok and not (status == requests.codes.range_not_satisfiable and "Range" in headers):
+        if not response.ok and not (
+            status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and "Range" in headers
+        ):
             response.close()
             raise DownloadError(f"the server answered {status} {response.reason}", transient=status >= 500)
         return response
@@ -186,7 +189,7 @@ class _Files(HTTPAdapter):
 
     def send(self, request: Any, *arguments: Any, **options: Any) -> requests.Response:
         response, path = requests.Response(), Path(url2pathname(urlsplit(request.url).path))
-        response.url, response.status_code = request.url, requests.codes.ok
+        response.url, response.status_code = request.url, HTTPStatus.OK
         if path.is_dir():
             response.url, path = f"{request.url.rstrip('/')}/", path / "index.html"
             if not path.exists():

@@ -108,7 +108,7 @@ def run(
         "hidden": _numbers(hidden, ",", int, "--hidden", "9,6"),
         "map_size": sides and (sides[0], sides[-1]),
     }
-    given = locals() | parsed  # each setting is the option of the same name
+    given: dict[str, Any] = locals() | parsed  # each setting is the option of the same name
     settings = TrainSettings(**{field.name: given[field.name] for field in fields(TrainSettings)})
     check_output(out, MODEL_FILE)
     if report:

@@ -135,7 +135,8 @@ Layer = FloatAffine | FloatMaxPool | FloatAveragePool | Activation | Scale | Flo
 
 def perceptron(dense: Sequence[FloatDense], activation: Activation) -> list[Layer]:
     """The activation follows each layer but the last."""
-    return [layer for affine in dense for layer in (affine, activation)][:-1]
+    layers: list[Layer] = [layer for affine in dense for layer in (affine, activation)]
+    return layers[:-1]
 
 
 def output_shape(layer: Layer, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ballpass.trainer.families import FAMILIES, hybrid, physics, spectral, waveform
+from ballpass.trainer.families import FAMILIES, hybrid, physics, waveform
+from ballpass.trainer.families.spectral.family import SpectralFamily
 from support.machines import ringing_recordings, write_dataset
 
 BEARING = "--bearing 6205 --rpm 1700:1800"
@@ -29,7 +30,7 @@ def run(ballpass, data, tmp_path, monkeypatch):
     for family in (
         physics.PhysicsFamily,
         hybrid.HybridFamily,
-        spectral.SpectralFamily,
+        SpectralFamily,
         waveform.WaveformFamily,
     ):
         monkeypatch.setattr(family, "fit", fit)

@@ -42,21 +42,20 @@ def train(
     recordings = [] if data is None else labelled_recordings(recordings_of(data, options), settings, source)
 
     # 2. Decide what is to be learned: the model, its classes, its rate and its speeds.
-    task = make_task(
-        recordings, settings if family else with_model(settings, recordings), options.rate, source
-    )
-    if task.settings.model == "auto":
-        return summarise(
-            select_model(task, recordings, measure, progress)
-        )  # steps 3 and 4 for each candidate
+    settings = settings if family else with_model(settings, recordings)
+    task = make_task(recordings, settings, options.rate, source)
 
-    # 3. Convert the recordings into the int16 segments that the model's family asks for.
-    prepared = prepare(task, (family or prepare_family)(task), recordings)
-
-    # 4. Fit, quantise and score each fold, and the model to keep.
-    outcome = cross_validate(prepared, progress)
+    if settings.model == "auto":
+        # Steps 3 and 4 for each candidate, within the budget, and the choice of one.
+        outcome = select_model(task, recordings, measure, progress)
+    else:
+        # 3. Convert the recordings into the int16 segments that the model's family asks for.
+        prepared = prepare(task, (family or prepare_family)(task), recordings)
+        # 4. Fit, quantise and score each fold, and the model to keep.
+        outcome = cross_validate(prepared, progress)
 
     # 5. Pool the scores, and store them in the model.
     training = summarise(outcome)
-    check_budget(training.name, training.model, settings, measure)
+    if not outcome.choice:
+        check_budget(training.name, training.model, settings, measure)
     return training
