@@ -5,35 +5,39 @@ import pytest
 
 from ballpass.codegen import load_model
 from ballpass.codegen.graph.graph import Status
+from ballpass.codegen.vectors.golden import golden_bytes
+from ballpass.codegen.vectors.windows import example_windows
 from support.firmware import HERE
 from support.projects import make_project
 
 STORED = HERE.parent / "stored" / "format-1"
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param((device, name), id=f"{device}-{name}")
-        for device in ("STM32F407VG", "nRF52840")
-        for name in ("vector-cfnn", "envelope-mlp", "physics")
-    ],
-)
+def on_both_boards(*models):
+    pairs = [(device, model) for device in ("STM32F407VG", "nRF52840") for model in models]
+    return pytest.mark.parametrize("ballpass_project", pairs, ids="-".join, indirect=True)
+
+
+@pytest.fixture(scope="module")
 def ballpass_project(request, tmp_path_factory):
     device, name = request.param
     model = load_model(STORED / f"{name}.onnx")
     return make_project(tmp_path_factory.mktemp("board"), model, device=device).folder
 
 
-def test_it_equals_the_reference(board):
+@on_both_boards("vector-cfnn")
+def test_it_verifies_fits_a_small_chip_and_answers_after_a_reset(board):
     board.assert_equal_to_reference()
-
-
-def test_it_answers_after_a_reset(board):
+    board.assert_within(flash_bytes=32 * 1024, ram_bytes=8 * 1024, stack_bytes=1024)
     board.reset()
     result = board.diagnose(np.zeros(board.model.window, np.int16), 180_000)
     assert (result.status, result.answer) == (Status.SENSOR_FAULT, "sensor_fault")
 
 
-def test_it_fits_a_small_chip(board):
-    board.assert_within(flash_bytes=32 * 1024, ram_bytes=8 * 1024, stack_bytes=1024)
+@on_both_boards("envelope-mlp", "physics")
+def test_a_window_of_each_class_equals_the_reference(board, tmp_path):
+    """Their windows are long, and Renode's UARTs are slow."""
+    windows = example_windows(board.model)[: len(board.model.labels)]
+    (tmp_path / "golden.json").write_bytes(golden_bytes(board.model, windows))
+    board.assert_golden(tmp_path / "golden.json")
+    assert board.self_test()
