@@ -79,6 +79,15 @@ def test_a_library_with_the_users_flags_is_kept(ballpass, project):
     assert "built again" not in outcome.err
 
 
+def test_a_library_from_another_compiler_is_the_one_that_is_checked(tmp_path):
+    project = make_project(tmp_path)
+    flags = "--target=arm-none-eabi -fshort-enums -ffreestanding"
+    run("make", "library", "CC=clang", f"EXTRA_CFLAGS={flags}", cwd=tmp_path)
+    theirs = products(tmp_path)["libpump.a"]
+    assert verify(project, None, Connection(timeout=120)).passed
+    assert products(tmp_path)["libpump.a"] == theirs
+
+
 def test_make_follows_its_settings_and_ballpass_then_builds_nothing_twice(tmp_path):
     project = make_project(tmp_path)
     edit(tmp_path / "harness/main.c", '"ballpass: self-test passed', 'GREETING "')
