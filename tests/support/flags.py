@@ -1,5 +1,6 @@
 """Generated libraries built with other people's flags, and run under interrupts."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,7 @@ BUILDS = {
 }
 # The compilers themselves refuse these.
 _NOT_FOR_THUMB1 = {"-mslow-flash-data", "-mpure-code", "-fstack-check", "-fstack-clash-protection"}
-# Functions, most in assembly, that run for so long that an interrupt must come upon each.
+# Assembly routines that run for so long that an interrupt must come upon each.
 _BUSY_ROUTINES = ("_line", "_even", "_odd", "_down", "_across", "_two_patches", "_conv_strip", "_filter")
 _SHARED_WITH_RUNNER = {TRACE, "-fno-short-enums"}
 _RESERVING_R9 = {"-ffixed-r9", "-msingle-pic-base", "-frwpi"}
@@ -128,7 +129,8 @@ class Case:
         pcs, functions = np.array(pcs[:count]), [s for s in read_symbols(self.image) if s.is_function]
         hit = {f.name for f in functions if np.any((f.address <= pcs) & (pcs < f.address + f.size))}
         assert any(name.startswith("probe_") for name in hit), "the library was never interrupted"
-        missed = {f.name for f in functions if f.name.endswith(_BUSY_ROUTINES)} - hit
+        routines = re.findall(r"(?m)^BALLPASS_ASSEMBLY\((\w+)", (self.folder / "probe.c").read_text())
+        missed = {name for name in routines if name.endswith(_BUSY_ROUTINES)} - hit
         assert not missed, f"{missed} were never interrupted"
         return stack_bytes
 
