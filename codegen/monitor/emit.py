@@ -18,8 +18,8 @@ from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.rendering import PACKAGE, render
 
 # They become one file, so that a user's build needs no more, and all but the public functions are static.
-_PARTS = """internal.h integers.c acceleration.c velocity.c baseline.c alarms.c queue.c windows.c storage.c
-    message.c tachometer.c"""
+_PARTS = """internal.h integers.c acceleration.c velocity.c baseline.c alarms.c queue.c gain.c windows.c
+    storage.c message.c tachometer.c"""
 _TYPES = "settings report storage tachometer sum wide moments meter band batch memory queue"
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message tachometer_init tachometer_pulse tachometer_pulses tachometer_speed"""
@@ -39,7 +39,8 @@ def emit_monitor(plan: MonitorPlan, options: LibraryOptions, library: Library) -
     helium = instruction_set == "helium"
     fft = further_fft_files(design.meter.length // 2, name, options.cmsis_dsp, helium, library.sources)
     answers = list(answer_identifiers(design.model).values())
-    parts = "\n".join(map(_without_includes, _PARTS.split()))
+    scaled = design.gain != UNIT_GAIN
+    parts = "\n".join(_without_includes(part) for part in _PARTS.split() if scaled or part != "gain.c")
     context = {
         "name": name,
         "NAME": name.upper(),
@@ -47,7 +48,7 @@ def emit_monitor(plan: MonitorPlan, options: LibraryOptions, library: Library) -
         "design": design,
         "meter": design.meter,
         "streams": library.plan.streams,
-        "scaled": design.gain != UNIT_GAIN,
+        "scaled": scaled,
         "sum_bits": 32 if design.meter.decimation_shift <= 16 else 64,
         "states": list(State),
     }
@@ -62,7 +63,6 @@ def emit_monitor(plan: MonitorPlan, options: LibraryOptions, library: Library) -
     source = render(
         "monitor/source.c.j2",
         **context,
-        fft_header=next((path for path in fft if path.endswith(".h")), None),
         types=_TYPES.split(),
         functions=_FUNCTIONS.split(),
         healthy=[answers[index] for index in design.healthy],

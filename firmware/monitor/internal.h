@@ -54,6 +54,10 @@ INTERNAL void start_warm_up(monitor_t *monitor);
 INTERNAL void update_alarms(monitor_t *monitor, report_t *report, status_t status, uint32_t span);
 INTERNAL void finish_report(monitor_t *monitor, report_t *report);
 
+#ifdef GAIN
+INTERNAL void amplify(monitor_t *monitor, int16_t *samples, uint32_t count);
+#endif
+
 INTERNAL void copy_samples(volatile int16_t *to, const int16_t *from, uint32_t count, size_t stride);
 INTERNAL bool read_heading(queue_t *queue);
 INTERNAL void release_samples(queue_t *queue, uint32_t count);

@@ -48,45 +48,6 @@ static uint32_t sample_rate(const monitor_t *monitor)
     return (measured == NONE) ? NOMINAL_MILLI_HZ : measured;
 }
 
-#ifdef GAIN
-/* With the gain's own 12 fraction bits, these put the product in the high word. */
-#define SAMPLE_SCALE 16384
-#define GAIN_SCALE 64
-
-BALLPASS_INLINE int16_t amplified(int32_t sample, int32_t scaled_origin)
-{
-    int32_t scaled = (sample * SAMPLE_SCALE) - scaled_origin;
-    int32_t gain = GAIN * GAIN_SCALE;
-    OPAQUE(scaled);
-    OPAQUE(gain);
-    int32_t value = (int32_t)(((int64_t)scaled * gain) >> 32);
-#if SIMD
-    __asm__("ssat %0, #16, %0" : "+r"(value) : : "cc");
-#else
-    value = ballpass_clamp(value, INT16_MIN, INT16_MAX);
-#endif
-    return (int16_t)value;
-}
-
-/* To the model's scale, about the window's first sample, so that a converter's offset does not clip. */
-BALLPASS_NOINLINE void amplify(int16_t *samples, uint32_t count, int32_t origin)
-{
-    int32_t scaled_origin = origin * SAMPLE_SCALE;
-    int16_t *next = samples;
-    OPAQUE(scaled_origin);
-    for (uint32_t eights = count / 8u; eights > 0u; eights--) {
-        UNROLL
-        for (uint32_t index = 0u; index < 8u; index++) {
-            next[index] = amplified(next[index], scaled_origin);
-        }
-        next = &next[8];
-    }
-    for (uint32_t index = 0u; index < (count % 8u); index++) {
-        next[index] = amplified(next[index], scaled_origin);
-    }
-}
-#endif
-
 static void add_samples(monitor_t *monitor, int16_t *samples, uint32_t count)
 {
     const uint32_t centi_rpm = monitor->queue.reader.centi_rpm;
@@ -96,10 +57,7 @@ static void add_samples(monitor_t *monitor, int16_t *samples, uint32_t count)
     add_moments(&monitor->moments, samples, count);
     add_velocity(&monitor->meter, samples, count, centi_rpm, sample_rate(monitor));
 #ifdef GAIN
-    if (monitor->position == 0u) {
-        monitor->first_sample = samples[0];
-    }
-    amplify(samples, count, monitor->first_sample);
+    amplify(monitor, samples, count);
 #endif
 #if STREAMS
     feed_model(&monitor->workspace, samples, count);

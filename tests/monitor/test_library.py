@@ -82,7 +82,7 @@ def test_a_model_and_its_monitor_share_one_fft(tmp_path, length, target):
     reports = compiled.agreed_reports(hard_life(compiled.plan.design, 0, 8))
     assert len({report.velocity_um_s for report in reports}) > 2
     assert any(any(report.scores) for report in reports)
-    (fft,) = (tmp_path / "cmsis_dsp").glob("probe_*")
+    (fft,) = (tmp_path / "cmsis_dsp").glob("*.c")
     butterflies = re.findall(r"void \w*(?:radix4_butterfly_q31|radix4_last) ?\(", fft.read_text())
     assert len(butterflies) == 1
 

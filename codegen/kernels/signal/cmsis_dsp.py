@@ -91,7 +91,7 @@ def fft_files(points: int, request: DependencyRequest, helium: bool = False) -> 
     With `helium`, vector butterflies that round as the library's scalar ones do run on its tables.
     """
     path = f"{_stem(request.name, points)}.c"
-    return Dependency(_files(path, [points], request.name, request.cmsis_dsp, helium), (path,))
+    return Dependency(_files([points], request.name, request.cmsis_dsp, helium), (path,))
 
 
 def further_fft_files(
@@ -99,20 +99,21 @@ def further_fft_files(
 ) -> dict[str, bytes]:
     """What gives a library one more length, with the code only once and no further file to compile.
 
-    That is the model's own FFT file with both lengths or, if it has none, a header for the caller to include.
+    That is the model's own FFT file with both lengths or, if it has none, a header that holds the code too.
     """
     present = [length // 2 for length in REAL_LENGTHS if f"{_stem(name, length // 2)}.c" in model_sources]
     if points in present:
         return {}
-    path = f"{_stem(name, present[0])}.c" if present else f"{_stem(name, points)}.h"
-    return _files(path, [*present[:1], points], name, own_copy, helium)
+    return _files([*present[:1], points], name, own_copy, helium, in_header=not present)
 
 
 def _stem(name: str, points: int) -> str:
     return f"cmsis_dsp/{name}_cfft_{points}"
 
 
-def _files(path: str, lengths: list[int], name: str, own_copy: Path | None, helium: bool) -> dict[str, bytes]:
+def _files(
+    lengths: list[int], name: str, own_copy: Path | None, helium: bool, in_header: bool = False
+) -> dict[str, bytes]:
     sources = load_sources(own_copy)
     context = {
         "name": name,
@@ -125,10 +126,15 @@ def _files(path: str, lengths: list[int], name: str, own_copy: Path | None, heli
         "tables": {points: _tables(sources, points) for points in lengths},
     }
     files = {
-        path: render("cmsis_dsp/cfft.c.j2", **context),
         "cmsis_dsp/NOTICE": render("cmsis_dsp/NOTICE.j2", **context),
         "cmsis_dsp/LICENSE": sources.texts[_LICENCE],
     }
+    code = render("cmsis_dsp/cfft.c.j2", **context, in_header=in_header)
+    for points in lengths:
+        header = render("cmsis_dsp/cfft.h.j2", name=name, points=points, definition=in_header and code)
+        files[f"{_stem(name, points)}.h"] = header
+    if not in_header:
+        files[f"{_stem(name, lengths[0])}.c"] = code
     return {file: text.encode() for file, text in files.items()}
 
 
