@@ -6,14 +6,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ballpass.codegen.graph.model_file import load_model
 from ballpass.codegen.library.emitter import LibraryOptions
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions
 from ballpass.codegen.monitor.planning import plan_monitor
 from ballpass.codegen.monitor.report import State
 from support.firmware import WARNINGS
-from support.monitor_detectors import quick_detector
-from support.monitors import CompiledMonitor, hard_life, pushes, toy_model, toy_window, write_monitor
+from support.monitors import (
+    STREAMING,
+    CompiledMonitor,
+    hard_life,
+    pushes,
+    toy_model,
+    toy_window,
+    write_monitor,
+)
 
 TWITCHY = MonitorOptions(counts_per_g=500, speed=1800, alarms=AlarmOptions("I", persistence=2, settle=0.5))
 
@@ -36,9 +44,8 @@ def test_at_any_rate_and_on_the_cores(tmp_path, rate, window, target):
     assert len({report.velocity_um_s for report in reports}) > 5
 
 
-@pytest.mark.xdist_group("monitor in Renode")  # which trains the same model
 def test_a_model_that_streams(tmp_path):
-    plan = plan_monitor(quick_detector(1600), TWITCHY)
+    plan = plan_monitor(load_model(STREAMING), TWITCHY)
     reports = CompiledMonitor(plan, tmp_path).agreed_reports(hard_life(plan.design, 0, 80))
     assert any(any(report.lines) and report.milli_hz != NONE for report in reports)
 

@@ -4,7 +4,6 @@ import re
 import subprocess
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -15,10 +14,9 @@ from ballpass.codegen.monitor import alarms, memory, message, reference, tachome
 from ballpass.codegen.operators.signal.spectrum import LogSpectrum
 from ballpass.codegen.rendering import PACKAGE
 from support.firmware import WARNINGS, model_of
-from support.monitors import CompiledMonitor, hard_life, toy_model, write_monitor
+from support.monitors import STREAMING, CompiledMonitor, hard_life, toy_model, write_monitor
 
 OPTIONS = MonitorOptions(counts_per_g=500, speed=1750)
-STREAMING = Path(__file__).parents[1] / "stored/format-1/physics.onnx"
 MAIN = """
 #define REPORTS(name, NAME) { \\
     static name##_monitor state; \\

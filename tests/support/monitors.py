@@ -20,6 +20,7 @@ from ballpass.codegen.targets import TARGETS
 from support.firmware import HERE, WARNINGS, link_flags, model_of, run_image
 
 GRAVITY = 9.80665
+STREAMING = HERE.parent / "stored/format-1/physics.onnx"
 _CALLS = """push poll set_speed clock pause overrun sensor_failed init export import save load forget pulse
     speed age pulses"""
 
