@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.monitor.design import BANDS, Design
@@ -44,8 +44,8 @@ class Memory:
     bands: list[Band] = field(default_factory=lambda: [Band() for _ in range(BANDS)])
 
     def words(self) -> list[int]:
-        bands = [word for band in self.bands for word in astuple(band)]
-        return [self.alarms, self.cause, self.hold_off, *self.counts, *astuple(self.batch), *bands]
+        bands = [word for band in self.bands for word in vars(band).values()]
+        return [self.alarms, self.cause, self.hold_off, *self.counts, *vars(self.batch).values(), *bands]
 
     def block(self, design: Design, sequence: int = 0) -> bytes:
         words = [BLOCK_FORMAT, design.signature, sequence, *self.words()]
