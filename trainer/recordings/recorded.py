@@ -20,9 +20,9 @@ from ballpass.codegen.monitor.description import Description
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import State, Waveform
 from ballpass.trainer.progress import Progress, no_progress
-from ballpass.trainer.recordings import rates_agree
 from ballpass.trainer.recordings.datasets.manifest_sheet import manifest_bytes, read_sheet
 from ballpass.trainer.recordings.failures import errors_about
+from ballpass.trainer.recordings.recording import rates_agree
 
 log = logging.getLogger(__name__)
 
