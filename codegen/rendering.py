@@ -14,7 +14,6 @@ from ballpass.codegen.operators.base import INT32_MAX, INT32_MIN
 
 PACKAGE = Path(__file__).resolve().parents[1]
 RUNTIME = PACKAGE / "firmware" / "runtime"
-_INCLUDE = re.compile(r'^#include ["<](.+)[">]\n+', re.MULTILINE)
 
 
 def c_string(text: str) -> str:
@@ -86,30 +85,6 @@ def c_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
         used.add(name)
         names.append(name)
     return names
-
-
-def amalgamate(*paths: str) -> str:
-    """Hand-written C files, by their paths in firmware/, as one text.
-
-    Each comes once, after those that it includes from its own folder or from runtime/. All other `#include`
-    lines are gathered at the top.
-    """
-    includes: dict[str, None] = {}
-    texts: dict[Path, str] = {}
-
-    def add(path: Path) -> None:
-        text = path.read_text(encoding="utf-8")
-        for line in _INCLUDE.finditer(text):
-            ours = [folder / line[1] for folder in (path.parent, RUNTIME) if (folder / line[1]).is_file()]
-            if ours:
-                add(ours[0])
-            else:
-                includes[line[0].strip()] = None
-        texts[path] = _INCLUDE.sub("", text)
-
-    for path in paths:
-        add(PACKAGE / "firmware" / path)
-    return "\n".join([*includes, "", *texts.values()])
 
 
 @cache
