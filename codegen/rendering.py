@@ -41,15 +41,10 @@ def c_values(values: Iterable[int]) -> str:
 
 
 def times(expression: str, factor: int, name: str = "") -> str:
-    """This and the next two leave out an operation that would do nothing. `name` stands for the number."""
+    """This and the next leave out an operation that would do nothing. `name` stands for the number."""
     if expression == "0" or factor == 0:
         return "0"
     return f"({_bracketed(expression)} * {name or factor})" if factor != 1 else expression
-
-
-def plus(expression: str, offset: int, name: str = "") -> str:
-    """`name` stands for the offset without its sign."""
-    return f"({expression} {'-' if offset < 0 else '+'} {name or abs(offset)})" if offset else expression
 
 
 def shifted(expression: str, bits: int, name: str = "") -> str:
@@ -99,7 +94,7 @@ def _environment() -> jinja2.Environment:
     )
     for function in (c_string, c_comment, c_integer, c_values):
         environment.filters[function.__name__] = function
-    environment.filters.update(times=times, plus=plus, shifted=shifted)
+    environment.filters.update(times=times, shifted=shifted)
     environment.globals["c_sum"] = c_sum
     return environment
 
