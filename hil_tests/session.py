@@ -79,6 +79,7 @@ def connect(project: Project, connection: Connection, variant: Variant | None = 
         harness = Harness(
             Link(port, connection.timeout or patience, image), model, shared, project.record.protocol
         )
+        harness.in_renode = connection.port == RENODE
         harness.greet()
         harness.link.retries = 0  # greetings that met a board still booting are no fault of the line
         yield harness

@@ -23,6 +23,9 @@ from ballpass.codegen.monitor.tachometer import Tachometer
 from ballpass.codegen.operators.base import Integers
 
 QUEUE_WORDS, UNITY, JUNK = 640, 1 << 16, b"\x5b"
+# Renode 1.16 adds the two products of SMLALD in 32 bits, which two samples of -32768 overflow. So only the
+# scene of this name has any, and Renode is spared it.
+LOWEST_SAMPLES = "samples of -32768"
 SETTINGS = tuple(item.name for item in fields(Settings))
 _MESSAGE_FIELDS = ("message[0..3]", "message[4..7]", "message[8..10]")
 _STATE_FIELDS = ("refused pushes", "revision", "the exported block's checksum", "stray writes")
@@ -82,6 +85,7 @@ class Push(NamedTuple):
     offset: int = 0  # two's complement
     tone_step: int = 0  # a triangular wave's cycles a sample, in Q32
     tone: int = 0  # and its amplitude
+    floor: int = 1  # how far above -32768 the samples clip; see LOWEST_SAMPLES
 
     def samples(self, signal: bytes) -> NDArray[np.int16]:
         positions = np.arange(self.first, self.first + self.length, dtype=np.uint32)
@@ -94,7 +98,7 @@ class Push(NamedTuple):
         ramp = (positions * np.uint32(self.tone_step) >> 15).astype(np.int64) - 65536
         offset = (self.offset + 2**31) % 2**32 - 2**31
         values = (source * self.gain >> 16) + offset + ((np.abs(ramp) - 32768) * self.tone >> 15)
-        return values.clip(-32768, 32767).astype(np.int16)
+        return values.clip(self.floor - 32768, 32767).astype(np.int16)
 
 
 @dataclass(frozen=True)

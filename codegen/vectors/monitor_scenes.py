@@ -21,7 +21,7 @@ from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.reference import CLOCK_PARTS
 from ballpass.codegen.monitor.report import Alarm, Report, State
 from ballpass.codegen.monitor.velocity import LINE_BINS
-from ballpass.codegen.vectors.monitor_calls import UNITY, Call, Fault, Operation, report_words
+from ballpass.codegen.vectors.monitor_calls import LOWEST_SAMPLES, UNITY, Call, Fault, Operation, report_words
 from ballpass.codegen.vectors.monitor_script import Script
 from ballpass.codegen.vectors.windows import Window, usual_speed
 
@@ -65,6 +65,7 @@ def monitor_script(plan: MonitorPlan, windows: Sequence[Window], random_scenes: 
         "storage": script.storage,
         "each answer": script.each_answer,
         "extreme signals": script.extremes,
+        LOWEST_SAMPLES: script.lowest_samples,
         "gaps and the queue": script.gaps,
         "the status message": script.messages,
         "the tachometer": script.tachometer,
@@ -438,6 +439,11 @@ class _Scenes(Script):
         for sensitivity in (NONE, 1):
             self.set(nano_g_per_count=sensitivity)
             self.windows(self.windows_to_frame, offset=-32768, **self.tone(20, 30_000))
+
+    def lowest_samples(self) -> None:
+        self.init(**_SHORT, centi_rpm=self.speed)
+        for gain, offset in ((1 << 24, -(1 << 23)), (1 << 26, 200_000 - (1 << 26)), (0, -32768)):
+            self.windows(self.windows_to_velocity, held=0, gain=gain, offset=offset, floor=0)
 
     def gaps(self) -> None:
         window, marks = self.model.window, (Operation.OVERRUN, Operation.PAUSE, Operation.SENSOR_FAILED)

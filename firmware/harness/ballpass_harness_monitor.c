@@ -9,7 +9,7 @@ enum {
     BEGIN, STATE, DATA, SIGNAL_FILE, DEFAULTS, INIT, SET, PUSH, POLL, SET_SPEED, CLOCK, PAUSE, OVERRUN,
     SENSOR_FAILED, FORGET, EXPORT, IMPORT, SLOT, SAVE, LOAD, MESSAGE, TACHOMETER_INIT, PULSE, PULSES, SPEED
 };
-enum { FIRST, COUNT, BLOCK, STRIDE, POLLS, HELD, GAIN, OFFSET, TONE_STEP, TONE, MOST_ARGUMENTS };
+enum { FIRST, COUNT, BLOCK, STRIDE, POLLS, HELD, GAIN, OFFSET, TONE_STEP, TONE, FLOOR, MOST_ARGUMENTS };
 enum { UNREADABLE_0 = 1, UNREADABLE_1 = 2, UNREADABLE_AFTER_WRITE = 4, WRITE_FAILS = 8, WRITE_IS_IGNORED = 16 };
 
 #define BLOCK_WORDS (UNDER_TEST_MONITOR_BLOCK_BYTES / 4u)
@@ -100,7 +100,8 @@ static int16_t sample_at(uint32_t position, const uint32_t *push)
     const int64_t ramp = (int64_t)(position * push[TONE_STEP] >> 15) - 65536;
     const int64_t tone = ((ramp < 0 ? -ramp : ramp) - 32768) * push[TONE] >> 15;
     const int64_t value = (source * push[GAIN] >> 16) + (int32_t)push[OFFSET] + tone;
-    return (int16_t)(value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value);
+    const int64_t lowest = INT16_MIN + (int64_t)push[FLOOR];
+    return (int16_t)(value < lowest ? lowest : value > INT16_MAX ? INT16_MAX : value);
 }
 
 static bool push_blocks(const uint32_t *push)

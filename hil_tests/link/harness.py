@@ -54,6 +54,7 @@ class Harness:
     ) -> None:
         """`shared_folder` is where an emulator's semihosting finds files."""
         self.link, self.shared_folder, self.protocol = link, shared_folder, protocol
+        self.in_renode = False
         self._model_id, self._fields = model_id(model), len(result_fields(model))
         self._largest_block = self._block = _FIRST_BLOCK
 

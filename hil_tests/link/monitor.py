@@ -70,7 +70,7 @@ class RemoteMonitor:
             if fits:
                 yield piece, signal
             else:
-                plain = Push(0, piece.length, push.block, push.stride, push.polls)
+                plain = Push(0, piece.length, push.block, push.stride, push.polls, floor=0)
                 yield plain, piece.samples(signal).astype("<i2").tobytes()
 
     def _hold(self, signal: bytes) -> None:

@@ -44,7 +44,7 @@ def history_script(
                 script.call(Operation.SET_SPEED, speed)
             for start in range(0, len(samples), window):
                 script.signal = samples[start : start + window].astype("<i2").tobytes()
-                script.push(len(script.signal) // 2)
+                script.push(len(script.signal) // 2, floor=0)
             if pauses or then_pause:
                 script.call(Operation.PAUSE)
                 script.call(Operation.POLL)

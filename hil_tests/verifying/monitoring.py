@@ -1,11 +1,12 @@
 """Holding the firmware's monitor to its reference."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ballpass.codegen.errors import ToolError
 from ballpass.codegen.graph.model import Model
-from ballpass.codegen.vectors.monitor_calls import Call, Words, reports_in
+from ballpass.codegen.vectors.monitor_calls import LOWEST_SAMPLES, Call, Words, reports_in
 from ballpass.hil_tests.link.harness import MOST_RESTARTS, Harness
 from ballpass.hil_tests.link.monitor import RemoteMonitor, Restarted
 
@@ -39,6 +40,9 @@ def compare_monitor(
     calls: Sequence[Call],
     progress: Callable[[float], None] = lambda share: None,
 ) -> MonitorComparison:
+    if harness.in_renode and any(call.scene == LOWEST_SAMPLES for call in calls):
+        logging.getLogger(__name__).info("Renode miscalculates %s, so the monitor gets none.", LOWEST_SAMPLES)
+        calls = [call for call in calls if call.scene != LOWEST_SAMPLES]
     for _ in range(MOST_RESTARTS):
         try:
             return _compare(RemoteMonitor(harness, model), model, calls, progress)
