@@ -41,7 +41,7 @@ BALLPASS_INLINE int32_t ballpass_abs(int32_t value)
 BALLPASS_INLINE uint32_t ballpass_rectify(int32_t value)
 {
     const uint32_t bits = (uint32_t)value;
-    return bits ^ (0u - (bits >> 31u));
+    return (value < 0) ? ~bits : bits;
 }
 
 /* Reads the bits as two's complement, after arithmetic whose terms were allowed to wrap round. */
