@@ -4,6 +4,7 @@
 
 enum { MOST_SAMPLES = 40 };
 
+extern const ballpass_sensor SENSOR_DRIVER;
 static const ballpass_sensor *const sensor = &SENSOR_DRIVER;
 static const ballpass_bus *bus;
 static volatile uint32_t connection;

@@ -4,10 +4,12 @@ import subprocess
 
 import pytest
 
-from ballpass.codegen import MonitorOptions, plan_monitor, save_model
+from ballpass.codegen import MonitorOptions, build, plan_monitor, save_model
+from ballpass.codegen.project.images import read_symbols
 from ballpass.codegen.rendering import PACKAGE
 from support.firmware import HERE, WARNINGS
 from support.monitors import toy_model
+from support.projects import edit, make_project
 
 LEVELS = {"gain_invariant": False, "counts_per_unit": 1024}
 
@@ -54,6 +56,14 @@ def test_generate_states_the_band_and_the_bus(ballpass, tmp_path):
 )  # fmt: skip
 def test_the_speed_suits_the_model(rpm_range, sensor, speed):
     assert plan_monitor(toy_model(rpm_range=rpm_range), MonitorOptions(sensor)).speed == speed
+
+
+def test_a_driver_of_ones_own_needs_only_its_name_in_the_configuration(tmp_path):
+    project = make_project(tmp_path, toy_model(800), monitor=MonitorOptions("lis2dw12"))
+    mine = (tmp_path / "application/lis2dw12.c").rename(tmp_path / "application/mine.c")
+    for path in (mine, tmp_path / "application/configuration.h"):
+        edit(path, "ballpass_lis2dw12", "my_sensor")
+    assert "my_sensor" in {symbol.name for symbol in read_symbols(build(project).firmware)}
 
 
 def test_the_drivers(tmp_path):
