@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 import pytest
 
-from ballpass.codegen import AlarmOptions, GenerateOptions, MonitorOptions, build, generate
+from ballpass.codegen import AlarmOptions, GenerateOptions, MonitorOptions, build, generate, load_model
 from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.hil_tests import FramePort, MonitorLink
 from ballpass.trainer import find_bearing, read_dataset
@@ -153,7 +153,10 @@ def test_record_train_generate_build_and_monitor(rig, project, ballpass, tmp_pat
     rig.load(faulty, repeat=True)
     last = watch(12)[-1]
     assert (last["cause"], last["rpm"], last["overruns"]) == ("outer", 1765, 0)
-    assert last["acceleration_rms_g"] == pytest.approx(faulty.std() / plan.sensor.counts_per_g, rel=0.05)
+    # Which part of the signal the window held depends on when it was loaded.
+    windows = np.lib.stride_tricks.sliding_window_view(np.tile(faulty, 2), load_model(model).window)
+    levels = windows[::100].std(axis=1) / plan.sensor.counts_per_g
+    assert 0.99 * levels.min() < last["acceleration_rms_g"] < 1.01 * levels.max()
 
     # The alarm was saved in flash, so a reset keeps it, even with the sensor silent. Relearning drops it.
     rig.load(healthy[:0])
