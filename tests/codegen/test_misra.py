@@ -20,9 +20,10 @@ DEVIATIONS = {
 PLANTED = "\nstatic void planted_{0}(void) {{ goto end_{0}; end_{0}: return; }}\n"
 GOTO = "misra-c2012-15.1"
 # Cppcheck takes seconds for each combination of macros, so most models get only the one with the most code.
-FULLEST = ["-DPUMP_TRACE", "-DPUMP_PROFILE", "-D__GNUC__", "-D__OPTIMIZE__"]
-# Beside a streaming model that has an FFT, and beside one that has neither.
-MONITORED = ["physics-baseline", "vector-cfnn"]
+FULLEST = ["-DPUMP_TRACE", "-DPUMP_PROFILE", "-D__GNUC__=12", "-D__OPTIMIZE__"]
+SIMD = ["-D__ARM_FEATURE_SIMD32", "-D__ARM_FEATURE_UNALIGNED"]
+# Beside models that stream and have an FFT, with and without SIMD, and beside one that does neither.
+MONITORED = {"physics-baseline": SIMD, "envelope-mlp": [], "vector-cfnn": []}
 HARMLESS = {"missingIncludeSystem", "shiftNegativeLHS"}  # the second is deviation 10.1 again
 
 
@@ -69,7 +70,7 @@ def check(folder, macros):
     return sorted(finding for finding in findings if "planted" not in finding.code)
 
 
-def findings_of(family, folder, macros=FULLEST, **options):
+def findings_of(family, folder, macros, **options):
     generate(model_named(family), folder, GenerateOptions(name="pump", portable=True, **options))
     return check(folder, macros)
 
@@ -85,8 +86,11 @@ def violations(findings):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_no_finding_but_the_deviations(family, tmp_path):
     options = {"monitor": MonitorOptions(counts_per_g=500)} if family in MONITORED else {}
-    found = violations(findings_of(family, tmp_path, **options))
-    assert not found, found
+    findings = findings_of(family, tmp_path, FULLEST + MONITORED.get(family, []), **options)
+    assert not violations(findings), violations(findings)
+    if family == "physics-baseline":  # it needs every deviation, one of them in our part of Arm's file
+        assert {finding.id for finding in findings} == set(DEVIATIONS)
+        assert any(finding.file.startswith("cmsis_dsp") for finding in findings)
 
 
 def test_every_combination_of_macros_when_small(tmp_path):
