@@ -19,7 +19,7 @@ from filelock import FileLock
 from ballpass.codegen.chips.boards import Board
 from ballpass.codegen.errors import BallpassError, InputError, ToolError
 from ballpass.codegen.project.folder import Project, digest
-from ballpass.codegen.project.tools import find_tool, install_command
+from ballpass.codegen.project.tools import find_tool, install_command, running
 
 FIRMWARE_ELF = "firmware.elf"
 _SETTINGS = "settings.txt"
@@ -116,17 +116,16 @@ class BuildFolder:
         if self.variant:
             command.append(f"PROBES=-D{self.project.record.name.upper()}_{self.variant.upper()}")
         environment = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS")}
-        done = subprocess.run(
+        with running(
             [*command, *settings, f"{build}/{goal}"],
             cwd=self.project.folder,
             env={**environment, "LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        if done.returncode:
-            raise _explain(self.project, board, settings, done.stderr)
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as make:
+            output = make.communicate()[1].decode(errors="replace")
+        if make.returncode:
+            raise _explain(self.project, board, settings, output)
 
 
 def _content(path: Path) -> bytes:

@@ -14,10 +14,10 @@ from pathlib import Path
 from ballpass.codegen.chips.boards import qemu_board
 from ballpass.codegen.errors import InputError, ToolError
 from ballpass.codegen.project.images import read_symbols
-from ballpass.codegen.project.tools import find_tool
+from ballpass.codegen.project.tools import find_tool, running
 from ballpass.codegen.targets import find_target
 from ballpass.hil_tests.costs.timings import PIPELINE_REFILL, TIMINGS, Instruction, Timings
-from ballpass.hil_tests.emulators.qemu import qemu_command, stopping
+from ballpass.hil_tests.emulators.qemu import qemu_command
 
 PartOf = Callable[[str], str | None]
 
@@ -83,10 +83,7 @@ def meter(
             (Path(name) / file).write_bytes(content)
         command = qemu_command(qemu_board(core).qemu, image, Path(name))
         command += ["-serial", "null", "-d", "in_asm,exec,nochain"]
-        quiet = subprocess.DEVNULL
-        with stopping(
-            subprocess.Popen(command, cwd=name, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE)
-        ) as qemu:
+        with running(command, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as qemu:
             watchdog = threading.Timer(timeout, qemu.kill)
             watchdog.start()
             try:

@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -12,10 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ballpass.codegen.errors import ToolError
-from ballpass.codegen.project.tools import find_tool
+from ballpass.codegen.project.tools import find_tool, running
 
 _START_SECONDS = 60
-_GUARD = "import os, sys; os.close(2); os.read(0, 1); os.kill(int(sys.argv[1]), 9)"
 
 
 @dataclass(frozen=True)
@@ -33,32 +31,13 @@ def qemu_command(machine: Sequence[str], image: Path, folder: Path) -> list[str]
 
 
 @contextmanager
-def stopping(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
-    """Kills the process on leaving. If Python is killed first, a guard sees its pipe close and does it."""
-    with process:
-        try:
-            guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(process.pid)]
-            with subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True) as guarding:
-                try:
-                    yield process
-                finally:
-                    guarding.kill()
-        finally:
-            process.kill()
-
-
-@contextmanager
 def run_qemu(machine: Sequence[str], image: Path) -> Iterator[Emulator]:
     """The core starts when the first client connects."""
     with tempfile.TemporaryDirectory(prefix="ballpass-", ignore_cleanup_errors=True) as name:
         folder, log = Path(name), Path(name) / "qemu.log"
         # With port 0 QEMU picks a free port and prints it, so that two runs cannot race for one.
         command = [*qemu_command(machine, image, folder), "-serial", "tcp:127.0.0.1:0,server=on,nodelay=on"]
-        with log.open("wb") as output:
-            started = subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        with stopping(started) as process:
+        with log.open("wb") as output, running(command, cwd=folder, stdout=output, stderr=output) as process:
             url = f"socket://127.0.0.1:{_wait_for_port(process, log)}"
             try:
                 yield Emulator(url, folder)

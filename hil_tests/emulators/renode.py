@@ -15,8 +15,7 @@ from pathlib import Path
 
 from ballpass.codegen.chips.boards import Board
 from ballpass.codegen.errors import InputError, ToolError
-from ballpass.codegen.project.tools import find_tool
-from ballpass.hil_tests.emulators.qemu import stopping
+from ballpass.codegen.project.tools import find_tool, running
 
 PATIENCE = 60.0  # for one reply, on a machine that may be busy
 _COMMAND_SECONDS = 180
@@ -70,17 +69,12 @@ def run_renode(
         (folder / "extra.repl").write_text(platform, encoding="utf-8")
         description = _offline_copy(root, board.renode.platform, folder)
         terminal, url = _terminal(folder)
-        with (folder / "renode.log").open("wb") as output:
-            started = subprocess.Popen(
-                [program, "--disable-gui", "--console", "--plain", "--config", str(folder / "config")],
-                cwd=folder,
-                env=environment,
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-            )
-        with stopping(started) as process:
+        command = [program, "--disable-gui", "--console", "--plain", "--config", str(folder / "config")]
+        options = {"cwd": folder, "env": environment, "bufsize": 0, "stdin": subprocess.PIPE}
+        with (
+            (folder / "renode.log").open("wb") as output,
+            running(command, stdout=output, stderr=output, **options) as process,
+        ):
             renode = Renode(url, folder, process)
             boot = f"sysbus LoadELF @image.elf; cpu VectorTableOffset 0x{board.flash.start:X}"
             renode.run(
@@ -99,7 +93,7 @@ def run_renode(
             try:
                 yield renode
             finally:
-                # Some launchers start Renode as a child, which killing them would leave running.
+                # On Windows, killing a launcher would leave Renode running.
                 with suppress(OSError, subprocess.TimeoutExpired):
                     process.communicate(b"quit\n", timeout=5)
 

@@ -1,11 +1,11 @@
 import re
 import socket
-import subprocess
 from pathlib import Path
 
 from ballpass.codegen import build
+from ballpass.codegen.project.tools import running
 from ballpass.hil_tests import Connection, verify
-from ballpass.hil_tests.emulators.qemu import qemu_command, stopping
+from ballpass.hil_tests.emulators.qemu import qemu_command
 from ballpass.hil_tests.link.harness import Harness
 from ballpass.hil_tests.link.port import FramePort
 from ballpass.hil_tests.link.requests import Link
@@ -34,7 +34,7 @@ def test_a_chip_without_a_board_answers_through_the_debugger(tmp_path):
         with (
             FramePort(url) as port,
             server.accept()[0] as console,
-            stopping(subprocess.Popen(command, cwd=tmp_path, stdin=console, stdout=console)),
+            running(command, cwd=tmp_path, stdin=console, stdout=console),
         ):
             harness = Harness(Link(port, 120), project.model)
             harness.greet()

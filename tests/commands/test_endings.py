@@ -22,7 +22,7 @@ def end_once_started(arguments, helper, ending, folder):
     """Signals the command once a child named like `helper` is busy. Gives its status and the survivors."""
     environment = {**os.environ, "TMPDIR": str(folder)}
     with psutil.Popen([*COMMAND, *map(str, arguments)], env=environment) as command:
-        while not any(is_busy(child, helper) for child in command.children()):
+        while not any(is_busy(child, helper) for child in command.children(recursive=True)):
             assert command.poll() is None
             time.sleep(0.05)
         children = command.children(recursive=True)
@@ -58,6 +58,14 @@ def test_a_killed_verify_leaves_no_emulator(tmp_path, ending):
     )
     assert status and not alive
     assert ending == signal.SIGKILL or not list(tmp_path.glob("ballpass-*"))
+
+
+@each_signal
+def test_a_killed_build_leaves_no_compiler(tmp_path, ending):
+    project = make_project(tmp_path / "pump")
+    edit(project.folder / "Makefile", r"CC = .*", "CC = sh -c 'while :; do :; done' endless")
+    status, alive = end_once_started(["build", project.folder], "endless", ending, tmp_path)
+    assert status and not alive
 
 
 @each_signal
