@@ -126,7 +126,11 @@ def test_lvm_with_empty_rows_or_an_unnamed_decimal_comma(tmp_path):
 
 def test_a_step_rounded_by_labview_gives_way_to_the_exact_rate(tmp_path):
     path = write(tmp_path, "run.lvm", lvm_text([1], step="0.000020"))
+    with pytest.raises(InputError, match=r"Delta_X is rounded.* 48780 to 51282 Hz.*--rate"):
+        read_recording(path)
     assert read_recording(path, ReadOptions(51200)).rate == 51200
+    for step, rate in (("2.000000E-5", 50000), ("0.000100", 10000)):
+        assert read_recording(write(tmp_path, "exact.lvm", lvm_text([1], step))).rate == rate
     with pytest.raises(InputError, match="disagree"):
         read_recording(path, ReadOptions(48000))
 

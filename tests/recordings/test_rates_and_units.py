@@ -47,6 +47,14 @@ def test_the_time_column_gives_the_rate(tmp_path, header, times):
     assert "time column" in recording.origins["rate"]
 
 
+@pytest.mark.parametrize("rate", [50, 100, 50_000, 102_400, 192_000])
+def test_a_step_that_could_be_seconds_or_milliseconds_is_asked_about(tmp_path, rate):
+    times = STEPS / rate * (1000 if rate > 1000 else 1)
+    with pytest.raises(InputError, match=rf"names no unit.* {rate} .*--rate"):
+        read(tmp_path, "time,x", times, X)
+    assert read(tmp_path, "time,x", times, X, rate=rate).rate == rate
+
+
 def test_a_time_column_without_a_unit_only_confirms_a_rate(tmp_path):
     with pytest.raises(InputError, match=r"names no unit.*0.5 or 500.*--rate"):
         read(tmp_path, "timestamp,x", STEPS * 2, X)

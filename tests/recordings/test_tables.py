@@ -143,7 +143,7 @@ def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, p
         (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),
         ("x\ty\n" + "999\t1,004\n" * 20, "decimals or thousands"),
         (table_text("Frequency (Hz),Amplitude", TIMES * 500, X), "spectrum"),
-        ((",".join(map(str, vibration(3000))) + "\n") * 2, "one column for each channel"),
+        ((",".join(map(str, vibration(3000))) + "\n") * 2, "3,000 channels"),
         (table_text("x,y", [*X[:60], *["err"] * 140], Y), "line 62, column 1"),
     ],
 )

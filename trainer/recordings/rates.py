@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import combinations
 
 from ballpass.codegen.errors import InputError
@@ -17,6 +18,7 @@ _RATE_NAMES = {"fs", "sr", "fsample", "fsamp", "srate", "odr"} | {
 _STEP_NAMES = {
     "dt",
     "deltat",
+    "deltax",
     "sampleinterval",
     "samplinginterval",
     "sampleperiod",
@@ -28,12 +30,12 @@ _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
 
 @dataclass(frozen=True)
 class RateClaim:
-    """`hz` is None for a time column with no unit, which can only confirm one of its `readings`."""
+    """With no `hz`, it can only confirm one of its `readings`: it names no unit, or has too few digits."""
 
     origin: str
     hz: float | None
     readings: tuple[float, ...] = ()
-    tolerance: float = RATE_TOLERANCE  # wider for a step that was saved with few digits
+    tolerance: float = RATE_TOLERANCE  # wider for a rounded step, and for times of arrival
 
     @property
     def possible(self) -> tuple[float, ...]:
@@ -44,6 +46,9 @@ class RateClaim:
         return not self.readings and self.tolerance <= RATE_TOLERANCE
 
     def __str__(self) -> str:
+        if not self.hz and self.tolerance > RATE_TOLERANCE:
+            low, high = (self.readings[0] / (1 + sign * self.tolerance) for sign in (1, -1))
+            return f"{self.origin} is rounded, and fits any rate from {low:.0f} to {high:.0f} Hz"
         shown = (self.hz,) if self.hz else self.readings[:3]
         return f"{self.origin} gives {' or '.join(f'{hz:g}' for hz in shown)} Hz"
 
@@ -64,7 +69,17 @@ def from_step(seconds: float) -> float:
     return float(f"{hz:.7g}")
 
 
-def named_rate(name: str, value: float, origin: str) -> RateClaim | None:
+def step_claim(seconds: float, origin: str, written: str | None = None) -> RateClaim:
+    """A step that is `written` in decimals gives a rate only if it has the digits for one."""
+    hz = check_rate(from_step(seconds), origin)
+    error = 0.5 / int("".join(map(str, Decimal(written).as_tuple().digits))) if written else 0
+    # A round rate's step, such as 0.001, has lost only zeros. Writers keep at least the microseconds.
+    if hz == float(f"{hz:.4g}"):
+        error = min(error, round(5e-7 * hz, 9))
+    return RateClaim(origin, hz) if error <= RATE_TOLERANCE else RateClaim(origin, None, (hz,), error)
+
+
+def named_rate(name: str, value: float, origin: str, written: str | None = None) -> RateClaim | None:
     """The rate that a number states, if its name is one like "fs", "SampleRate_kHz" or "dt"."""
     key = squashed(name)
     for names, scales in (
@@ -73,8 +88,9 @@ def named_rate(name: str, value: float, origin: str) -> RateClaim | None:
     ):
         for suffix, scale in scales.items():
             if key.endswith(suffix) and key.removesuffix(suffix) in names:
-                hz = value * scale if names is _RATE_NAMES else from_step(value * scale)
-                return RateClaim(origin, check_rate(hz, origin))
+                if names is _STEP_NAMES:
+                    return step_claim(value * scale, origin, written)
+                return RateClaim(origin, check_rate(value * scale, origin))
     return None
 
 

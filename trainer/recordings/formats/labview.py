@@ -25,18 +25,17 @@ from ballpass.trainer.recordings.formats.table import (
     side_by_side,
 )
 from ballpass.trainer.recordings.names import tidy
-from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, check_rate, from_step, named_rate
+from ballpass.trainer.recordings.rates import RateClaim, named_rate, step_claim
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _SECONDS = known_unit("s")
 
 
-def _step_claim(step: float | None, origin: str, rounding: float = 0) -> tuple[RateClaim, ...]:
+def _step_claim(step: float | None, origin: str, written: str | None = None) -> tuple[RateClaim, ...]:
     # LabVIEW writes a step of 1 for data that has no timing.
     if not step or step == 1 or math.isnan(step):
         return ()
-    tolerance = max(RATE_TOLERANCE, rounding / step)
-    return (RateClaim(origin, check_rate(from_step(step), origin), tolerance=tolerance),)
+    return (step_claim(step, origin, written),)
 
 
 def open_tdms(path: Path, files: ExitStack) -> Contents:
@@ -90,8 +89,9 @@ def _tdms_series(channel: Any, prefix: str, around: dict[str, Any]) -> Series:
 def open_lvm(path: Path, files: ExitStack) -> Contents:
     import lvm_read
 
+    text = _as_lvm_read_expects(files.enter_context(open_decoded(path)).read())
     # Not lvm_read.read, which unpickles any file that lies beside this one.
-    lvm = lvm_read.read_str(_as_lvm_read_expects(files.enter_context(open_decoded(path)).read()))
+    lvm = lvm_read.read_str(text)
     segments = [lvm[number] for number in range(lvm["Segments"]) if len(lvm[number].get("data", ()))]
     if not segments:
         raise cut_off("it has a header, but no rows of data")
@@ -114,9 +114,9 @@ def open_lvm(path: Path, files: ExitStack) -> Contents:
             if _field(first, "Delta_X", place) != 1:
                 series.append(Series(Column(name, _SECONDS, values[:HEAD_VALUES]), in_blocks(values)))
         elif name != "Comment":
-            # The header's fields leave out the first X column. Old writers round the step to microseconds.
+            # The header's fields leave out the first X column.
             step = _field(first, "Delta_X", place - has_time)
-            rates = _step_claim(step, "Delta_X", 5e-7 if step and round(step, 6) == step else 0)
+            rates = _step_claim(step, "Delta_X", _written_steps(text).get(step))
             unit = stated_unit(_field(first, "Y_Unit_Label", place - has_time))
             series.append(Series(Column(tidy(name), unit, rates=rates, gaps=gaps), in_blocks(values)))
     contents.tables.append(side_by_side(series))
@@ -134,6 +134,13 @@ def _as_lvm_read_expects(text: str) -> str:
     if "\nDecimal_Separator" not in text and re.search(r"\nDelta_X\t\d+,", text):
         text = text.replace("\n", "\nDecimal_Separator\t,\n", 1)
     return text
+
+
+def _written_steps(text: str) -> dict[float, str]:
+    """The digits of each Delta_X, which lvm_read does not keep."""
+    line = re.search(r"\nDelta_X(.*)", text)
+    cells = line[1].replace(",", "." if line[1].startswith("\t") else " ").split() if line else []
+    return {float(cell): cell for cell in cells}
 
 
 def _field(segment: dict[str, Any], name: str, place: int) -> Any:

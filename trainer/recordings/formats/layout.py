@@ -7,7 +7,12 @@ from itertools import pairwise
 from statistics import median_high
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.limits import CHANNELS
+from ballpass.trainer.recordings.formats.comments import (
+    comment_in,
+    names_time,
+    reads_like_names,
+    without_caption,
+)
 from ballpass.trainer.recordings.names import quoted, tidy, words
 from ballpass.trainer.recordings.units import looks_like_unit
 
@@ -40,14 +45,15 @@ class Layout:
     value_columns: list[int]
     names: Row
     units: Row
-    preamble: list[str]
     rows: list[Row]  # the first data rows, each at least `width` long
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str], footer: list[str]) -> Layout:
+    """From the file's first lines, and the comments at its end."""
     lines = lines[:_JUDGED_LINES]
-    separator = _find_separator(lines)
-    rows = [split(line, separator) for line in lines]
+    plain = [line if comment_in(line) is None else "" for line in lines]
+    separator = _find_separator(plain)
+    rows = [split(line, separator) for line in plain]
     judged = [row for row in rows if any(map(_is_value, row))]
     judged = judged[:: -1 - len(judged) // _JUDGED_ROWS]
     if not judged:
@@ -57,14 +63,15 @@ def find_layout(lines: list[str]) -> Layout:
             "Save one sample on each line."
         )
     width = max(map(len, judged))
-    if width > CHANNELS:
-        raise InputError(f"its rows have over {CHANNELS:,} cells. Save it with one column for each channel.")
     value_columns = [place for place in range(width) if _holds_values([_cell(row, place) for row in judged])]
     if not value_columns:
         raise InputError("none of its columns holds mostly numbers. Save one sample on each line.")
     first_row, header_rows = _find_start(rows, value_columns)
-    names, units = _names_and_units([rows[at] for at in header_rows], value_columns)
     data = [row for row in rows[first_row:] if any(row)]
+    filled = median_high(len(_trimmed(row)) for row in data or judged)
+    above = [line for at, line in enumerate(lines[:first_row]) if at in header_rows or plain[at] != line]
+    headers = _find_headers(above, footer, separator, max(filled, value_columns[-1] + 1), data)
+    names, units = _names_and_units(headers, value_columns)
     # A column with few entries, such as remarks, may first be filled far down.
     width = max(len(names), value_columns[-1] + 1, *map(len, data[1:][:_JUDGED_ROWS] if not names else []))
     data = [row + [""] * (width - len(row)) for row in data]
@@ -76,14 +83,13 @@ def find_layout(lines: list[str]) -> Layout:
         value_columns,
         names + [""] * (width - len(names)),
         units + [""] * (width - len(units)),
-        lines[:first_row],
         data,
     )
 
 
 def split(line: str, separator: str) -> Row:
     if separator == " ":
-        cells = re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?', line.lstrip("#% "))
+        cells = re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?', line)
     else:
         cells = next(
             csv.reader([line.replace("\0", "\ufffd")], delimiter=separator, skipinitialspace=True), []
@@ -152,11 +158,74 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
         while above and (values[above[-1]] > 1 or _is_value(_cell(rows[above[-1]], value_columns[0]))):
             start = above.pop()
         return start, []
-    below = [at for at in above if at > headers[-1] and values[at] and not rows[at][0].startswith("#")]
+    below = [at for at in above if at > headers[-1] and values[at]]
     if below and not values[above[-1]]:
         return start, []  # they were notes, which a line such as "Data" ends
     upper = [at for at in headers[-2:-1] if above.index(at) + 1 == above.index(headers[-1])]
     return min([start, *below]), [*upper, headers[-1]]
+
+
+def _find_headers(
+    above: list[str], footer: list[str], separator: str, width: int, data: list[Row]
+) -> list[Row]:
+    """Up to two rows of names and units, from the header rows and comments `above` the table, or below it."""
+    lines = [*above, *footer]
+    time_first = _rises(data, 0) and not _rises(data, 1)
+    rows = [_one_for_each_column(line, separator, width, time_first) for line in lines]
+    plain = [at for at, line in enumerate(lines) if comment_in(line) is None and rows[at]]
+    likely = [
+        at
+        for at, row in enumerate(rows)
+        if row and (reads_like_names(row) or re.match(r"(?i)\W*(?:header|column|field)", lines[at]))
+    ]
+    nearest = [at for at in range(len(above))[-2:] if rows[at] and (width == 1 or separator in lines[at])]
+    if len(above) - 1 not in nearest:
+        nearest = []
+    if set(plain) & set(likely) or (plain and not (likely and min(likely) < len(above))):
+        chosen = plain
+    else:
+        chosen = [at for at in likely if at < len(above)][-1:] or likely[:1] or nearest
+    below = rows[chosen[-1] + 1 :][:1] if chosen else []
+    if below and below[0] and all(map(looks_like_unit, below[0])):
+        return [rows[chosen[-1]], below[0]]
+    return [rows[at] for at in chosen]
+
+
+def _one_for_each_column(line: str, separator: str, width: int, time_first: bool) -> Row:
+    """The line's names, or none if it is unclear which column each belongs to."""
+    comment = comment_in(line)
+    text = line if comment is None else comment
+    bare = without_caption(text)
+
+    def shifted(cells: Row) -> Row:
+        """A first cell that names no column would put the name of the time on the second."""
+        is_caption = len(_trimmed(cells)) == width + 1 and names_time(cells[1]) and not names_time(cells[0])
+        return cells[1:] if is_caption and time_first else cells
+
+    if comment is None and separator != " ":
+        cells = split(line, separator)
+        return shifted(split(bare, separator) if len(_trimmed(cells)) > width else cells)
+    readings = [_trimmed(split(bare.lstrip("\t"), mark)) for mark in separator + SEPARATORS]
+    readings.append(re.split(r"\s{2,}", bare.strip()))
+    if not text.startswith(" "):  # the mark may head an index column, which pandas leaves unnamed
+        readings.append(_trimmed(split(line, separator)))
+    for cells in map(shifted, filter(None, readings)):
+        # Some loggers name columns that they fill only now and then.
+        fits = len(cells) == width or (cells is readings[0] and separator != " " and names_time(cells[0]))
+        is_note = any(map(_is_value, cells)) or (width == 1 and (bare != text or re.search(r"[ ,]\d", text)))
+        if fits and len(cells) >= width and (comment is None or not is_note):
+            return cells
+    return []
+
+
+def _rises(rows: list[Row], place: int) -> bool:
+    cells = [_cell(row, place).replace(",", ".") for row in rows[:_JUDGED_ROWS]]
+    numbers = [float(cell) for cell in cells if cell.isascii() and NUMBER.fullmatch(cell)]
+    return numbers == sorted(numbers) and len(set(cells)) > 1
+
+
+def _trimmed(row: Row) -> Row:
+    return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
 
 
 def _is_header(row: Row, values: int, value_columns: list[int]) -> bool:
@@ -177,10 +246,10 @@ def _numbers_the_columns(row: Row, below: Row) -> bool:
 
 
 def _names_and_units(headers: list[Row], value_columns: list[int]) -> tuple[Row, Row]:
-    headers = [[tidy(row[0].lstrip("#% ")), *map(tidy, row[1:])] for row in headers]
+    headers = [list(map(tidy, row)) for row in headers]
     if len(headers) < 2:
         return (headers[0] if headers else []), []
-    upper, lower = headers
+    upper, lower = (row + [""] * (value_columns[-1] + 1 - len(row)) for row in headers)
     known = sum(looks_like_unit(lower[place]) for place in value_columns)
     names_time = any({"time", "timestamp", "t"} & set(words(cell)) for cell in lower)
     under_time = any("time" in words(upper[place]) for place in value_columns)

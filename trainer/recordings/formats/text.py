@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -12,21 +13,19 @@ import numpy as np
 import polars as pl
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.comments import comment_in, stated_rates, without_comments
 from ballpass.trainer.recordings.formats.decoding import open_decoded
 from ballpass.trainer.recordings.formats.layout import THOUSANDS, TIMESTAMP, Layout, find_layout
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
-from ballpass.trainer.recordings.rates import RateClaim, named_rate
 from ballpass.trainer.recordings.units import Unit, known_unit, split_heading, stated_unit
 
 log = logging.getLogger(__name__)
 
 _HEAD_CHARACTERS = 1 << 16
 _BLOCK_CHARACTERS = 1 << 22
-_STATEMENT = re.compile(
-    r"([A-Za-z][A-Za-z_ ()\[\]]{1,30}?)[\"\s:=,;]+(\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?) ?([kM]?Hz|[mu]?s\b)?"
-)
+_TAIL_BYTES = 1 << 12
 _UNIT_STATEMENT = re.compile(r'\W{0,9}units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
 _SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
@@ -34,10 +33,15 @@ _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
 
 
 def open_text(path: Path, files: ExitStack) -> Contents:
-    return read_table(files.enter_context(open_decoded(path, _HEAD_CHARACTERS)))
+    text = files.enter_context(open_decoded(path, _HEAD_CHARACTERS))
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        tail = file.read().decode(text.encoding, errors="replace")
+    return read_table(text, tail)
 
 
-def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Contents:
+def read_table(text: TextIO, tail: str = "", *, prefix: str = "", line_word: str = "line") -> Contents:
+    """`tail` is the end of the text, where comments may follow the table."""
     head = text.read(_HEAD_CHARACTERS)
     if len(_SERIAL_MONITOR.findall(head)) > head.count("\n") / 2:
         return read_table(io.StringIO(_SERIAL_MONITOR.sub("", head + text.read())))
@@ -45,7 +49,11 @@ def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Co
         separator = "[;\t ]+" if re.search(r"\d[;\t ]", head) else ", ?"
         return read_table(io.StringIO(re.sub(separator, "\n", head + text.read())), line_word="value")
     lines = head.split("\n")
-    layout = find_layout(lines[:-1] if len(head) == _HEAD_CHARACTERS and len(lines) > 1 else lines)
+    last_lines = filter(str.strip, tail.splitlines()[:0:-1])
+    footer = list(takewhile(lambda line: comment_in(line) is not None, last_lines))[::-1]
+    layout = find_layout(lines[:-1] if len(head) == _HEAD_CHARACTERS and len(lines) > 1 else lines, footer)
+    notes = [(f"{line_word} {number}", line) for number, line in enumerate(lines[: layout.first_row], 1)]
+    notes += [("a comment below the table", line) for line in footer]
     scanner = _Scanner(text, layout, line_word)
     ignored = {
         layout.names[place] or f"column {place + 1}": "text"
@@ -61,25 +69,16 @@ def read_table(text: TextIO, *, prefix: str = "", line_word: str = "line") -> Co
                 "Column %r is neither numbers nor timestamps, so it gives no rate and shows no gaps.", name
             )
     columns = [scanner.describe(place, prefix) for place in layout.value_columns]
-    rates = list(_stated_rates(layout, line_word))
-    return Contents([Table(columns, scanner.scan)], rates, ignored=ignored, unit=_stated_unit(layout))
+    grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
+    rates = list(stated_rates(notes, grouped))
+    return Contents([Table(columns, scanner.scan)], rates, ignored=ignored, unit=_stated_unit(notes))
 
 
-def _stated_unit(layout: Layout) -> Unit | None:
+def _stated_unit(lines: list[tuple[str, str]]) -> Unit | None:
     """From a note such as "Unit: mg". Several that differ could each mean any column."""
-    notes = filter(None, (_UNIT_STATEMENT.fullmatch(line[:200]) for line in layout.preamble))
+    notes = filter(None, (_UNIT_STATEMENT.fullmatch(line[:200]) for _, line in lines))
     units = {unit for note in notes if (unit := known_unit(note[1])) and unit.base in ("g", "V", "counts")}
     return units.pop() if len(units) == 1 else None
-
-
-def _stated_rates(layout: Layout, line_word: str) -> Iterator[RateClaim]:
-    for number, line in enumerate(layout.preamble, 1):
-        for name, value, unit in _STATEMENT.findall(line[:200]):
-            if THOUSANDS.fullmatch(value.replace(".", ",") if layout.decimal_comma else value):
-                continue
-            with suppress(ValueError):
-                if rate := named_rate(name + unit, float(value.replace(",", ".")), f"{line_word} {number}"):
-                    yield rate
 
 
 class _Scanner:
@@ -123,16 +122,14 @@ class _Scanner:
             text.readline()
         line = layout.first_row + 1
         while block := text.read(_BLOCK_CHARACTERS):
-            content = "".join([header, block, text.readline(_BLOCK_CHARACTERS)]).encode()
+            content = (header + without_comments(block + text.readline(_BLOCK_CHARACTERS))).encode()
             rows = self._parse(_single_spaces(content) if layout.separator == " " else content, line)
             rows = rows.with_row_index("line", line)
             line += len(rows)
             # Nearly always the first value column is full of numbers, and no row needs a closer look.
             if rows[str(layout.value_columns[0])].str.contains(r"^\s*[-+\d]").sum() < len(rows):
                 blank = pl.all_horizontal(pl.col(names).str.strip_chars(" \t\x1a").fill_null("") == "")
-                rows = rows.filter(
-                    ~blank & ~pl.col("0").fill_null("").str.contains(r"^\s*#([^A-Z]|[A-Z][a-z]|$)")
-                )
+                rows = rows.filter(~blank)
             yield rows
 
     def _parse(self, content: bytes, line: int) -> pl.DataFrame:

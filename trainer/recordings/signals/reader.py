@@ -9,7 +9,7 @@ import numpy as np
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
-from ballpass.trainer.recordings.rates import RateClaim, settle
+from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording
 from ballpass.trainer.recordings.signals.channels import Channel, read_channels
 from ballpass.trainer.recordings.spellings import standard_label
@@ -93,6 +93,8 @@ def settle_rate(channel: Channel, entry: Entry) -> RateClaim | None:
 
 
 def why_no_rate(channel: Channel) -> str:
+    if channel.rates and channel.rates[0].tolerance > RATE_TOLERANCE:
+        return f"{channel.rates[0]}."
     if channel.rates:
         return f"{channel.rates[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
     if channel.has_time:

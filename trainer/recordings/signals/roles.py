@@ -20,8 +20,8 @@ _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "samplei
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
 _TIME_SCALES = (1, 1e-3, 1e-6, 1e-9)
-# Seconds are the only likely unit of a step this short: in milliseconds it would be 50 kHz or more.
-_LONGEST_STEP_IN_SECONDS = 0.0201
+# Seconds are the only likely unit of a shorter step: in milliseconds it would be past any analyser's rate.
+_LONGEST_STEP_IN_SECONDS = 1 / 205
 
 
 @dataclass
