@@ -3,7 +3,14 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import (
+    ChannelOption,
+    InterleavedOption,
+    RateOption,
+    RpmOption,
+    SensitivityOption,
+    UnitOption,
+)
 from ballpass.cli.views.console import JsonOption, print_json, progress_bar
 from ballpass.cli.views.scores import headline, print_confusion
 
@@ -19,6 +26,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     label: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The class's column. Default: as in training.")
     ] = None,
@@ -30,7 +38,9 @@ def run(
     from ballpass.trainer.scoring.evaluation import evaluate, label_column
 
     detector = load_model(model)
-    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label or label_column(detector))
+    options = ReadOptions(
+        rate, channel, unit, sensitivity, rpm, label or label_column(detector), interleaved=interleaved
+    )
     with progress_bar("Scoring") as progress:
         evaluation = evaluate(detector, data, options, progress)
     if as_json:

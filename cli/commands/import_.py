@@ -5,6 +5,7 @@ import typer
 
 from ballpass.cli.options.reading import (
     ChannelOption,
+    InterleavedOption,
     KeepRecordingsOption,
     LabelOption,
     RateOption,
@@ -36,6 +37,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     network_unit: Annotated[
         str | None, typer.Option(help="The unit that the network takes. Default: the files'.", metavar="UNIT")
     ] = None,
@@ -75,7 +77,7 @@ def run(
     check_output(out, MODEL_FILE)
     if out.exists() and network.exists() and out.samefile(network):
         raise InputError(f"{out}: that is the network itself, which would be lost. Give --out another name.")
-    options = ReadOptions(rate, channel, unit, sensitivity)
+    options = ReadOptions(rate, channel, unit, sensitivity, interleaved=interleaved)
     with progress_bar("Quantising") as progress:
         training = import_network(
             network,

@@ -10,6 +10,7 @@ from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
+    InterleavedOption,
     LabelOption,
     OrdersOption,
     RateOption,
@@ -29,6 +30,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     rpm: RpmOption = None,
     label: LabelOption = "label",
     plot: Annotated[
@@ -51,8 +53,9 @@ def run(
 
         check_plot_path(plot)
     fault_orders = choose_orders(bearing, geometry, orders)
+    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label, interleaved)
     with progress_bar("Reading") if file.is_dir() else nullcontext() as progress:
-        inspection = inspect_data(file, ReadOptions(rate, channel, unit, sensitivity, rpm, label), progress)
+        inspection = inspect_data(file, options, progress)
     if plot:
         from ballpass.trainer.report import plot_inspection
 

@@ -3,7 +3,14 @@ from typing import Annotated
 
 import typer
 
-from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import (
+    ChannelOption,
+    InterleavedOption,
+    RateOption,
+    RpmOption,
+    SensitivityOption,
+    UnitOption,
+)
 from ballpass.cli.views.console import JsonOption, print_json, print_table
 
 
@@ -15,13 +22,16 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Diagnose one recording, exactly as the firmware would."""
     from ballpass.codegen.graph.model_file import load_model
     from ballpass.trainer import ReadOptions, predict
 
-    prediction = predict(load_model(model), file, ReadOptions(rate, channel, unit, sensitivity, rpm))
+    prediction = predict(
+        load_model(model), file, ReadOptions(rate, channel, unit, sensitivity, rpm, interleaved=interleaved)
+    )
     if as_json:
         print_json(prediction.as_dict())
         return

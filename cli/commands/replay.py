@@ -13,7 +13,14 @@ from ballpass.cli.options.monitoring import (
     StoppedBelowOption,
     shown,
 )
-from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import (
+    ChannelOption,
+    InterleavedOption,
+    RateOption,
+    RpmOption,
+    SensitivityOption,
+    UnitOption,
+)
 from ballpass.cli.views.console import JsonOption, print_json, print_table, progress_bar
 from ballpass.codegen.monitor.options import AlarmOptions
 
@@ -34,6 +41,7 @@ def run(
     rpm: RpmOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     machine_class: MachineClassOption = None,
     alarm_zone: AlarmZoneOption = "D",
     persistence: PersistenceOption = None,
@@ -57,7 +65,13 @@ def run(
     )
     loaded = load_model(model)
     with progress_bar("Replaying") as progress:
-        result = replay(loaded, data, ReadOptions(rate, channel, unit, sensitivity, rpm), alarms, progress)
+        result = replay(
+            loaded,
+            data,
+            ReadOptions(rate, channel, unit, sensitivity, rpm, interleaved=interleaved),
+            alarms,
+            progress,
+        )
     if plot:
         plot_trend(result, plot)
     if as_json:

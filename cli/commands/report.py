@@ -8,6 +8,7 @@ from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
+    InterleavedOption,
     OrdersOption,
     RateOption,
     RpmOption,
@@ -45,6 +46,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     rpm: RpmOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -63,7 +65,7 @@ def run(
     if project and target:
         raise InputError(f"{source}: it was generated for {project.record.target}. Leave out --target.")
     model = project.model if project else load_model(source)
-    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label_column(model))
+    options = ReadOptions(rate, channel, unit, sensitivity, rpm, label_column(model), interleaved=interleaved)
     inspection = inspect_data(data, options) if data else None
     cost = verification = None
     if firmware:

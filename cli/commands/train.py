@@ -8,6 +8,7 @@ from ballpass.cli.options.reading import (
     BearingOption,
     ChannelOption,
     GeometryOption,
+    InterleavedOption,
     KeepRecordingsOption,
     LabelOption,
     OrdersOption,
@@ -55,6 +56,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     counts_per_unit: Annotated[
         float | None, _option("The scale to int16. Default: from the data.", "N")
     ] = None,
@@ -119,7 +121,7 @@ def run(
     from ballpass.hil_tests.costs.sizing import bench_model
     from ballpass.trainer import ReadOptions, train
 
-    options = ReadOptions(rate, channel, unit, sensitivity, label=label)
+    options = ReadOptions(rate, channel, unit, sensitivity, label=label, interleaved=interleaved)
     with progress_bar("Training") as progress:
         training = train(data, settings, options, progress, measure=bench_model)
         progress(1)

@@ -13,7 +13,14 @@ from ballpass.cli.options.connecting import (
     TimeoutOption,
     windows_of,
 )
-from ballpass.cli.options.reading import ChannelOption, RateOption, RpmOption, SensitivityOption, UnitOption
+from ballpass.cli.options.reading import (
+    ChannelOption,
+    InterleavedOption,
+    RateOption,
+    RpmOption,
+    SensitivityOption,
+    UnitOption,
+)
 from ballpass.cli.views.console import JsonOption, print_json, progress_bar
 from ballpass.codegen.errors import CheckError
 
@@ -43,6 +50,7 @@ def run(
     channel: ChannelOption = None,
     unit: UnitOption = None,
     sensitivity: SensitivityOption = None,
+    interleaved: InterleavedOption = None,
     rpm: RpmOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -55,7 +63,9 @@ def run(
     def read(path: Path) -> "Iterator[Window]":
         from ballpass.trainer.recordings import ReadOptions
 
-        options = ReadOptions(rate=rate, channel=channel, unit=unit, sensitivity=sensitivity, rpm=rpm)
+        options = ReadOptions(
+            rate=rate, channel=channel, unit=unit, sensitivity=sensitivity, rpm=rpm, interleaved=interleaved
+        )
         yield from windows_of(project.model, path, options, most)
 
     windows = read(data) if data else None

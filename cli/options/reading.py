@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 RateOption = Annotated[
-    float | None, typer.Option("--rate", metavar="HZ", help="Sample rate of files that do not state theirs.")
+    float | None, typer.Option("--rate", metavar="HZ", help="Sample rate. It overrules a time column.")
 ]
 ChannelOption = Annotated[
     str | None,
@@ -22,6 +22,10 @@ SensitivityOption = Annotated[
     typer.Option(
         "--sensitivity", metavar="TEXT", help="Converts volts or counts to g: '100 mV/g', '256 counts/g'."
     ),
+]
+InterleavedOption = Annotated[
+    int | None,
+    typer.Option("--interleaved", metavar="N", help="Each row is a run of samples, of N channels in turn."),
 ]
 RpmOption = Annotated[
     float | None, typer.Option("--rpm", metavar="RPM", help="Shaft speed, where the manifest gives none.")

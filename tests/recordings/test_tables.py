@@ -111,6 +111,14 @@ def test_several_channels_are_listed_and_time_is_not_among_them(tmp_path):
     assert read_recording(path, ReadOptions(channel="Y (g)")).channel == "y"
 
 
+@pytest.mark.parametrize("header", ["ax,az", "Ax,Az", "accel_x,accel_z", "ACCX,ACCZ", "hz,zaxis", "x1,z1"])
+def test_an_axis_finds_the_only_column_that_fits(tmp_path, header):
+    path = write(tmp_path, "run.csv", table_text(header, X, Y))
+    assert read_recording(path, ReadOptions(100, "z")).channel == header.split(",")[1]
+    with pytest.raises(InputError, match="could be 'az', 'gyro_z'"):
+        read_recording(write(tmp_path, "imu.csv", table_text("az,gyro_z", X, Y)), ReadOptions(100, "z"))
+
+
 @pytest.mark.parametrize("line", [2, 3, 9, 120, 201])
 @pytest.mark.parametrize("cell", ["oops", "NaN", "inf", "", "1.2.3", "#DIV/0!"])
 def test_a_bad_cell_is_refused_with_its_place(tmp_path, ballpass, line, cell):
@@ -143,7 +151,7 @@ def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, p
         (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),
         ("x\ty\n" + "999\t1,004\n" * 20, "decimals or thousands"),
         (table_text("Frequency (Hz),Amplitude", TIMES * 500, X), "spectrum"),
-        ((",".join(map(str, vibration(3000))) + "\n") * 2, "3,000 channels"),
+        ((",".join(map(str, vibration(3000))) + "\n") * 2, "--interleaved"),
         (table_text("x,y", [*X[:60], *["err"] * 140], Y), "line 62, column 1"),
     ],
 )

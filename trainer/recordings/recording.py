@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.limits import CHANNELS
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE, check_rate
 from ballpass.trainer.recordings.units import Unit, parse_sensitivity, parse_unit
 
@@ -30,8 +31,13 @@ class ReadOptions:
     sensitivity: str | None = None  # such as "100 mV/g" or "256 counts/g"
     rpm: float | None = None
     label: str = "label"  # the manifest's column that holds the class
+    interleaved: int | None = None  # each row is a run of samples, of this many channels in turn
 
     def __post_init__(self) -> None:
+        if self.interleaved is not None and not 1 <= self.interleaved <= CHANNELS:
+            raise InputError(
+                f"--interleaved is {self.interleaved}. Give a number of channels from 1 to {CHANNELS:,}."
+            )
         if self.rate is not None:
             check_rate(self.rate, "--rate")
         if self.rpm is not None and not 0 < self.rpm < math.inf:

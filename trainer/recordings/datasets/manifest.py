@@ -1,5 +1,6 @@
 """What a manifest's rows say about its recordings."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,10 @@ def _stated_options(columns: dict[str, str], headings: dict[str, str], separator
     stated: dict[str, Any] = {
         key: tidy(columns[key]) for key in ("channel", "unit", "sensitivity") if columns.get(key)
     }
+    if cell := columns.get("interleaved"):
+        if not re.fullmatch(r"\d+(?:\.0+)?", cell):
+            raise InputError(f"interleaved is {quoted(cell)}. Give a number of channels, or leave it empty.")
+        stated["interleaved"] = int(float(cell))
     if columns.get("rpm"):
         stated["rpm"] = _quantity(columns["rpm"], headings["rpm"], "rpm", separator)
     if columns.get("sample_rate_hz"):

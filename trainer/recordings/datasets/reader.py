@@ -99,7 +99,7 @@ def check_rate_was_used(path: Path | str, options: ReadOptions, rates: Sequence[
 
 
 def _name_unused_options(path: Path | str, options: ReadOptions, entries: Sequence[Entry]) -> None:
-    for name in ("channel", "unit", "sensitivity", "rpm"):
+    for name in ("channel", "unit", "sensitivity", "rpm", "interleaved"):
         given = getattr(options, name)
         if given is not None and all(getattr(entry.options, name) != given for entry in entries):
             log.warning(

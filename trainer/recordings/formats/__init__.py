@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.runs import in_turn
 from ballpass.trainer.recordings.formats.table import Contents
 from ballpass.trainer.recordings.limits import FILE_BYTES, WHOLE_FILE_BYTES, check_size
 
@@ -18,23 +19,34 @@ class Format:
     suffixes: str
     signature: bytes  # a pattern for the file's first bytes
     limit: int = FILE_BYTES
+    has_rows: bool = False  # which may be runs of samples
 
-    def open(self, path: Path, files: ExitStack) -> Contents:
+    def open(self, path: Path, files: ExitStack, interleaved: int | None = None) -> Contents:
         """What `files` is given stays open while the columns are read."""
         module, function = self.reader.split(".")
-        return getattr(importlib.import_module(f"{__name__}.{module}"), function)(path, files)
+        read = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+        if self.has_rows:
+            return read(path, files, interleaved)
+        return in_turn(read(path, files), interleaved) if interleaved else read(path, files)
 
 
 _MARK = rb"(?:\xef\xbb\xbf)?"
 _LETTER = rb"(?:[^\x00-\x08]|(?<=[!-~]{3})\x00)"  # fixed-width exports leave a NUL after some texts
 _ZIP = rb"PK\x03\x04"
-TEXT = Format("text", "text.open_text", ".csv .tsv", rb"\xff\xfe|\xfe\xff|%b*\Z|%b{256}" % (_LETTER, _LETTER))
+TEXT = Format(
+    "text",
+    "text.open_text",
+    ".csv .tsv",
+    rb"\xff\xfe|\xfe\xff|%b*\Z|%b{256}" % (_LETTER, _LETTER),
+    has_rows=True,
+)
 EXCEL = Format(
     "Excel",
     "excel.open_excel",
     ".xlsx .xlsm .xlsb .xls .ods",
     rb"\xd0\xcf\x11\xe0|" + _ZIP + rb".{26}(?:\[Content_Types|_rels/|docProps/|xl/|mimetype)",
     WHOLE_FILE_BYTES,
+    has_rows=True,
 )
 FORMATS = (
     Format("WAV", "wav.open_wav", ".wav .wave .rf64 .w64", rb"(?:RIFF|RIFX|RF64)....WAVE|riff\x2e\x91"),

@@ -18,7 +18,7 @@ from ballpass.trainer.recordings.limits import SHEET_CELLS, WHOLE_FILE_BYTES, ch
 _FEWEST_ROWS = 8  # beside a longer sheet, one shorter than this holds settings or notes
 
 
-def open_excel(path: Path, files: ExitStack) -> Contents:
+def open_excel(path: Path, files: ExitStack, interleaved: int | None) -> Contents:
     from ballpass.trainer.recordings.formats.text import read_table
 
     contents = Contents([])
@@ -30,8 +30,12 @@ def open_excel(path: Path, files: ExitStack) -> Contents:
             continue
         try:
             prefix = f"{name}/" if len(long_enough) > 1 else ""
-            sheet = read_table(io.StringIO(text), prefix=prefix, line_word=f"sheet {name!r}, row")
+            sheet = read_table(
+                io.StringIO(text), text[-4096:], interleaved, prefix=prefix, line_word=f"sheet {name!r}, row"
+            )
         except InputError as error:
+            if "--interleaved" in str(error):
+                raise
             contents.ignored[f"sheet {name}"] = str(error).split(";")[0].split(". ")[0]
             continue
         contents.tables += sheet.with_own_rates()

@@ -68,7 +68,7 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
         raise InputError("none of its columns holds mostly numbers. Save one sample on each line.")
     first_row, header_rows = _find_start(rows, value_columns)
     data = [row for row in rows[first_row:] if any(row)]
-    filled = median_high(len(_trimmed(row)) for row in data or judged)
+    filled = median_high(len(trimmed(row)) for row in data or judged)
     above = [line for at, line in enumerate(lines[:first_row]) if at in header_rows or plain[at] != line]
     headers = _find_headers(above, footer, separator, max(filled, value_columns[-1] + 1), data)
     names, units = _names_and_units(headers, value_columns)
@@ -199,16 +199,18 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
 
     def shifted(cells: Row) -> Row:
         """A first cell that names no column would put the name of the time on the second."""
-        is_caption = len(_trimmed(cells)) == width + 1 and names_time(cells[1]) and not names_time(cells[0])
+        is_caption = len(trimmed(cells)) == width + 1 and names_time(cells[1]) and not names_time(cells[0])
         return cells[1:] if is_caption and time_first else cells
 
     if comment is None and separator != " ":
         cells = split(line, separator)
-        return shifted(split(bare, separator) if len(_trimmed(cells)) > width else cells)
-    readings = [_trimmed(split(bare.lstrip("\t"), mark)) for mark in separator + SEPARATORS]
+        return shifted(split(bare, separator) if len(trimmed(cells)) > width else cells)
+    readings = [trimmed(split(bare.lstrip("\t"), mark)) for mark in separator + SEPARATORS]
     readings.append(re.split(r"\s{2,}", bare.strip()))
-    if not text.startswith(" "):  # the mark may head an index column, which pandas leaves unnamed
-        readings.append(_trimmed(split(line, separator)))
+    if line.startswith(
+        ";" if separator == ";" else "#\t"
+    ):  # the mark may head an index column, which pandas leaves unnamed
+        readings.append(trimmed(split(line, separator)))
     for cells in map(shifted, filter(None, readings)):
         # Some loggers name columns that they fill only now and then.
         fits = len(cells) == width or (cells is readings[0] and separator != " " and names_time(cells[0]))
@@ -224,7 +226,7 @@ def _rises(rows: list[Row], place: int) -> bool:
     return numbers == sorted(numbers) and len(set(cells)) > 1
 
 
-def _trimmed(row: Row) -> Row:
+def trimmed(row: Row) -> Row:
     return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
 
 

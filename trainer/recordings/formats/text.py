@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -15,16 +15,33 @@ import polars as pl
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.comments import comment_in, stated_rates, without_comments
 from ballpass.trainer.recordings.formats.decoding import open_decoded
-from ballpass.trainer.recordings.formats.layout import THOUSANDS, TIMESTAMP, Layout, find_layout
+from ballpass.trainer.recordings.formats.layout import (
+    THOUSANDS,
+    TIMESTAMP,
+    Layout,
+    find_layout,
+    split,
+    trimmed,
+)
+from ballpass.trainer.recordings.formats.runs import (
+    FEWEST_IN_A_RUN,
+    check_not_runs,
+    check_one_channel,
+    from_runs,
+    role_beside,
+)
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
+from ballpass.trainer.recordings.signals.roles import assign_roles
 from ballpass.trainer.recordings.units import Unit, known_unit, split_heading, stated_unit
 
 log = logging.getLogger(__name__)
 
 _HEAD_CHARACTERS = 1 << 16
 _BLOCK_CHARACTERS = 1 << 22
+_LINE_CHARACTERS = 1 << 18
+_EDGE_COLUMNS = 8
 _TAIL_BYTES = 1 << 12
 _UNIT_STATEMENT = re.compile(r'\W{0,9}units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
@@ -32,26 +49,32 @@ _SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
 _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
 
 
-def open_text(path: Path, files: ExitStack) -> Contents:
+def open_text(path: Path, files: ExitStack, interleaved: int | None) -> Contents:
     text = files.enter_context(open_decoded(path, _HEAD_CHARACTERS))
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
         tail = file.read().decode(text.encoding, errors="replace")
-    return read_table(text, tail)
+    return read_table(text, tail, interleaved)
 
 
-def read_table(text: TextIO, tail: str = "", *, prefix: str = "", line_word: str = "line") -> Contents:
+def read_table(
+    text: TextIO, tail: str, interleaved: int | None, *, prefix: str = "", line_word: str = "line"
+) -> Contents:
     """`tail` is the end of the text, where comments may follow the table."""
-    head = text.read(_HEAD_CHARACTERS)
+    head = text.read(_HEAD_CHARACTERS) + text.readline(_LINE_CHARACTERS) + text.readline(_LINE_CHARACTERS)
     if len(_SERIAL_MONITOR.findall(head)) > head.count("\n") / 2:
-        return read_table(io.StringIO(_SERIAL_MONITOR.sub("", head + text.read())))
+        return read_table(io.StringIO(_SERIAL_MONITOR.sub("", head + text.read())), tail, interleaved)
     if "\n" not in head.strip() and _ONE_ROW.match(head):
         separator = "[;\t ]+" if re.search(r"\d[;\t ]", head) else ", ?"
-        return read_table(io.StringIO(re.sub(separator, "\n", head + text.read())), line_word="value")
+        values = io.StringIO(re.sub(separator, "\n", head + text.read()))
+        contents = read_table(values, "", interleaved, line_word="value")
+        if not interleaved and (samples := contents.tables[0].columns[0].head) is not None:
+            check_one_channel(samples)
+        return contents
     lines = head.split("\n")
     last_lines = filter(str.strip, tail.splitlines()[:0:-1])
     footer = list(takewhile(lambda line: comment_in(line) is not None, last_lines))[::-1]
-    layout = find_layout(lines[:-1] if len(head) == _HEAD_CHARACTERS and len(lines) > 1 else lines, footer)
+    layout = find_layout(lines[:-1] if text.read(1) and len(lines) > 1 else lines, footer)
     notes = [(f"{line_word} {number}", line) for number, line in enumerate(lines[: layout.first_row], 1)]
     notes += [("a comment below the table", line) for line in footer]
     scanner = _Scanner(text, layout, line_word)
@@ -68,10 +91,19 @@ def read_table(text: TextIO, tail: str = "", *, prefix: str = "", line_word: str
             log.warning(
                 "Column %r is neither numbers nor timestamps, so it gives no rate and shows no gaps.", name
             )
-    columns = [scanner.describe(place, prefix) for place in layout.value_columns]
+    beside = scanner.beside_the_samples() if interleaved or layout.width >= FEWEST_IN_A_RUN else {}
+    places = [place for place in layout.value_columns if place not in beside]
+    names = [layout.names[place] for place in places]
+    if places and interleaved not in (None, len(places)):
+        table = from_runs(scanner.runs(places, interleaved), names, interleaved, prefix)
+        ignored |= {layout.names[place] or f"column {place + 1}": why for place, why in beside.items()}
+    else:
+        if not interleaved and len(places) >= FEWEST_IN_A_RUN:
+            check_not_runs(names, scanner.first_rows(places), "time" in beside.values())
+        table = Table([scanner.describe(place, prefix) for place in layout.value_columns], scanner.scan)
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
     rates = list(stated_rates(notes, grouped))
-    return Contents([Table(columns, scanner.scan)], rates, ignored=ignored, unit=_stated_unit(notes))
+    return Contents([table], rates, ignored=ignored, unit=_stated_unit(notes))
 
 
 def _stated_unit(lines: list[tuple[str, str]]) -> Unit | None:
@@ -96,6 +128,47 @@ class _Scanner:
             self._parsers[place] = Timestamps(next(filter(TIMESTAMP.fullmatch, cells)), self._title(place))
             name, unit = name or "time", known_unit("s")
         return Column(name, unit, self._parsers[place](cells).drop_nulls().drop_nans().to_numpy(), prefix)
+
+    def first_rows(self, places: list[int]) -> Block:
+        cells = pl.Series([row[place] for row in self._layout.rows for place in places], dtype=pl.String)
+        return self._numbers(cells).to_numpy().reshape(-1, len(places))
+
+    def beside_the_samples(self) -> dict[int, str]:
+        """The times, indices and classes at either end of a wide row, each with its role."""
+        places = self._layout.value_columns
+        edges = sorted({*places[:_EDGE_COLUMNS], *places[-2:]})
+        columns = [self.describe(place, "") for place in edges]
+        roles, samples = assign_roles(columns).ignored, self.first_rows(places[len(places) // 4 :][:64])
+        beside = {}
+        for at, (place, column) in enumerate(zip(edges, columns, strict=True)):
+            if column.name or len(places) < FEWEST_IN_A_RUN:
+                beside[place] = roles.get(at)
+            elif column.head is not None and len(column.head):
+                beside[place] = role_beside(column.head, samples[:, :-2], roles.get(at))
+        return {place: role for place, role in beside.items() if role}
+
+    def runs(self, places: list[int], count: int) -> Iterator[Block]:
+        """Each row's samples. A single column is one run."""
+        layout = self._layout
+        if len(places) == 1 and len(layout.rows) > 1:
+            yield np.concatenate([block for _, block in self.scan([layout.value_columns.index(places[0])])])
+            return
+        # Rows may differ in length, so what follows the samples is counted from the end.
+        after = len(trimmed(layout.rows[0])[places[-1] + 1 :])
+        self._text.seek(0)
+        for line, text in islice(enumerate(self._text, 1), layout.first_row, None):
+            row = trimmed(split(without_comments(text).rstrip("\n\x1a"), layout.separator))
+            cells = row[places[0] : len(row) - after]
+            values = self._numbers(pl.Series(cells, dtype=pl.String)).to_numpy()
+            for at in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+                raise self._fault(line, places[0] + at, f"holds {quoted(cells[at])}, which is not a number")
+            if len(cells) % count:
+                raise InputError(
+                    f"{self._line_word} {line} has {len(cells):,} numbers, which cannot be {count} channels "
+                    "in turn. Check --interleaved, or remove that row."
+                )
+            if cells:
+                yield values
 
     def scan(self, wanted: Sequence[int]) -> Iterator[tuple[int, Block]]:
         layout = self._layout
@@ -185,7 +258,7 @@ class _Scanner:
         return cells.cast(pl.Float64, strict=False)
 
     def _title(self, place: int) -> str:
-        name = self._layout.names[place]
+        name = "".join(self._layout.names[place : place + 1])
         return f"column {place + 1} ({name})" if name else f"column {place + 1}"
 
     def _fault(self, line: int, place: int, cause: str) -> InputError:

@@ -56,7 +56,9 @@ def inspect_data(
     beginnings = []
     for done, entry in enumerate(entries, 1):
         with errors_about(entry.place):
-            reading = read_channels(entry.path, entry.options.channel, every=not inspection.is_dataset)
+            reading = read_channels(
+                entry.path, entry.options.channel, entry.options.interleaved, every=not inspection.is_dataset
+            )
             for channel in reading.channels:
                 _add(inspection, channel, reading, entry)
                 beginnings.append(channel.samples[:_FINGERPRINT_SAMPLES].copy())

@@ -1,5 +1,6 @@
 """Reading the channels of one file, with what the file itself says about them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -19,6 +20,8 @@ from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.clock import Clock
 from ballpass.trainer.recordings.signals.roles import Roles, assign_roles, rate_from_clock
 from ballpass.trainer.recordings.units import split_heading
+
+_AXIS = re.compile(r"(?:[agm]|acc[a-z]*|gyr[a-z]*|mag|raw|vib|axis)?([xyz])(?:acc[a-z]*|axis|out|raw)?\d*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +49,13 @@ class _Offer:
     place: int
 
 
-def read_channels(path: Path, wanted: str | None, *, every: bool = False) -> FileReading:
+def read_channels(
+    path: Path, wanted: str | None, interleaved: int | None = None, *, every: bool = False
+) -> FileReading:
     """The channel that is `wanted`. With no name, the only one, or with `every`, all of them."""
     file_format = identify(path)
     with parsing(file_format.name, path.stat().st_size), ExitStack() as files:
-        contents = file_format.open(path, files)
+        contents = file_format.open(path, files, interleaved)
         roles = {table: assign_roles(table.columns) for table in contents.tables}
         ignored = contents.ignored | {
             table.columns[place].name or f"column {place + 1}": reason
@@ -101,8 +106,12 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
     for matches in (
         [offer for offer in offers if offer.name == wanted],
         [offer for offer in offers if squashed(offer.name) in (squashed(wanted), squashed(bare))],
-        [offer for place, offer in enumerate(offers, 1) if number == str(place)],
-        [offer for offer in offers if not number.isdigit() and set(words(bare)) <= set(words(offer.name))],
+        [offer for place, offer in enumerate(offers, 1) if number in (str(place), f"ch{place}")],
+        [
+            offer
+            for offer in offers
+            if not number.isdigit() and set(words(bare)) <= _words_and_axes(offer.name)
+        ],
     ):
         if len(matches) == 1:
             return matches[0]
@@ -112,6 +121,12 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
         return offers[0]
     reason = next((f" ({why})" for name, why in ignored.items() if squashed(name) == squashed(bare)), "")
     raise InputError(f"it has no channel {wanted!r}{reason}, only {names}. {remedy}")
+
+
+def _words_and_axes(name: str) -> set[str]:
+    """So that az, ACCELZ and zaxis all answer to z."""
+    axes = map(_AXIS.fullmatch, words(name))
+    return {*words(name), *(axis[1] for axis in axes if axis)}
 
 
 def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Contents) -> Iterator[Channel]:

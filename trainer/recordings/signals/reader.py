@@ -56,7 +56,7 @@ def read_recording(path: Path | str, options: ReadOptions | None = None) -> Reco
 
 def read_entry(entry: Entry) -> Recording:
     with errors_about(entry.place):
-        reading = read_channels(entry.path, entry.options.channel)
+        reading = read_channels(entry.path, entry.options.channel, entry.options.interleaved)
         channel = reading.channels[0]
         rate = settle_rate(channel, entry)
         if rate is None or rate.hz is None:

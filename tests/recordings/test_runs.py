@@ -1,0 +1,91 @@
+"""A run of samples in each row."""
+
+import numpy as np
+import pytest
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings import ReadOptions, inspect_data, read_dataset, read_recording
+from support.recording_files import table_text, write, write_workbook
+
+
+def axes(length, count):
+    steps = np.arange(length)[:, None]
+    noise = np.random.default_rng(0).normal(0, 0.02, (length, count))
+    return (np.sin(steps * (0.11 + 0.03 * np.arange(count))) / 4 + np.arange(count) / 2 + noise).round(4)
+
+
+def as_rows(samples, rows, separator=","):
+    return table_text("", *samples.reshape(rows, -1).T, separator=separator)
+
+
+@pytest.mark.parametrize(
+    ("rows", "length", "count", "separator"),
+    [
+        (40, 256, 1, ","),
+        (8, 512, 3, " "),
+        (1, 500, 3, " "),
+        (1, 64, 2, ","),
+        (300, 8, 3, ";"),
+        (200, 16, 1, "\t"),
+        (30, 50, 6, ", "),
+        (2, 700, 3, " "),
+    ],
+)
+@pytest.mark.parametrize("form", ["{}", "# logger 7\n{}# end\n"])
+def test_runs_are_asked_about_and_then_read(tmp_path, rows, length, count, separator, form):
+    samples = axes(rows * length, count)
+    path = write(tmp_path, "run.csv", form.format(as_rows(samples, rows, separator)))
+    with pytest.raises(InputError, match="--interleaved N"):
+        inspect_data(path)
+    recording = read_recording(path, ReadOptions(100, str(count), interleaved=count))
+    np.testing.assert_array_equal(recording.samples, samples[:, -1].astype(np.float32))
+    assert recording.gaps == ()
+
+
+@pytest.mark.parametrize("rows", [2, 20])
+@pytest.mark.parametrize(
+    "header", ["", ",".join(["time", *(f"a{a}_{n}" for n in range(32) for a in "xyz"), "label"])]
+)
+def test_a_time_and_a_class_beside_the_run_are_no_samples(tmp_path, header, rows):
+    samples = axes(rows * 32, 3)
+    text = table_text(header, 5000 + 320 * np.arange(rows), *samples.reshape(rows, -1).T, ["idle"] * rows)
+    path = write(tmp_path, "run.csv", text)
+    with pytest.raises(InputError, match="--interleaved N"):
+        inspect_data(path)
+    recording = read_recording(path, ReadOptions(100, "y", interleaved=3))
+    np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))
+
+
+def test_rows_between_which_the_signal_jumps_are_separate_captures(tmp_path):
+    path = write(tmp_path, "run.csv", as_rows(axes(2000, 1).reshape(20, 100)[:, :80], 20))
+    assert read_recording(path, ReadOptions(100, interleaved=1)).gaps == tuple(range(80, 1600, 80))
+
+
+@pytest.mark.parametrize(("header", "count"), [("", 16), ("ch{}", 32), ("ch{}", 100)])
+def test_many_true_channels_are_still_read(tmp_path, header, count):
+    names = header and ",".join(["time (s)", *map(header.format, range(count))])
+    path = write(tmp_path, "run.csv", table_text(names, np.arange(300) / 1000, *axes(300, count).T))
+    for options in (ReadOptions(), ReadOptions(interleaved=count)):
+        assert [one.sample_rate_hz for one in inspect_data(path, options).channels] == [1000] * count
+
+
+def test_a_row_that_does_not_divide_or_holds_text_is_refused(tmp_path):
+    text = as_rows(axes(400, 3), 4)
+    with pytest.raises(InputError, match="line 5 has 2 numbers"):
+        inspect_data(write(tmp_path, "cut.csv", text + "1,2"), ReadOptions(interleaved=3))
+    with pytest.raises(InputError, match="line 5, column 2 holds 'ovf'"):
+        inspect_data(write(tmp_path, "bad.csv", text + "1,ovf,2"), ReadOptions(interleaved=3))
+
+
+def test_a_manifest_states_it_for_text_workbooks_and_arrays(tmp_path, ballpass):
+    samples = axes(400, 3)
+    write(tmp_path, "rows.csv", as_rows(samples, 4))
+    write(tmp_path, "column.csv", as_rows(samples, 1200))
+    write_workbook(tmp_path / "rows.xlsx", Data=samples.reshape(10, -1).tolist())
+    np.save(tmp_path / "flat.npy", samples.ravel())
+    files = sorted(path.name for path in tmp_path.iterdir())
+    write(tmp_path, "manifest.csv", table_text("file,label,interleaved", files, ["normal"] * 4, [3] * 4))
+    for recording in read_dataset(tmp_path, ReadOptions(100, "z")):
+        np.testing.assert_array_equal(recording.samples, samples[:, 2].astype(np.float32))
+    report = ballpass("inspect", tmp_path / "rows.csv", "--interleaved", 3, "--json").json
+    assert [channel["name"] for channel in report["channels"]] == ["x", "y", "z"]

@@ -1,0 +1,122 @@
+"""Rows that each hold a run of samples, of one channel or of several in turn."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.table import (
+    Block,
+    Column,
+    Contents,
+    Series,
+    Table,
+    in_blocks,
+    side_by_side,
+)
+from ballpass.trainer.recordings.units import split_heading
+
+FEWEST_IN_A_RUN = 12
+MOST_CHANNELS = 64
+_MOST_IN_TURN = 9
+_REMEDY = (
+    "Give --interleaved N, or `interleaved` in the manifest, where N channels take turns along a row: "
+    "1 for one channel, 3 for x, y and z"
+)
+
+
+def check_not_runs(names: Sequence[str], rows: Block, has_time: bool) -> None:
+    """Refuses the first `rows` of a table if its columns may be successive samples and not channels."""
+    width = rows.shape[1]
+    if width < FEWEST_IN_A_RUN or len(set(map(_stem, names))) > min(_MOST_IN_TURN, width // 4):
+        return
+    if len(rows) > 1 and (width <= MOST_CHANNELS or (any(names) and has_time)):
+        # Successive samples are more alike than those of a column, and channels are not.
+        down = _roughness(rows, 1)
+        along = min(_roughness(rows.T, step) for step in range(1, min(_MOST_IN_TURN, width // 4) + 1))
+        far = max(_roughness(rows.T, step) for step in (width // 3, width // 2))
+        is_unlikely = width > MOST_CHANNELS or (width >= 2 * FEWEST_IN_A_RUN and not any(names))
+        if not along < (1.5 * down if is_unlikely else min(down, far) / 2):
+            return
+    raise InputError(
+        f"each row has {width:,} numbers, which look like a run of samples. {_REMEDY}, "
+        f"or {width} if every column is a channel."
+    )
+
+
+def check_one_channel(samples: Block) -> None:
+    """Refuses a file's only row if several channels may take turns along it."""
+    count = len(samples)
+    is_three_buffers = count % 3 == 0 and (count // 3).bit_count() == 1
+    for turn in range(2, min(_MOST_IN_TURN, count // 8) + 1):
+        rows = samples[: count // turn * turn].reshape(-1, turn)
+        chance, spreads = 6 / np.sqrt(len(rows)), rows.std(axis=0)
+        differ = max(np.ptp(rows.mean(axis=0)), np.ptp(spreads)) > chance * spreads.mean()
+        if is_three_buffers or differ or _roughness(samples, turn) < 0.7 * _roughness(samples, 1):
+            raise InputError(f"it is one row of numbers, which may be of several channels. {_REMEDY}.")
+
+
+def role_beside(values: Block, samples: Block, likely: str | None) -> str | None:
+    """What an unnamed column at the end of a run is, if no sample. A sample may well rise from row to row."""
+    steps, (low, high) = np.diff(values), (np.nanmin(samples), np.nanmax(samples))
+    is_apart = values.max() > 2 * high - low and np.all(steps > 0)
+    if is_apart or (likely and np.allclose(steps, steps[:1], rtol=0.02, atol=0)):
+        return likely or "time"
+    is_whole = len(values) >= 8 and np.all(values % 1 == 0) and np.mean(samples % 1 == 0) < 0.1
+    return "class" if is_whole and np.ptp(values) else None
+
+
+def from_runs(runs: Iterable[Block], names: Sequence[str], count: int, prefix: str = "") -> Table:
+    """`count` channels. `names` are those of the first columns."""
+    store, starts = bytearray(), []
+    for run in runs:
+        starts.append(len(store) // 4 // count)
+        store += np.ascontiguousarray(run, dtype=np.float32).data
+    values = np.frombuffer(store, dtype=np.float32)
+    if len(values) % count:
+        raise InputError(
+            f"its {len(values):,} numbers cannot be {count} channels in turn. Check --interleaved."
+        )
+    samples = values.reshape(-1, count)
+    gaps = _breaks(samples, np.array(starts[1:], dtype=int))
+    stems = [_stem(name) for name in names[:count]]
+    if len(set(filter(None, stems))) < count:
+        stems = list("xyz") if count == 3 else [""] * count
+    columns = [Column(*split_heading(stem), prefix=prefix, gaps=gaps) for stem in stems]
+    return side_by_side([Series(column, in_blocks(samples[:, at])) for at, column in enumerate(columns)])
+
+
+def in_turn(contents: Contents, count: int) -> Contents:
+    """For formats without rows, in which only a single array can hold channels in turn."""
+    columns = [column for table in contents.tables for column in table.columns]
+    if len(columns) == count:
+        return contents
+    if len(columns) != 1:
+        raise InputError(
+            f"it has {len(columns)} channels of its own, so --interleaved {count} does not fit. "
+            "Leave it out, or save the samples as one array or as CSV."
+        )
+    run = np.concatenate([block for _, block in contents.tables[0].scan([0])])
+    table = from_runs([run], [], count)
+    named = [replace(columns[0], name=column.name, head=None) for column in table.columns]
+    return replace(contents, tables=[Table(named, table.scan)])
+
+
+def _breaks(samples: Block, starts: Block) -> tuple[int, ...]:
+    """Rows are separate captures if the signal jumps between them."""
+    if not len(starts):
+        return ()
+    across = np.mean(np.square(samples[starts] - samples[starts - 1], dtype=float), axis=0)
+    within = np.mean(np.square(np.diff(samples[: 1 << 16], axis=0), dtype=float), axis=0)
+    return tuple(starts.tolist()) if np.any(across > (2 + 16 / len(starts)) * within) else ()
+
+
+def _stem(name: str) -> str:
+    """The name without its number, but with its unit."""
+    return re.sub(r"(?<![\^\d])(?<!/s)[_ ]?\[?\d+\]?", "", name)
+
+
+def _roughness(values: Block, step: int) -> float:
+    return float(np.nanmean(np.square(values[step:] - values[:-step])))
