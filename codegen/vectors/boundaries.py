@@ -1,6 +1,6 @@
 """Windows on both sides of each decision, where a slightly wrong constant or comparison shows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,23 +8,42 @@ from ballpass.codegen.graph.graph import LINE_FIELDS
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.vectors.margins import measure_margins
-from ballpass.codegen.vectors.synthesis import Synthesiser, noise
+from ballpass.codegen.vectors.synthesis import noise, uniform
 from ballpass.codegen.vectors.windows import Window, guard_limit_windows, synthesised_windows
 
 _BLEND_BITS, _RETRIES = 22, 10
 _MOST_PATHS = 8  # for each decision
 _MOST_SAMPLES = 400_000  # in all the paths together
+_ROUNDS, _CLOSING_SAMPLES = 40, 24_000_000  # of closing in; the samples are those of all rounds
+
+
+@dataclass
+class _Side:
+    """The nearest window so far on one side of a decision."""
+
+    name: str
+    column: int
+    holds: bool
+    row: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # the samples, and then the speed
+    rank: tuple[bool, int] = (True, 2**63)  # whether a guard hides it, and its steps from the limit
+
+    def offer(self, row: Integers, margin: int, hidden: bool) -> None:
+        rank = bool(hidden), abs(int(margin) - self.holds)
+        if (margin > 0) == self.holds and rank <= self.rank:
+            self.row, self.rank = row.copy(), rank
 
 
 def boundary_windows(model: Model) -> list[Window]:
-    return guard_limit_windows(model, raised=False) + _guards_together(model) + _bisected(model)
+    """The nearest on each side of each decision."""
+    nearest = _bisected(model, each_path=False)
+    return guard_limit_windows(model, raised=False) + _guards_together(model) + _windows(nearest)
 
 
-def varied_windows(model: Model, count: int, seed: int = 0) -> list[Window]:
-    """Random machine-like signals, at speeds all over the model's range."""
-    synthesiser = Synthesiser(model)
-    samples, speeds = synthesiser.windows(synthesiser.random(np.random.PCG64([1, seed]), count))
-    return [Window(f"synthesised at random {at}", samples[at], int(speeds[at])) for at in range(count)]
+def exact_boundary_windows(model: Model) -> list[Window]:
+    """Each class beside each other, and a longer search for windows that are one step from each limit."""
+    nearest = _bisected(model, each_path=True)
+    _close_in(model, nearest)
+    return guard_limit_windows(model, raised=False) + _guards_together(model) + _windows(nearest)
 
 
 def _guards_together(model: Model) -> list[Window]:
@@ -35,10 +54,10 @@ def _guards_together(model: Model) -> list[Window]:
     return [replace(window, name=f"{window.name}, at 0 rpm", centi_rpm=0) for window in guarded]
 
 
-def _bisected(model: Model) -> list[Window]:
+def _bisected(model: Model, each_path: bool) -> list[_Side]:
     """Blends a window for which a condition holds with others for which it does not, until it just fails.
 
-    A margin may leap over zero, so there are several paths and retries. The nearest of each side is kept.
+    A margin may leap over zero, so there are several paths and retries.
     """
     windows = synthesised_windows(model)
     if len(windows) < 2:
@@ -47,39 +66,62 @@ def _bisected(model: Model) -> list[Window]:
     ends = np.stack([np.append(window.samples, window.centi_rpm) for window in windows]).astype(np.int64)
     names, margins, _ = _measure(model, ends)
     most = int(np.clip(_MOST_SAMPLES // (model.window * len(names)), 1, _MOST_PATHS))
-    paths = [
-        (column, *pair)
-        for column in range(len(names))
-        for pair in _pairs(margins[:, column], len(model.labels), most)
-    ]
+    classes, paths, rivals = len(model.labels), [], []
+    sides: dict[tuple[int, int, bool], _Side] = {}
+    for column in range(len(names)):
+        for pair in _pairs(margins[:, column], classes, most):
+            paths.append((column, *pair))
+            rivals.append(pair[1] if each_path and column < classes else -1)
+            for holds in (False, True):
+                sides.setdefault((column, rivals[-1], holds), _Side(names[column], column, holds))
     columns, inside, outside = np.array(paths).T
     start, span = ends[inside], ends[outside] - ends[inside]
     # Each sample steps at a moment of its own, so that neighbouring blends differ by about one count.
     dither = (noise(start.size, 4) + 32768).reshape(start.shape).astype(np.int64) << _BLEND_BITS - 16
-
     rows, shares = np.arange(len(paths)), np.zeros(len(paths), np.int64)
-    nearest: dict[tuple[int, bool], tuple[tuple[bool, int], Integers]] = {}
 
     def holds_at(shares: Integers, dither: Integers) -> Integers:
         blends = start + (span * shares.clip(0, 1 << _BLEND_BITS)[:, None] + dither >> _BLEND_BITS)
         margins, masked = (table[rows, columns] for table in _measure(model, blends)[1:])
-        for column, margin, hidden, blend in zip(columns, margins, masked, blends, strict=True):
-            side, rank = (column, margin > 0), (hidden, abs(margin))
-            if side not in nearest or rank < nearest[side][0]:
-                nearest[side] = rank, blend.copy()
+        for column, rival, margin, hidden, blend in zip(
+            columns, rivals, margins, masked, blends, strict=True
+        ):
+            sides[column, rival, margin > 0].offer(blend, margin, hidden)
         return (margins > 0).astype(np.int64)
 
     for bit in reversed(range(_BLEND_BITS)):
         shares += holds_at(shares + (1 << bit), dither) << bit
     for retry in range(1, _RETRIES + 1):
         holds_at(shares + (-2) ** retry * 16, np.roll(dither, retry, axis=1))
+    return [side for _, side in sorted(sides.items()) if len(side.row)]
+
+
+def _close_in(model: Model, sides: list[_Side]) -> None:
+    """Moves a few samples of the nearest windows by a count, towards margins of 0 and 1."""
+    bits = np.random.PCG64(3)
+    for _ in range(_ROUNDS):
+        if not (pending := [side for side in sides if side.rank[1]]):
+            return
+        tries = max(2, _CLOSING_SAMPLES // (_ROUNDS * len(pending) * model.window))
+        rows = np.repeat([side.row for side in pending], tries, axis=0)
+        shares = model.window ** uniform(bits, len(rows), 1) / model.window
+        draws = uniform(bits, len(rows), model.window)
+        steps = (draws < shares / 2).astype(np.int64) - (draws > 1 - shares / 2)
+        rows[:, :-1] = (rows[:, :-1] + steps).clip(-32768, 32767)
+        _, margins, masked = _measure(model, rows)
+        for number, row in enumerate(rows):
+            side = pending[number // tries]
+            side.offer(row, margins[number, side.column], masked[number, side.column])
+
+
+def _windows(sides: list[_Side]) -> list[Window]:
     return [
         Window(
-            f"synthesised: {'just' if holds else 'not quite'} {names[column]}",
-            blend[:-1].astype(np.int16),
-            int(blend[-1]),
+            f"synthesised: {'just' if side.holds else 'not quite'} {side.name}",
+            side.row[:-1].astype(np.int16),
+            int(side.row[-1]),
         )
-        for (column, holds), (_, blend) in sorted(nearest.items())
+        for side in sides
     ]
 
 

@@ -23,6 +23,7 @@ from ballpass.codegen.monitor.report import Alarm, Report, State
 from ballpass.codegen.monitor.velocity import LINE_BINS
 from ballpass.codegen.vectors.monitor_calls import LOWEST_SAMPLES, UNITY, Call, Fault, Operation, report_words
 from ballpass.codegen.vectors.monitor_script import Script
+from ballpass.codegen.vectors.random_windows import rough_windows
 from ballpass.codegen.vectors.windows import Window, usual_speed
 
 _SPEED = 180_000  # for a model that takes none
@@ -75,6 +76,9 @@ def monitor_script(plan: MonitorPlan, windows: Sequence[Window], random_scenes: 
     for seed in range(random_scenes):
         script.scene = f"random life {seed}"
         script.random_life(random.Random(seed))
+    if random_scenes:
+        script.scene = "rough signals"
+        script.rough_signals(rough_windows(script.model, 3 * random_scenes), random.Random(0))
     return script.calls
 
 
@@ -436,6 +440,10 @@ class _Scenes(Script):
             )
         ):
             self.windows(self.windows_to_frame, first=number << 20, **shape)
+        for ones in (1, 2, self.model.window // 2):  # the least vibration that there can be
+            self.signal = (b"\1\0" * ones).ljust(2 * self.model.window, b"\0")
+            self.windows()
+        self.signal = b""
         for sensitivity in (NONE, 1):
             self.set(nano_g_per_count=sensitivity)
             self.windows(self.windows_to_frame, offset=-32768, **self.tone(20, 30_000))
@@ -536,6 +544,14 @@ class _Scenes(Script):
             if chance.random() < 0.2:
                 self.call(chance.choice([Operation.PAUSE, Operation.OVERRUN, Operation.SENSOR_FAILED]))
                 self.call(Operation.POLL)
+
+    def rough_signals(self, windows: Sequence[Window], chance: random.Random) -> None:
+        """At any sensitivity. A large one shows each bit of a level, or else saturates it."""
+        self.init(**_SHORT)
+        for window in windows:
+            self.set(nano_g_per_count=int(2 ** chance.uniform(10, 32)), speed_is_measured=chance.randrange(2))
+            self.run(_Machine(window.samples.astype("<i2").tobytes(), window.centi_rpm or self.speed))
+            self.windows()
 
 
 def _damaged(block: bytes, word: int, resealed: bool = False) -> bytes:

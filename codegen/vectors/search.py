@@ -58,9 +58,9 @@ class _Goal:
 
 
 @lru_cache(maxsize=4)
-def search_examples(model: Model) -> tuple[Examples, list[str]]:
+def search_examples(model: Model, seed: int = 0) -> tuple[Examples, list[str]]:
     """The windows that were found, and the class or cause that each shows."""
-    synthesiser, bits, classes = Synthesiser(model), np.random.PCG64(0), len(model.labels)
+    synthesiser, bits, classes = Synthesiser(model), np.random.PCG64(seed), len(model.labels)
     budget = int(np.clip(_MOST_SAMPLES // model.window, _FEWEST_WINDOWS, _MOST_WINDOWS))
     parameters = synthesiser.random(bits, min(_FIRST_WINDOWS, budget))
     margins = first = measure_margins(model, *synthesiser.windows(parameters))

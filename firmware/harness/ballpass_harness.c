@@ -9,8 +9,7 @@
 #define LOAD_SAMPLES ((BALLPASS_FRAME_BYTES - LOAD_HEADER_BYTES - 4u) / 2u)
 #define MOST_REPEATS 32u
 #define WAYS (UNDER_TEST_STREAMS + BALLPASS_HOLDS_WINDOW)
-#define LONGEST_ODD_BLOCK 67u
-#define WIDEST_STRIDE 3u
+#define SPREAD_SAMPLES (BALLPASS_HOLDS_WINDOW ? 512u : 200u)
 
 enum {
     HELLO = 1, LOAD, RUN, SELF_TEST, STEPS, RESET, LOAD_UNEVENLY, CONSTANTS, NAME, STREAMING, SPOILED_SELF_TESTS,
@@ -135,13 +134,15 @@ static void check_fences(size_t way)
 }
 
 #if UNDER_TEST_STREAMS
-/* In blocks of every short length, stride and alignment, with junk between the samples. */
+/* In blocks of any length, stride and alignment, with junk between the samples. */
 static void push_unevenly(const int16_t *samples, uint32_t count)
 {
-    static int16_t spread[LONGEST_ODD_BLOCK * WIDEST_STRIDE + 1u];
-    for (uint32_t done = 0, choice = window.loaded + count; done < count;) {
+    static int16_t spread[SPREAD_SAMPLES + 1u];
+    static const uint8_t strides[8] = {1, 1, 1, 2, 2, 3, 4, 7};
+    for (uint32_t done = 0, choice = window.crc + count; done < count;) {
         choice = choice * 1664525u + 1013904223u;
-        const uint32_t wanted = (choice >> 8) % (LONGEST_ODD_BLOCK + 1u), stride = 1u + (choice >> 24) % WIDEST_STRIDE;
+        const uint32_t stride = strides[choice >> 28 & 7u], longest = SPREAD_SAMPLES / stride >> (choice >> 26 & 3u);
+        const uint32_t wanted = (choice >> 8) % (longest + 1u);
         const uint32_t length = wanted < count - done ? wanted : count - done;
         int16_t *const block = &spread[choice >> 31];
         memset(spread, BALLPASS_JUNK, sizeof spread);

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,9 @@ from ballpass.codegen.files import GOLDEN_FILE, check_output, write_output
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.project.folder import Project, ProjectLike, open_project
 from ballpass.codegen.project.tables import changed_tables
-from ballpass.codegen.vectors.boundaries import boundary_windows, varied_windows
 from ballpass.codegen.vectors.golden import Vector, golden_bytes, result_fields, with_expected
-from ballpass.codegen.vectors.monitor_scenes import monitor_script
 from ballpass.codegen.vectors.monitor_script import unreached_by
+from ballpass.codegen.vectors.suite import Effort, detector_vectors, monitor_calls
 from ballpass.codegen.vectors.windows import Window, built_in_windows, noise, unreached_answers, usual_speed
 from ballpass.hil_tests.link.harness import Harness, Violation
 from ballpass.hil_tests.session import QEMU, Connection, connect
@@ -28,20 +28,11 @@ __all__ = ["Verification", "Window", "verify"]
 
 SERIAL_WINDOWS = 20
 _SERIAL_SAMPLES, _PERIOD = 40_960, 128
+_TRACED_WINDOWS = 120
 _TEST_FOLDERS = ("harness", "boards", "application")
 _log = logging.getLogger(__name__)
 
 Progress = Callable[[float], None]
-
-
-@dataclass(frozen=True)
-class _Effort:
-    varied_windows: int = 0  # with any of these come the windows on each side of every decision
-    traced_windows: int = 0
-    random_lives: int = 0  # of the monitor
-
-
-_OVER_A_LINE, _IN_QEMU, _AFTER_AN_EDIT = _Effort(), _Effort(8), _Effort(300, 40, 20)
 
 
 @dataclass(frozen=True)
@@ -110,17 +101,21 @@ def verify(
     progress: Progress = lambda share: None,
     *,
     save_golden: Path | None = None,
+    stop_early: bool = False,
 ) -> Verification:
-    """Checks the headers, `windows` and the built-in ones, and any monitor. A link fault raises ToolError."""
+    """Checks the headers, `windows` and the built-in ones, and any monitor. A link fault raises ToolError.
+
+    `stop_early` gives the same verdict sooner: it ends at the first fault, and does not look for its stage.
+    """
     project, connection = open_project(project), connection or Connection()
     if save_golden:
         check_output(Path(save_golden), GOLDEN_FILE)
     with connect(project, connection) as harness:
         given = list(windows or ())  # only now, so that a dead board is reported early
-        result = verify_through(harness, project, connection.port, given, progress)
+        result = verify_through(harness, project, connection.port, given, progress, stop_early)
     if save_golden and result.passed:
         built_in = built_in_windows(project.model)
-        calls = monitor_script(project.monitor, built_in) if project.monitor else None
+        calls = monitor_calls(project.monitor, Effort.USUAL) if project.monitor else None
         write_output(Path(save_golden), golden_bytes(project.model, [*given, *built_in], calls), GOLDEN_FILE)
     return result
 
@@ -131,6 +126,7 @@ def verify_through(
     port: str,
     windows: Sequence[Window] | None,
     progress: Progress = lambda share: None,
+    stop_early: bool = False,
 ) -> Verification:
     record, image = project.record, harness.link.image
     for window in windows or ():
@@ -141,9 +137,11 @@ def verify_through(
         unchecked=older_formats.unchecked_parts(record.protocol, record.name, list(record.files)),
         changed_files=project.changed_files(),
     )
+    checks = _Checks(harness, project, windows or (), progress, stop_early)
     try:
-        result = _with_headers(result, harness, project)
-        result = _with_behaviour(result, harness, project, windows or (), progress)
+        for check in (checks.headers, checks.detector, checks.monitor, checks.stages):
+            if result.passed or not stop_early:
+                result = check(result)
     except ToolError:
         if result.passed:  # and otherwise the fault that is known already may well have caused this one
             raise
@@ -151,61 +149,75 @@ def verify_through(
     return replace(result, retries=harness.link.retries)
 
 
-def _with_headers(result: Verification, harness: Harness, project: Project) -> Verification:
-    if older_formats.only_diagnoses(harness.protocol):
-        return result
-    wrong = *interface.wrong_constants(harness, project), *interface.wrong_names(harness, project)
-    return replace(result, violations=wrong)
+@dataclass(frozen=True)
+class _Checks:
+    """Each adds what it finds to the result so far."""
 
+    harness: Harness
+    project: Project
+    given: Sequence[Window]
+    progress: Progress
+    stop_early: bool
 
-def _with_behaviour(
-    result: Verification, harness: Harness, project: Project, given: Sequence[Window], progress: Progress
-) -> Verification:
-    model, plan, effort = project.model, project.monitor, _effort(result)
-    built_in, share = built_in_windows(model), 0.5 if plan else 1
-    searched = (
-        [*boundary_windows(model), *varied_windows(model, effort.varied_windows)]
-        if effort.varied_windows
-        else []
-    )
-    windows = _with_serial_windows(model, [*given, *built_in, *searched])
-    comparison = compare(
-        harness, model, list(with_expected(model, windows)), lambda done: progress(share * done)
-    )
-    violations, unreached = [*result.violations, *comparison.violations], unreached_answers(model, windows)
-    if not older_formats.only_diagnoses(harness.protocol):
-        violations += [
-            *interface.wrong_streaming(harness, project),
-            *interface.blind_self_test(harness, project),
-        ]
-    result = replace(
-        result,
-        windows=len(windows),
-        recorded_windows=sum(window.origin == "recorded" for window in windows),
-        serial_windows=comparison.serial_windows,
-        mismatches=comparison.mismatches,
-        violations=tuple(violations),
-        self_test_passed=harness.self_test(),
-    )
-    if plan:
-        calls = monitor_script(plan, built_in, effort.random_lives)
-        monitor = compare_monitor(harness, model, calls, lambda done: progress(share + share * done))
-        result, unreached = replace(result, monitor=monitor), unreached + unreached_by(calls, plan)
-    traced = [wrong.window for wrong in result.mismatches[:1]]
-    if result.passed and effort.traced_windows:
-        traced = windows[:: -(-len(windows) // effort.traced_windows)]
-    return replace(
-        result, unreached=tuple(unreached), stage=first_difference(project, traced) if traced else None
-    )
+    def headers(self, result: Verification) -> Verification:
+        if older_formats.only_diagnoses(self.harness.protocol):
+            return result
+        checks = interface.wrong_constants, interface.wrong_names
+        return replace(
+            result, violations=tuple(chain(*(check(self.harness, self.project) for check in checks)))
+        )
 
+    def detector(self, result: Verification) -> Verification:
+        harness, project, model = self.harness, self.project, self.project.model
+        vectors = [*with_expected(model, self.given), *detector_vectors(model, self._effort(result))]
+        vectors += with_expected(model, _serial_windows(model, len(vectors)))
+        share, windows = 0.5 if project.monitor else 1, [vector.window for vector in vectors]
+        comparison = compare(
+            harness, model, vectors, lambda done: self.progress(share * done), self.stop_early
+        )
+        violations = [*result.violations, *comparison.violations]
+        if not older_formats.only_diagnoses(harness.protocol):
+            violations += interface.wrong_streaming(harness, project)
+            violations += interface.blind_self_test(harness, project)
+        return replace(
+            result,
+            windows=len(windows),
+            recorded_windows=sum(window.origin == "recorded" for window in windows),
+            serial_windows=comparison.serial_windows,
+            mismatches=comparison.mismatches,
+            violations=tuple(violations),
+            self_test_passed=harness.self_test(),
+            unreached=tuple(unreached_answers(model, windows)),
+        )
 
-def _effort(result: Verification) -> _Effort:
-    """Generated code is tested far beyond this. Code that someone has edited is not."""
-    if result.port != QEMU:
-        return _OVER_A_LINE
-    paths = [Path(name) for name in result.changed_files]
-    edited = any(path.suffix in (".c", ".h") and path.parts[0] not in _TEST_FOLDERS for path in paths)
-    return _AFTER_AN_EDIT if edited and result.passed else _IN_QEMU
+    def monitor(self, result: Verification) -> Verification:
+        if not (plan := self.project.monitor):
+            return result
+        calls = monitor_calls(plan, self._effort(result, of_monitor=True))
+        found = compare_monitor(
+            self.harness, plan.design.model, calls, lambda done: self.progress(0.5 + done / 2)
+        )
+        return replace(result, monitor=found, unreached=(*result.unreached, *unreached_by(calls, plan)))
+
+    def stages(self, result: Verification) -> Verification:
+        """Explains a mismatch. In edited code it also finds wrong values that seldom reach a result."""
+        traced = [wrong.window for wrong in result.mismatches[:1]]
+        if self._effort(result) == Effort.MOST:
+            vectors = detector_vectors(self.project.model, Effort.MOST)
+            traced = [vector.window for vector in vectors[:: -(-len(vectors) // _TRACED_WINDOWS)]]
+        return replace(result, stage=first_difference(self.project, traced) if traced else None)
+
+    def _effort(self, result: Verification, of_monitor: bool = False) -> Effort:
+        """Generated code is tested far beyond the usual effort. Code that someone has edited is not."""
+        if result.port != QEMU:
+            return Effort.LEAST
+        edited = any(
+            path.suffix in (".c", ".h")
+            and path.parts[0] not in _TEST_FOLDERS
+            and (of_monitor or path.stem != f"{self.project.record.name}_monitor")
+            for path in map(Path, result.changed_files)
+        )
+        return Effort.MOST if edited and result.passed else Effort.USUAL
 
 
 def _give_notices(result: Verification, project: Project) -> None:
@@ -222,10 +234,10 @@ def _give_notices(result: Verification, project: Project) -> None:
         )
 
 
-def _with_serial_windows(model: Model, windows: list[Window]) -> list[Window]:
-    """At least SERIAL_WINDOWS in all."""
-    repeating = SERIAL_WINDOWS - _whole_serial_windows(model)
-    for number in range(max(repeating, SERIAL_WINDOWS - len(windows))):
+def _serial_windows(model: Model, others: int) -> list[Window]:
+    """With the others they make at least SERIAL_WINDOWS."""
+    repeating, windows = SERIAL_WINDOWS - _whole_serial_windows(model), []
+    for number in range(max(repeating, SERIAL_WINDOWS - others)):
         pattern = noise(_PERIOD, seed=number + 1) >> (number % 12)
         samples = np.resize(pattern, model.window).astype(np.int16)
         windows.append(Window(f"repeating noise {number}", samples, usual_speed(model)))
@@ -248,6 +260,7 @@ def compare(
     model: Model,
     vectors: Sequence[Vector],
     progress: Progress = lambda share: None,
+    stop_early: bool = False,
 ) -> Comparison:
     """In QEMU the first and last few windows cross the serial link, and the rest go by semihosting."""
     fields, mismatches, serial_windows = result_fields(model), [], 0
@@ -268,5 +281,7 @@ def compare(
         )
         if first := next(wrong, None):
             mismatches.append(first)
+        if stop_early and mismatches:
+            break
         progress((number + 1) / len(vectors))
     return Comparison(len(vectors), serial_windows, tuple(mismatches), interface.described(violations))

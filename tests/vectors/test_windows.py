@@ -10,7 +10,8 @@ import pytest
 from ballpass.codegen import load_model
 from ballpass.codegen.graph.graph import Status
 from ballpass.codegen.operators.checks.sensor import SensorCheck
-from ballpass.codegen.vectors.boundaries import boundary_windows, varied_windows
+from ballpass.codegen.vectors.boundaries import boundary_windows
+from ballpass.codegen.vectors.random_windows import varied_windows
 from ballpass.codegen.vectors.sensor_faults import sensor_faults
 from ballpass.codegen.vectors.windows import built_in_windows, synthesised_windows, unreached_answers
 from ballpass.trainer import TrainSettings, find_bearing, read_dataset, train
