@@ -70,7 +70,7 @@ def test_a_new_project_passes_its_own_tests(project):
 def test_a_monitor_that_raises_no_alarm_fails(ballpass, project, tmp_path):
     folder = shutil.copytree(project.folder, tmp_path / "pump", ignore=lambda *_: ["build"])
     silenced = "const bool found = inner(monitor, report); report->alarms = 0; return found;"
-    wrap(folder / "pump_monitor.c", "pump_monitor_poll", silenced)
+    wrap(folder / "pump_monitor.c", "monitor_poll", silenced)
     edit(folder / "pump_monitor.h", r"(PUMP_MONITOR_QUEUE )\w+", r"\g<1>16")
     outcome = ballpass("verify", folder, "--json", "--timeout", 120)
     assert (outcome.status, outcome.json["mismatches"]) == (1, 0)
