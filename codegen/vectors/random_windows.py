@@ -63,7 +63,7 @@ def _distortions(samples: Integers, bits: np.random.PCG64) -> dict[str, Floats]:
 
 def _moved_sensor_limits(model: Model, bits: np.random.PCG64) -> list[Window]:
     """The windows on the sensor check's limits, with their blocks in other orders, mirrored and offset."""
-    windows = []
+    windows: list[Window] = []
     for check in (node.operator for node in model.graph.nodes if isinstance(node.operator, SensorCheck)):
         whole = model.window // check.block * check.block
         for raised, sign, offset in product((False, True), (1, -1), (0, 20_000, -20_000)):
