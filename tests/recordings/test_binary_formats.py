@@ -8,14 +8,23 @@ from pathlib import Path
 import h5py
 import nptdms
 import numpy as np
+import polars as pl
 import pytest
 import soundfile
 from scipy.io import savemat
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, limits, read_recording
-from ballpass.trainer.recordings.formats import matlab, numpy_files
-from support.recording_files import table_text, vibration, write, write_workbook
+from ballpass.trainer.recordings.formats import matlab, numpy_files, parquet
+from support.recording_files import (
+    table_text,
+    vibration,
+    write,
+    write_ods,
+    write_workbook,
+    write_xls,
+    write_xlsb,
+)
 
 X, Y = (vibration(300, seed).astype(np.float32) for seed in (1, 2))
 TIMES = np.arange(300) / 2000
@@ -64,6 +73,71 @@ def test_matlab_4_and_named_members_of_a_struct_array(tmp_path):
     members = np.array([("force", X), ("vibration", Y)], dtype=[("Name", "O"), ("Data", "O")])
     savemat(tmp_path / "run.mat", {"Y": members})
     assert_reads(tmp_path / "run.mat", "vibration", rate=2000)
+
+
+def test_members_take_their_time_from_the_vector_with_their_raster(tmp_path):
+    fields = [("Name", "O"), ("Data", "O"), ("Raster", "O")]
+    times = np.array([("", TIMES * 4, "Slow"), ("", TIMES, "Fast")], dtype=fields)
+    members = np.array([("vibration_1", Y, "Fast"), ("force", X, "Slow")], dtype=fields)
+    savemat(tmp_path / "run.mat", {"run": {"X": times, "Y": members}})
+    channels = inspect_data(tmp_path / "run.mat").channels
+    assert {one.name: one.sample_rate_hz for one in channels} == {"vibration_1": 2000, "force": 500}
+    assert_reads(tmp_path / "run.mat", "vibration_1.Data")
+
+
+@pytest.mark.parametrize(("suffix", "save"), [("xls", write_xls), ("xlsb", write_xlsb), ("ods", write_ods)])
+def test_other_spreadsheets(tmp_path, suffix, save):
+    rows = [("time (s)", "x (g)"), *zip(TIMES.tolist(), Y.tolist(), strict=True)]
+    assert assert_reads(save(tmp_path / f"run.{suffix}", rows)).unit == "g"
+
+
+@pytest.mark.parametrize("bits", [16, 24])
+def test_flac_gives_its_stored_counts(tmp_path, bits):
+    counts = (np.column_stack([X, Y]) * 2 ** (bits - 4)).astype(np.int32)
+    soundfile.write(tmp_path / "run.flac", counts << (32 - bits), 8000, f"PCM_{bits}")
+    recording = read_recording(tmp_path / "run.flac", ReadOptions(channel="2", unit="counts"))
+    np.testing.assert_array_equal(recording.samples, counts[:, 1])
+    assert recording.rate == 8000
+    with pytest.raises(InputError, match="cut off"):
+        inspect_data(write(tmp_path, "cut.flac", (tmp_path / "run.flac").read_bytes()[:-200]))
+
+
+@pytest.mark.parametrize(
+    ("code", "unit", "counts_per_unit"),
+    [
+        ("333D01 012345 10123453300065000240102", "g", 65000 * 9.80665),
+        ("485B39 012345 201234508300000840000240102", "V", 840000),
+        ("485B39 012345 301234500410000042000240102", "V", 840000),
+    ],
+)
+@pytest.mark.parametrize(("subtype", "at"), [("PCM_24", 36), ("PCM_16", None)])
+def test_a_digiducers_calibration_gives_the_unit(tmp_path, code, unit, counts_per_unit, subtype, at):
+    soundfile.write(tmp_path / "run.wav", np.column_stack([X, Y]) / 8, 8000, subtype)
+    sound = bytearray((tmp_path / "run.wav").read_bytes())
+    sound[at or len(sound) : at] = b"CAL1" + struct.pack("<I", 44) + code.encode().ljust(44)
+    sound[4:8] = struct.pack("<I", len(sound) - 8)
+    recording = read_recording(write(tmp_path, "run.wav", bytes(sound)), ReadOptions(channel="2"))
+    np.testing.assert_allclose(recording.samples, Y / 8 * 2**23 / counts_per_unit, atol=1e-3)
+    assert recording.unit == unit
+
+
+MOMENTS = np.datetime64("2024-03-01", "us") + np.arange(300) * np.timedelta64(500, "us")
+
+
+@pytest.mark.parametrize("times", [{"time_s": TIMES}, {"when": MOMENTS}, {"since": MOMENTS - MOMENTS[0]}])
+def test_parquet(tmp_path, monkeypatch, times):
+    monkeypatch.setattr(parquet, "BLOCK_VALUES", 128)
+    path, table = tmp_path / "run[1].parquet", pl.DataFrame({**times, "x (g)": Y, "note": "ok"})
+    table.write_parquet(path)
+    assert assert_reads(path).unit == "g"
+    pl.concat([table.with_columns(sensor=pl.lit(name)) for name in ("left", "right")]).write_parquet(path)
+    assert_reads(path, "right")
+    pl.DataFrame(np.column_stack([X, Y]).reshape(5, -1)).write_parquet(path)
+    assert_reads(path, "2", rate=2000, interleaved=2)
+    with pytest.raises(InputError, match="--interleaved"):
+        inspect_data(path)
+    with pytest.raises(InputError, match="cut off"):
+        inspect_data(write(tmp_path, "cut.parquet", path.read_bytes()[:-20]))
 
 
 def test_numpy_fields_and_facts(tmp_path):

@@ -59,8 +59,6 @@ def test_a_time_column_without_a_unit_only_confirms_a_rate(tmp_path):
     with pytest.raises(InputError, match=r"names no unit.*0.5 or 500.*--rate"):
         read(tmp_path, "timestamp,x", STEPS * 2, X)
     assert read(tmp_path, "timestamp,x", STEPS * 2, X, rate=500).rate == 500
-    with pytest.raises(InputError, match="disagree"):
-        read(tmp_path, "timestamp,x", STEPS * 2, X, rate=800)
 
 
 @pytest.mark.parametrize(
@@ -74,8 +72,8 @@ def test_a_time_column_in_some_other_unit_leaves_the_rate_to_the_user(tmp_path, 
 
 def test_rates_that_disagree_stop_the_reading(tmp_path):
     assert read(tmp_path, "time (s),x", STEPS / 500, X, rate=502).rate == 500
-    with pytest.raises(InputError, match="'time' gives 500 Hz, but --rate gives 504 Hz"):
-        read(tmp_path, "time (s),x", STEPS / 500, X, rate=504)
+    with pytest.raises(InputError, match="line 1 gives 500 Hz, but --rate gives 504 Hz"):
+        read(tmp_path, "fs: 500\nx", X, rate=504)
     with pytest.raises(InputError, match="line 1 gives 800 Hz"):
         read(tmp_path, "fs: 800\ntime (s),x", STEPS / 500, X)
 
@@ -127,7 +125,7 @@ def test_a_clock_that_cannot_be_trusted_gives_no_rate(tmp_path):
     with pytest.raises(InputError, match="changes from"):
         clock_of(np.cumsum(np.where(COUNT < 40_000, 1, 1.25))).step()
     with pytest.raises(InputError, match="too uneven"):
-        read(tmp_path, "time (ms),x", np.cumsum(np.where(STEPS % 8, 0.01, 8)), X)
+        read(tmp_path, "time (ms),x", np.cumsum(np.where(X < 1, 1, 4)), X)
 
 
 @pytest.mark.parametrize(

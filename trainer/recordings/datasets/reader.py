@@ -50,6 +50,17 @@ def read_dataset(
             for entry in entries
         ]
     _name_unused_options(path, options, entries)
+    recordings = _read_all(path, entries, progress)
+    if again := overruled(entries, options, [recording.rate for recording in recordings]):
+        recordings.clear()
+        recordings = _read_all(path, again, progress)
+    check_rate_was_used(path, options, [recording.rate for recording in recordings])
+    return recordings
+
+
+def _read_all(
+    path: Path | str, entries: list[Entry], progress: Callable[[float], None] | None
+) -> list[Recording]:
     recordings, size = [], 0
     for entry in entries:
         recordings.append(read_entry(entry))
@@ -57,8 +68,14 @@ def read_dataset(
         check_size(size, DATASET_BYTES, f"{path}: unpacked, the data set")
         if progress:
             progress(len(recordings) / len(entries))
-    check_rate_was_used(path, options, [recording.rate for recording in recordings])
     return recordings
+
+
+def overruled(entries: list[Entry], options: ReadOptions, rates: Sequence[float]) -> list[Entry]:
+    """The entries to read again, if no file needed --rate: then it was meant to overrule their times."""
+    if options.rate is None or any(rates_agree(rate, options.rate) for rate in rates):
+        return []
+    return [replace(entry, rate_only_fills=False) for entry in entries]
 
 
 def list_entries(path: Path, options: ReadOptions) -> list[Entry]:

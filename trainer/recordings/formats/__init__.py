@@ -58,6 +58,7 @@ FORMATS = (
     Format("NumPy", "numpy_files.open_npy", ".npy", rb"\x93NUMPY"),
     Format("NumPy archive", "numpy_files.open_npz", ".npz", _ZIP + rb".{26}[^\x00]*?\.npy|PK\x05\x06"),
     EXCEL,
+    Format("Parquet", "parquet.open_parquet", ".parquet .pq", rb"PAR1[\x00-\x1f]", has_rows=True),
     Format("TDMS", "labview.open_tdms", ".tdms", rb"TDSm"),
     Format("LabVIEW", "labview.open_lvm", ".lvm", _MARK + rb"LabVIEW Measurement", WHOLE_FILE_BYTES),
     Format("UFF", "uff.open_uff", ".uff .unv .uff58 .buff", rb"\s*    -1 *\r?\n +\d+b?\s", WHOLE_FILE_BYTES),

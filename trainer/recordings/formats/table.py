@@ -34,6 +34,7 @@ class Table:
 
     columns: list[Column]
     scan: Scan  # takes columns by their place, and yields each one's blocks in order
+    texts: dict[str, "Series"] = field(default_factory=dict)  # the columns of text, which may name sensors
 
 
 @dataclass(eq=False)
@@ -47,9 +48,7 @@ class Contents:
     def with_own_rates(self) -> list[Table]:
         """The tables, for joining with others to which these rates do not apply."""
         return [
-            Table(
-                [replace(column, rates=(*column.rates, *self.rates)) for column in table.columns], table.scan
-            )
+            replace(table, columns=[replace(one, rates=(*one.rates, *self.rates)) for one in table.columns])
             for table in self.tables
         ]
 

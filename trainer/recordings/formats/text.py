@@ -30,7 +30,7 @@ from ballpass.trainer.recordings.formats.runs import (
     from_runs,
     role_beside,
 )
-from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
+from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Series, Table
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
 from ballpass.trainer.recordings.signals.roles import assign_roles
@@ -100,7 +100,14 @@ def read_table(
     else:
         if not interleaved and len(places) >= FEWEST_IN_A_RUN:
             check_not_runs(names, scanner.first_rows(places), "time" in beside.values())
-        table = Table([scanner.describe(place, prefix) for place in layout.value_columns], scanner.scan)
+        texts = {
+            title: scanner.text_column(place)
+            for place in range(layout.width)
+            if ignored.get(title := layout.names[place] or f"column {place + 1}") == "text"
+        }
+        table = Table(
+            [scanner.describe(place, prefix) for place in layout.value_columns], scanner.scan, texts
+        )
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
     rates = list(stated_rates(notes, grouped))
     return Contents([table], rates, ignored=ignored, unit=_stated_unit(notes))
@@ -128,6 +135,13 @@ class _Scanner:
             self._parsers[place] = Timestamps(next(filter(TIMESTAMP.fullmatch, cells)), self._title(place))
             name, unit = name or "time", known_unit("s")
         return Column(name, unit, self._parsers[place](cells).drop_nulls().drop_nans().to_numpy(), prefix)
+
+    def text_column(self, place: int) -> Series:
+        head = np.array([row[place] for row in self._layout.rows], dtype=object)
+        return Series(
+            Column(self._layout.names[place], head=head),
+            lambda: (rows[str(place)].str.strip_chars().fill_null("").to_numpy() for rows in self._blocks()),
+        )
 
     def first_rows(self, places: list[int]) -> Block:
         cells = pl.Series([row[place] for row in self._layout.rows for place in places], dtype=pl.String)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from ballpass.trainer.recordings.formats.table import (
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.names import squashed, tidy
 from ballpass.trainer.recordings.rates import RateClaim, named_rate
-from ballpass.trainer.recordings.units import split_heading, stated_unit
+from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _FEWEST_SAMPLES = 8
 _MOST_CHANNELS = 64
@@ -102,7 +102,15 @@ def sort_variables(variables: Iterable[tuple[Place, Variable]]) -> Contents:
     for place, matrix in matrices.items():
         # A struct's own facts come before those of the structs around it.
         scopes = [(place[:depth], facts.get(place[:depth], [])) for depth in range(len(place), -1, -1)]
-        groups[place[:-1], max(matrix.shape)] += _series(place, matrix, scopes)
+        series, own = _series(place, matrix, scopes), dict(facts.get(place[:-1], []))
+        if "Raster" not in own or len(series) > 1:
+            groups[place[:-1], max(matrix.shape)] += series
+            continue
+        # dSPACE, which recorded Paderborn's data, keeps one unnamed time vector in X for each raster in Y.
+        column = replace(series[0].column, name=tidy(str(own.get("Name", ""))), prefix="")
+        if "X" in place[-3:-1]:
+            column = replace(column, name=f"time {own['Raster']}", unit=known_unit("s"))
+        groups[(str(own["Raster"]),), max(matrix.shape)].append(replace(series[0], column=column))
     contents.tables = [side_by_side(series) for series in _share_time(groups)]
     speeds = {
         value

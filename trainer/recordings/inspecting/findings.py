@@ -1,5 +1,7 @@
 """What would spoil training, in one channel or across a data set."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from ballpass.trainer.recordings.recording import Samples, rates_agree
 
 _SILENT_LEVELS = 4
 _STUCK_SAMPLES = 256
+_MOST_ERROR_VALUES = 3  # at either end
 _COMPARED_LEVELS = 8
 _SHORTEST_COMPARED = 64
 _SAME_CORRELATION = 0.9999
@@ -41,6 +44,13 @@ def find_in_channel(samples: Samples, gaps: Sequence[int]) -> Iterator[tuple[str
             f"nearly dead channel: it takes only {len(levels)} values. Check the sensor and its gain.",
         )
     elif len(levels) > 1:
+        for value in _error_values(samples, levels):
+            found = np.flatnonzero(samples == value)
+            yield (
+                "error_values",
+                f"{value:.7g} lies far from the signal, like a logger's error value ({len(found):,} in all, "
+                f"first at sample {found[0] + 1:,}). Cut those parts out, or record it again.",
+            )
         start, length = _longest_run(samples)
         if length >= _STUCK_SAMPLES:
             yield "dead", f"stuck for {length:,} samples from sample {start + 1:,}. Check the sensor's link."
@@ -49,6 +59,28 @@ def find_in_channel(samples: Samples, gaps: Sequence[int]) -> Iterator[tuple[str
             share = clipped / len(samples)
             remedy = "So few do little harm." if share < 1e-3 else "Record it with a wider range."
             yield "clipping", f"clipping in {clipped:,} samples ({100 * share:.2g}%). {remedy}"
+
+
+def _error_values(samples: Samples, levels: Samples) -> Iterator[float]:
+    """Extremes with no samples near them. An impact rings, and so passes through the values between."""
+    edge = min(_MOST_ERROR_VALUES, len(levels) // 3)
+    low, high = float(levels[edge]), float(levels[-edge - 1])
+    for sign, start, beyond in ((-1, low, samples[samples < low]), (1, high, samples[samples > high])):
+        inner, span = start, max(high - low, 16 * float(np.diff(levels.astype(np.float64)).min()))
+        for value in np.unique(beyond)[::sign].tolist():
+            if abs(value - inner) > (0.25 if _is_code(value) else 5) * span:
+                yield value
+            else:
+                inner, span = value, span + abs(value - inner)
+
+
+def _is_code(value: float) -> bool:
+    """Whether it is all nines, or an end of a converter's range."""
+    size = abs(value)
+    if size == 0 or re.fullmatch(r"9{3,}(?:\.9*)?|9{2}\.9+", f"{size:.7g}"):
+        return True
+    full = 2.0 ** round(math.log2(size))
+    return full >= 1 and abs(size - full) <= (1 if full >= 128 else full / 1000)
 
 
 def _longest_run(samples: Samples) -> tuple[int, int]:

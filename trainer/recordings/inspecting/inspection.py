@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ballpass.trainer.recordings.datasets.reader import check_rate_was_used, list_entries
+from ballpass.trainer.recordings.datasets.reader import check_rate_was_used, list_entries, overruled
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.inspecting.findings import Finding, find_in_channel, find_in_dataset
 from ballpass.trainer.recordings.inspecting.summary import Summary
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.recording import ReadOptions, Samples, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, FileReading, read_channels
-from ballpass.trainer.recordings.signals.reader import Entry, convert, settle_rate, settle_scale, why_no_rate
+from ballpass.trainer.recordings.signals.reader import Entry, convert, settle_scale, settle_timing
 
 _MOST_EXCERPTS = 8
 _EXCERPT_SAMPLES = 1 << 19
@@ -52,6 +52,14 @@ def inspect_data(
     """Every channel of one file, or the chosen channel of each file in a data set. No rate is needed."""
     path, options = Path(path), options or ReadOptions()
     entries = list_entries(path, options)
+    inspection = _inspect(path, entries, progress)
+    if again := overruled(entries, options, [channel.sample_rate_hz or 0 for channel in inspection.channels]):
+        inspection = _inspect(path, again, progress)
+    check_rate_was_used(path, options, [channel.sample_rate_hz or 0 for channel in inspection.channels])
+    return inspection
+
+
+def _inspect(path: Path, entries: list[Entry], progress: Callable[[float], None] | None) -> Inspection:
     inspection = Inspection(path, is_dataset=entries[0].path != path)
     beginnings = []
     for done, entry in enumerate(entries, 1):
@@ -65,7 +73,6 @@ def inspect_data(
         if progress:
             progress(done / len(entries))
     if inspection.is_dataset:
-        check_rate_was_used(path, options, [channel.sample_rate_hz or 0 for channel in inspection.channels])
         inspection.findings += find_in_dataset(inspection.channels, beginnings)
     else:
         inspection.ignored = reading.ignored
@@ -73,13 +80,12 @@ def inspect_data(
 
 
 def _add(inspection: Inspection, channel: Channel, reading: FileReading, entry: Entry) -> None:
-    rate, scale = settle_rate(channel, entry), settle_scale(channel, entry)
+    timing, scale = settle_timing(channel, entry), settle_scale(channel, entry)
+    rate, gaps = timing.rate, timing.gaps
     mean, rms = _mean_and_rms(channel.samples)
-    problems = list(find_in_channel(channel.samples, channel.gaps))
+    problems = list(find_in_channel(channel.samples, gaps))
     if rate is None:
-        problems.append(
-            ("no_rate", f"{why_no_rate(channel)} Give --rate, or `sample_rate_hz` in a manifest.")
-        )
+        problems.append(("no_rate", timing.question))
     read_as = convert(channel, scale, entry.options.sensitivity)
     summary = Summary(
         name=channel.name,
@@ -92,7 +98,7 @@ def _add(inspection: Inspection, channel: Channel, reading: FileReading, entry: 
         unit_source=scale.origin,
         read_as=read_as,
         rms_as_read=_mean_and_rms(channel.samples)[1] if read_as else rms,
-        gaps=len(channel.gaps),
+        gaps=len(gaps),
         file=entry.columns.get("file", entry.path.name),
         format=reading.format,
         label=entry.label,
@@ -103,7 +109,7 @@ def _add(inspection: Inspection, channel: Channel, reading: FileReading, entry: 
     inspection.findings += [Finding(kind, (subject,), message) for kind, message in problems]
     shown = {other.label for other, _ in inspection.excerpts}
     if len(inspection.excerpts) < _MOST_EXCERPTS and (summary.label is None or summary.label not in shown):
-        start, stop = max(pairwise((0, *channel.gaps, summary.samples)), key=lambda ends: ends[1] - ends[0])
+        start, stop = max(pairwise((0, *gaps, summary.samples)), key=lambda ends: ends[1] - ends[0])
         inspection.excerpts.append((summary, channel.samples[start:stop][:_EXCERPT_SAMPLES].copy()))
 
 

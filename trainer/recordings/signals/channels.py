@@ -18,7 +18,9 @@ from ballpass.trainer.recordings.names import listed, squashed, words
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.clock import Clock
-from ballpass.trainer.recordings.signals.roles import Roles, assign_roles, rate_from_clock
+from ballpass.trainer.recordings.signals.clock_columns import with_one_clock
+from ballpass.trainer.recordings.signals.roles import Roles, assign_roles, clock_for
+from ballpass.trainer.recordings.signals.sensors import by_sensor
 from ballpass.trainer.recordings.units import split_heading
 
 _AXIS = re.compile(r"(?:[agm]|acc[a-z]*|gyr[a-z]*|mag|raw|vib|axis)?([xyz])(?:acc[a-z]*|axis|out|raw)?\d*")
@@ -30,8 +32,8 @@ class Channel:
     column: Column
     samples: Samples  # in the file's own unit
     rates: list[RateClaim]
-    gaps: tuple[int, ...]
-    has_time: bool
+    gaps: set[int]
+    times: tuple[Column, Clock] | None  # its rate and gaps are apart from those above, and can be overruled
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,9 @@ def read_channels(
     file_format = identify(path)
     with parsing(file_format.name, path.stat().st_size), ExitStack() as files:
         contents = file_format.open(path, files, interleaved)
+        contents.tables = [
+            with_one_clock(part) for table in contents.tables for part in by_sensor(table, contents.ignored)
+        ]
         roles = {table: assign_roles(table.columns) for table in contents.tables}
         ignored = contents.ignored | {
             table.columns[place].name or f"column {place + 1}": reason
@@ -102,7 +107,7 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
         if len(offers) > 1:
             raise InputError(f"it has {len(offers)} channels: {names}. {remedy}")
         return offers[0]
-    bare, number = split_heading(wanted)[0], wanted.strip()
+    bare, number = split_heading(wanted)[0].removesuffix(".Data"), wanted.strip()
     for matches in (
         [offer for offer in offers if offer.name == wanted],
         [offer for offer in offers if squashed(offer.name) in (squashed(wanted), squashed(bare))],
@@ -131,7 +136,7 @@ def _words_and_axes(name: str) -> set[str]:
 
 def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Contents) -> Iterator[Channel]:
     clock_places = {offer.place: roles.clock_of(offer.place) for offer in offers}
-    clocks = {place: Clock() for place in clock_places.values() if place is not None}
+    clocks = {place: clock_for(table.columns[place]) for place in clock_places.values() if place is not None}
     # A bytearray grows in place, where joining blocks would hold every sample twice.
     stores = {offer.place: bytearray() for offer in offers}
     names = {offer.place: offer.name for offer in offers}
@@ -149,14 +154,13 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
         if not len(samples):
             raise InputError(f"channel {offer.name!r} has no samples. Record or export it again.")
         rates, gaps = [*column.rates, *contents.rates, *roles.rates], set(column.gaps)
-        if (clock_place := clock_places[offer.place]) is not None:
-            clock = clocks[clock_place]
-            if clock_place in roles.times and (rate := rate_from_clock(table.columns[clock_place], clock)):
-                rates.append(rate)
-            gaps.update(clock.gaps)
-        within = tuple(sorted(gap for gap in gaps if gap < len(samples)))
+        times = None
+        if (clock_place := clock_places[offer.place]) is not None and clock_place in roles.times:
+            times = (table.columns[clock_place], clocks[clock_place])
+        elif clock_place is not None:
+            gaps.update(clocks[clock_place].gaps)
         column = replace(column, unit=column.unit or contents.unit)
-        yield Channel(offer.name, column, samples, rates, within, bool(roles.times))
+        yield Channel(offer.name, column, samples, rates, gaps, times)
 
 
 def _check_finite(values: Block, original: Block, name: str, offset: int) -> None:

@@ -1,6 +1,8 @@
 """Joining what a file states with what the user states, into a recording."""
 
+import logging
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +12,13 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, settle
-from ballpass.trainer.recordings.recording import ReadOptions, Recording
+from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, read_channels
+from ballpass.trainer.recordings.signals.roles import rate_from_clock
 from ballpass.trainer.recordings.spellings import standard_label
 from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,13 @@ class Scale:
     factor: float = 1.0
 
 
+@dataclass(frozen=True)
+class Timing:
+    rate: RateClaim | None
+    gaps: tuple[int, ...]
+    question: str  # for when there is no rate
+
+
 def read_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
     """One channel of a file in any format, converted to g where that is possible."""
     return read_entry(Entry(Path(path), options or ReadOptions()))
@@ -58,9 +70,10 @@ def read_entry(entry: Entry) -> Recording:
     with errors_about(entry.place):
         reading = read_channels(entry.path, entry.options.channel, entry.options.interleaved)
         channel = reading.channels[0]
-        rate = settle_rate(channel, entry)
+        timing = settle_timing(channel, entry)
+        rate = timing.rate
         if rate is None or rate.hz is None:
-            raise InputError(f"{why_no_rate(channel)} Give --rate, or `sample_rate_hz` in the manifest.")
+            raise InputError(timing.question)
         scale = settle_scale(channel, entry)
         unit = convert(channel, scale, entry.options.sensitivity)
     rpm = entry.options.rpm or reading.rpm
@@ -77,7 +90,7 @@ def read_entry(entry: Entry) -> Recording:
         label=entry.label,
         rpm=rpm,
         columns=entry.columns,
-        gaps=channel.gaps,
+        gaps=timing.gaps,
         channel=channel.name,
         origins={name: origin for name, origin in origins.items() if origin},
         written_unit=scale.unit,
@@ -85,19 +98,40 @@ def read_entry(entry: Entry) -> Recording:
     )
 
 
-def settle_rate(channel: Channel, entry: Entry) -> RateClaim | None:
-    own = settle(channel.rates)
-    if entry.options.rate is None or (own and own.is_firm and entry.rate_only_fills):
-        return own
-    return settle([*channel.rates, RateClaim(entry.origin("rate"), entry.options.rate)])
+def settle_timing(channel: Channel, entry: Entry) -> Timing:
+    """--rate overrules the times, gaps included. A manifest's rate replaces only times that give none."""
+    stated = RateClaim(entry.origin("rate"), entry.options.rate) if entry.options.rate else None
+    overrules = stated is not None and "rate" not in entry.from_row
+    claims, gaps, timed = list(channel.rates), set(channel.gaps), None
+    if channel.times:
+        column, clock = channel.times
+        with suppress(InputError) if overrules else nullcontext():
+            timed = rate_from_clock(column, clock)
+        own = timed.hz if timed and timed.is_firm else None
+        differs = bool(own and entry.options.rate and not rates_agree(own, entry.options.rate))
+        if overrules and not (differs and entry.rate_only_fills):
+            lost = [f"{own or 0:g} Hz"] * differs + [f"{len(clock.gaps):,} gap(s)"] * bool(clock.gaps)
+            if lost:
+                log.warning("%s: --rate overrules the time column's %s.", entry.place, " and ".join(lost))
+            elif timed and own:
+                claims.append(timed)
+        else:
+            claims += [timed] if timed else []
+            gaps.update(clock.gaps)
+    rate = settle(claims)
+    if stated and not (rate and rate.is_firm and entry.rate_only_fills):
+        rate = settle([*claims, stated])
+    within = tuple(sorted(gap for gap in gaps if gap < len(channel.samples)))
+    cause = _why_no_rate(claims, channel.times is not None)
+    return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.")
 
 
-def why_no_rate(channel: Channel) -> str:
-    if channel.rates and channel.rates[0].tolerance > RATE_TOLERANCE:
-        return f"{channel.rates[0]}."
-    if channel.rates:
-        return f"{channel.rates[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
-    if channel.has_time:
+def _why_no_rate(claims: list[RateClaim], has_time: bool) -> str:
+    if claims and claims[0].tolerance > RATE_TOLERANCE:
+        return f"{claims[0]}."
+    if claims:
+        return f"{claims[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
+    if has_time:
         return "its time column is too uneven, or in an unknown unit, to give the sample rate."
     return "it does not state its sample rate."
 

@@ -19,6 +19,7 @@ _INDEX_NAMES = {"index", "idx", "row", "rownumber", "id", "no", "nr", "seq", "se
 _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "sampleid", "counter"}
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
+_ARRIVAL_ERROR = 0.05
 _TIME_SCALES = (1, 1e-3, 1e-6, 1e-9)
 # Seconds are the only likely unit of a shorter step: in milliseconds it would be past any analyser's rate.
 _LONGEST_STEP_IN_SECONDS = 1 / 205
@@ -125,6 +126,12 @@ def _is_ramp(head: Block) -> bool:
     return bool(np.mean(jumps >= 0) >= 0.98 and np.mean(climbs) >= 0.85)
 
 
+def clock_for(column: Column) -> Clock:
+    unit, head = _time_unit(column), np.asarray(column.head)[:64]
+    seconds = unit.factor if unit else _epoch_unit(head.max(initial=0), 0)
+    return Clock(1 / (seconds or (1 if np.any(head % 1) else 1e-3)))
+
+
 def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
     step = clock.step()
     if step is None:
@@ -132,6 +139,8 @@ def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
     origin = f"time column {column.name!r}" if column.name else "the time column"
     unit = _time_unit(column)
     seconds = unit.factor if unit else _epoch_unit(clock.first or 0, step)
+    if seconds and clock.in_bursts:
+        return RateClaim(f"{origin}, stamped in bursts", from_step(step * seconds), tolerance=_ARRIVAL_ERROR)
     if seconds:
         return RateClaim(origin, check_rate(from_step(step * seconds), origin))
     # It may count samples, or the ticks of any timer, and then no rate can contradict it.

@@ -1,0 +1,136 @@
+"""Joining a clock that is spread over several columns, such as hour, minute, second and microsecond."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from ballpass.trainer.recordings.formats.table import Block, Column, Table
+from ballpass.trainer.recordings.names import words
+from ballpass.trainer.recordings.units import known_unit
+
+# The date is left out, since a clock may pass midnight anyway.
+_SECONDS_IN = {"h": 3600, "hh": 3600, "hr": 3600, "hour": 3600, "hours": 3600, "m": 60, "mm": 60, "ss": 1}
+_SECONDS_IN |= dict.fromkeys(("year", "month", "day"), 0)
+_FILLERS = {"t", "ts", "tv", "time", "timestamp", "stamp", "header", "unix", "epoch", "utc", "rtc"}
+_FIRST_UNIX_TIME = 1.3e9
+
+
+@dataclass(frozen=True)
+class _Part:
+    seconds: float  # in one of its units
+    turn: float = np.inf  # the value at which the next coarser part takes over
+
+
+def with_one_clock(table: Table) -> Table:
+    heads = [column.head for column in table.columns if column.head is not None and len(column.head) > 2]
+    if len(heads) < max(3, len(table.columns)):
+        return table
+    parts = _by_name(table.columns, heads) or _by_carry(table, heads)
+    if not parts or len({len(heads[place]) for place in parts}) > 1:
+        return table
+    kept = [place for place in range(len(heads)) if place not in parts or place == min(parts)]
+    name = " + ".join(table.columns[place].name or f"column {place + 1}" for place in sorted(parts))
+    clock = Column(f"time: {name}", known_unit("s"), _seconds(parts, [heads[place] for place in parts]))
+    columns = [clock if place in parts else table.columns[place] for place in kept]
+    return Table(columns, partial(_scan, table, kept, parts))
+
+
+def _by_name(columns: list[Column], heads: list[Block]) -> dict[int, _Part]:
+    units = {place: unit for place, column in enumerate(columns) if (unit := _named_unit(column)) is not None}
+    places = sorted((place for place in units if units[place]), key=lambda place: -units[place])
+    if len({units[place] for place in places}) < max(2, len(places)) or units[places[-1]] > 1:
+        return {}
+    parts = {place: _Part(unit) for place, unit in units.items()}
+    for coarse, fine in pairwise(places):
+        turn = round(units[coarse] / units[fine])
+        if np.any(heads[coarse] % 1) or not 0 <= heads[fine].min() <= heads[fine].max() <= turn:
+            return {}
+        parts[fine] = _Part(units[fine], turn)
+    return parts
+
+
+def _named_unit(column: Column) -> float | None:
+    if column.unit and column.unit.base == "s":
+        return column.unit.factor
+    word = "".join(word for word in words(column.name) if word not in _FILLERS)
+    unit = known_unit(word)
+    return unit.factor if unit and unit.base == "s" else _SECONDS_IN.get(word)
+
+
+def _by_carry(table: Table, heads: list[Block]) -> dict[int, _Part]:
+    """A column that climbs, right of whole numbers that change only as it starts again."""
+    for fine in range(1, len(heads)):
+        steps = np.diff(heads[fine])
+        falls = steps < 0
+        if heads[fine].min() < 0 or falls.mean() > 0.1 or np.mean(steps > 0) < 0.1:
+            continue
+        first = fine
+        while first and fine - first < 6 and _is_carried(table.columns[first - 1], heads[first - 1], falls):
+            first -= 1
+        is_clock = heads[fine - 1][0] > _FIRST_UNIX_TIME or _named_unit(table.columns[fine - 1])
+        if first == fine or not (falls.any() or fine - first > 1 or is_clock):
+            continue
+        if part := _finest_part(table, fine, fine - first, float(np.median(steps[steps > 0]))):
+            weights = (60, 3600) if part.seconds == 1 else (1, 60, 3600)
+            coarser = zip(range(fine - 1, first - 1, -1), (*weights, 0, 0, 0, 0), strict=False)
+            return {fine: part} | {place: _Part(weight) for place, weight in coarser}
+    return {}
+
+
+def _is_carried(column: Column, head: Block, falls: Block) -> bool:
+    if len(head) != len(falls) + 1 or np.any(head % 1):
+        return False
+    changes = np.diff(head) != 0
+    is_unnamed = set(words(column.name)) <= {"", *_FILLERS}
+    return not np.any(changes & ~falls) and bool(
+        changes.any() or is_unnamed or _named_unit(column) is not None
+    )
+
+
+def _finest_part(table: Table, place: int, coarser_count: int, step: float) -> _Part | None:
+    """Its unit shows in the value at which it starts again, which may be far down the file."""
+    highest, restarts, is_whole, coarser = 0.0, False, True, set()
+    for at, block in table.scan([place - 1, place]):
+        if at < place:
+            coarser |= {*block[:1], *block[-1:]}
+            continue
+        highest = block.max(initial=highest)
+        restarts = restarts or bool(np.any(np.diff(block) < -highest / 2))
+        is_whole = is_whole and not np.any(block % 1)
+    if restarts and len(coarser) == 1:
+        return None
+    if highest < 60 and not is_whole and (restarts or coarser_count > 1):
+        return _Part(1)
+    if unit := _named_unit(table.columns[place]):
+        return _Part(unit) if highest * unit <= 1 else None
+    if restarts:
+        turn = 10 ** np.ceil(np.log10(highest))
+        return _Part(1 / (turn if highest > 0.9 * turn else highest + step))
+    # Microseconds are told from a count of samples by their step, and from milliseconds by their size.
+    return _Part(1e-6 if highest <= 1e6 else 1e-9) if step > 1 and 1e3 < highest <= 1e9 else None
+
+
+def _seconds(parts: dict[int, _Part], blocks: list[Block]) -> Block:
+    seconds = np.zeros(len(blocks[0]))
+    for part, block in zip(parts.values(), blocks, strict=True):
+        # A part that passes its turn is a whole clock, and repeats what the coarser ones hold.
+        seconds += np.where(block > part.turn, block % part.turn, block) * float(part.seconds)
+    return seconds
+
+
+def _scan(
+    table: Table, kept: list[int], parts: dict[int, _Part], places: Sequence[int]
+) -> Iterator[tuple[int, Block]]:
+    wanted = {kept[place] for place in places}
+    waiting: dict[int, deque[Block]] = {place: deque() for place in parts}
+    for place, block in table.scan(sorted(wanted | set(parts) if min(parts) in wanted else wanted)):
+        if place not in parts:
+            yield kept.index(place), block
+            continue
+        waiting[place].append(block)
+        if all(waiting.values()):
+            yield kept.index(min(parts)), _seconds(parts, [blocks.popleft() for blocks in waiting.values()])
