@@ -63,7 +63,7 @@ class Design:
     healthy: tuple[int, ...]  # the answers that raise no alarm
     bandwidth_hz: float = math.inf
     gain: int = UNIT_GAIN  # from the sensor's counts to the model's
-    sensor: str = ""  # tells one sensor's baseline from another's
+    sensor_ids: tuple[str, ...] = ("",)  # tell one sensor's baseline from another's
 
     @classmethod
     def for_model(
@@ -72,7 +72,7 @@ class Design:
         healthy: str | None = None,
         bandwidth_hz: float = math.inf,
         gain: int = UNIT_GAIN,
-        sensor: str = "",
+        sensor_ids: tuple[str, ...] = ("",),
     ) -> "Design":
         rate = model.sample_rate_hz
         if not _RATES_HZ[0] <= rate <= _RATES_HZ[1]:
@@ -92,7 +92,7 @@ class Design:
                 f"The monitor needs a healthy answer, and the model has no {healthy or 'normal'!r}. "
                 f"Name one of {', '.join(labels)} with --healthy, or train with healthy recordings too."
             )
-        return cls(model, tuple(map(labels.index, found)), bandwidth_hz, gain, sensor)
+        return cls(model, tuple(map(labels.index, found)), bandwidth_hz, gain, sensor_ids)
 
     @cached_property
     def meter(self) -> VelocityMeter:
@@ -144,10 +144,10 @@ class Design:
         return tuple(edges) if self.model.rpm_range else (0, *edges[1:-1], NONE)
 
     @cached_property
-    def signature(self) -> int:
+    def signatures(self) -> tuple[int, ...]:
         """A saved block is good only where its bands, answers and levels mean the same."""
         meaning = [self.band_edges, self.model.answers, self.meter.milli_hz, self.meter.bins, self.batch]
-        return zlib.crc32(json.dumps([*meaning, self.sensor]).encode())
+        return tuple(zlib.crc32(json.dumps([*meaning, sensor]).encode()) for sensor in self.sensor_ids)
 
     def settings(
         self,

@@ -48,7 +48,7 @@ class Memory:
         return [self.alarms, self.cause, self.hold_off, *self.counts, *vars(self.batch).values(), *bands]
 
     def block(self, design: Design, sequence: int = 0) -> bytes:
-        words = [BLOCK_FORMAT, design.signature, sequence, *self.words()]
+        words = [BLOCK_FORMAT, design.signatures[0], sequence, *self.words()]
         body = struct.pack(f"<{len(words)}I", *words)
         return body + struct.pack("<I", zlib.crc32(body))
 
@@ -59,7 +59,7 @@ class Memory:
         version, signature, _, alarms, cause, hold_off, *rest, _ = struct.unpack(
             f"<{len(block) // 4}I", block
         )
-        if (version, signature) != (BLOCK_FORMAT, design.signature):
+        if version != BLOCK_FORMAT or signature not in design.signatures:
             raise InputError("The baseline is from another version, model or sensor. Learn a new one.")
         size = len(fields(Band))
         counts, batch, bands = rest[: len(Alarm)], rest[len(Alarm) : -size * BANDS], rest[-size * BANDS :]

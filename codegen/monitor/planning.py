@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ballpass.codegen.errors import InputError
@@ -66,7 +66,7 @@ def plan_monitor(model: Model, options: MonitorOptions) -> MonitorPlan:
         options.alarms.healthy,
         sensor.bandwidth_hz,
         gain_for(model, sensor),
-        f"{sensor.name} {options.axis} {sensor.counts_per_g}",
+        _sensor_ids(model, options),
     )
     centi_rpm = NONE if speed is None or isinstance(speed, str) else round(speed * 100)
     settings = design.settings(
@@ -77,6 +77,16 @@ def plan_monitor(model: Model, options: MonitorOptions) -> MonitorPlan:
     if sensor.counts_per_g is None:
         log.info("With no --sensitivity, levels are not in physical units, and serve only the baseline.")
     return MonitorPlan(options, sensor, speed, design, settings)
+
+
+def _sensor_ids(model: Model, options: MonitorOptions) -> tuple[str, ...]:
+    """First with the sensitivity rounded, so that 256 is 256.0, and 9 mV/g is 0.009 V/g; then as stated."""
+    counts, volts = (
+        value and float(f"{value:.12g}") for value in (options.counts_per_g, options.volts_per_g)
+    )
+    rounded = replace(options, counts_per_g=counts, volts_per_g=volts)
+    sensors = choose_sensor(model, rounded), choose_sensor(model, options)
+    return tuple(dict.fromkeys(f"{sensor.name} {options.axis} {sensor.counts_per_g}" for sensor in sensors))
 
 
 def _choose_speed(model: Model, options: MonitorOptions) -> float | SpeedSource | None:

@@ -53,6 +53,7 @@ void frame_cfft(int32_t *values);
 void start_model(detector_workspace *workspace);
 void feed_model(detector_workspace *workspace, const int16_t *samples, size_t count);
 status_t finish_model(detector_workspace *workspace, uint32_t centi_rpm, detector_result *result);
+bool is_signature(uint32_t word);
 bool is_healthy(uint32_t answer);
 
 #endif

@@ -60,7 +60,7 @@ static void fill_block(const monitor_t *monitor, uint32_t sequence, uint8_t *blo
 
 static bool is_valid(const uint8_t *block)
 {
-    return (get_word(block, FORMAT_WORD) == BLOCK_FORMAT) && (get_word(block, SIGNATURE_WORD) == SIGNATURE)
+    return (get_word(block, FORMAT_WORD) == BLOCK_FORMAT) && is_signature(get_word(block, SIGNATURE_WORD))
         && (get_word(block, CRC_WORD) == crc_of(block));
 }
 

@@ -2,19 +2,23 @@ import struct
 import zlib
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ballpass.cli.options.monitoring import monitor_options
 from ballpass.codegen.errors import InputError
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import BLOCK_BYTES, Band, Memory
 from ballpass.codegen.monitor.message import MESSAGE_BYTES, decode_message, encode_message
+from ballpass.codegen.monitor.options import AlarmOptions, MonitorOptions
+from ballpass.codegen.monitor.planning import plan_monitor
 from ballpass.codegen.monitor.reference import Monitor
 from ballpass.codegen.monitor.report import Alarm, Report, State
-from support.monitors import pushes, toy_window
+from support.monitors import pushes, toy_model, toy_window
 
 WHOLE = BLOCK_BYTES
 
@@ -46,12 +50,38 @@ def test_any_damage_is_refused_and_changes_nothing(toy):
     bits = int.from_bytes(other, "little")
     damaged = [(bits ^ 1 << bit).to_bytes(WHOLE, "little") for bit in range(8 * WHOLE)]
     damaged += [other[:-1], other + b"\0", b"", bytes(WHOLE), b"\xff" * WHOLE]
-    damaged += [sealed(b"bpm\x02" + other[4:-4]), Memory().block(replace(toy.plan.design, sensor="another"))]
+    damaged += [
+        sealed(b"bpm\x02" + other[4:-4]),
+        Memory().block(replace(toy.plan.design, sensor_ids=("another",))),
+    ]
     output = toy.run([("import", block) for block in (good, *damaged)] + [("export",)])
     assert (output.words[:-1], output.blocks) == ([1] + [0] * len(damaged), [good])
     for block in damaged[::50] + damaged[-7:]:
         with pytest.raises(InputError, match="Learn a new one"):
             Memory.from_block(block, toy.plan.design)
+
+
+@pytest.mark.parametrize(
+    ("options", "spellings"),
+    [
+        (MonitorOptions(counts_per_g=256), ["256 counts/g", "3.90625 mg/LSB"]),
+        (MonitorOptions(counts_per_g=49.0), ["49 counts/g"]),
+        (MonitorOptions("adc", volts_per_g=0.009), ["9 mV/g", "0.009 V/g"]),
+    ],
+)
+def test_a_baseline_outlives_another_spelling_of_the_sensitivity(options, spellings):
+    model, memory = toy_model(rate=8000), Memory(alarms=Alarm.LEVEL)
+    typed = (monitor_options(options.sensor, text, None, "z", None, 1, AlarmOptions()) for text in spellings)
+    designs = [plan_monitor(model, each).design for each in (options, *typed)]
+    for saving, loading in permutations(designs, 2):
+        assert Memory.from_block(memory.block(saving), loading) == memory
+
+
+def test_a_baseline_signed_with_the_unrounded_sensitivity_loads(toy):
+    """The first release signed so."""
+    block = Memory(alarms=Alarm.LEVEL).block(replace(toy.plan.design, sensor_ids=("custom z 1000",)))
+    output = toy.run([("import", block), ("export",)])
+    assert output.blocks == [Memory.from_block(block, toy.plan.design).block(toy.plan.design)] != [block]
 
 
 def test_a_power_cut_at_any_byte_keeps_the_last_good_block(toy):
