@@ -17,15 +17,15 @@ class OutputKind:
     mark: bytes  # a regular expression that is found in such a file, from any release, and in no other
 
 
-MODEL_FILE = OutputKind("a ballpass model", rb"\n\x0fballpass\.format\x12")
+MODEL_FILE = OutputKind("a ballpass model", rb"(?s)\A\x08.\x12\x08ballpass.*\n\x0fballpass\.format\x12")
 GOLDEN_FILE = OutputKind(
     "a file of golden vectors",
     rb'(?s)\A(\xef\xbb\xbf)?\s*\{(?=.*?"model_id")(?=.*?"fields")(?=.*?"centi_rpm")',
 )
 REPORT_FILE = OutputKind(
     "a ballpass report",
-    rb'(?s)\A.{0,1000}<meta name="generator" content="ballpass'
-    rb'|\A\s*<!doctype html>.*<a href="#cost">Cost</a>\s*<a href="#verification">Verification</a>',
+    rb'(?s)\A\s*<!doctype html>(.{0,1000}<meta name="generator" content="ballpass'
+    rb'|.*<a href="#cost">Cost</a>\s*<a href="#verification">Verification</a>)',
 )
 PLOT_MARK = "Plotted by ballpass"  # for the picture's metadata
 PLOT_FILE = OutputKind("a plot by ballpass", rb"(?s)\A(\x89PNG|%PDF|<\?xml).*" + PLOT_MARK.encode())

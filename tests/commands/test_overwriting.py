@@ -1,7 +1,10 @@
 """The one rule: an output replaces only a file of its own kind."""
 
+import io
+import zipfile
 from pathlib import Path
 
+import onnx
 import pytest
 
 from ballpass.codegen import InputError
@@ -9,8 +12,28 @@ from ballpass.codegen.files import GOLDEN_FILE, MODEL_FILE, PLOT_FILE, REPORT_FI
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 KINDS = (MODEL_FILE, GOLDEN_FILE, REPORT_FILE, PLOT_FILE)
+REPORT = b'<!doctype html>\n<meta name="generator" content="ballpass">'
+
+
+def backup_of(content):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("kept", content)
+    return buffer.getvalue()
+
+
+def converted(path):
+    """Tools that rewrite a network keep its metadata."""
+    network = onnx.load(path)
+    network.producer_name = "onnx.quantize"
+    return network.SerializeToString()
+
+
 FILES = {
     "model": ((STORED / "ann.onnx").read_bytes(), MODEL_FILE),
+    "model that another tool converted": (converted(STORED / "ann.onnx"), None),
+    "backup of a model": (backup_of((STORED / "ann.onnx").read_bytes()), None),
+    "report": (REPORT, REPORT_FILE),
+    "backup of a report": (backup_of(REPORT), None),
     "golden": ((STORED / "ann.json").read_bytes(), GOLDEN_FILE),
     "golden from Windows": (
         b"\xef\xbb\xbf" + (STORED / "ann.json").read_bytes().replace(b"\n", b"\r\n"),
