@@ -68,7 +68,7 @@ def test_gain_and_offset_vanish_when_scaling_to_fit(gain, offset):
     assert np.abs(converted(recording(signal * gain + offset)) - converted(recording(signal))).max() <= 1
 
 
-@pytest.mark.parametrize(("gain", "harm"), [(1000, "clips"), (0.001, "flattens")])
+@pytest.mark.parametrize(("gain", "harm"), [(1000, "clips"), (0.001, "flattens"), (1e-15, "flattens")])
 def test_a_fixed_scale_never_harms_a_signal_silently(caplog, gain, harm):
     item = recording(ringing(900, 2048) * gain)
     result = converted(item, FIXED)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _LOWEST, _HIGHEST = -32768, 32767
 _FITTED_PEAK = 30000
 _FAINTEST_RANGE = 16  # counts from peak to peak; below it, rounding drowns the signal
-_ROUNDING_NOISE = 1e-8  # counts; what resampling leaves on a constant
+_ROUNDING_NOISE = 1e-12  # of a constant, what resampling leaves on it
 _FLAT_TOP_SHARE = 0.001
 _MOST_UPSAMPLING = 16
 _ENOUGH = 1 << 20  # samples to work on at once
@@ -93,7 +93,8 @@ def convert(recording: Recording, form: InputFormat, *, strict: bool = False) ->
             clipped += int(np.sum((lows < _LOWEST - 0.5) | (highs > _HIGHEST + 0.5)))
             if recording.unit != "counts" or scale != 1:
                 ranges = highs - lows
-                flattened += int(np.sum((ranges > _ROUNDING_NOISE) & (ranges < _FAINTEST_RANGE)))
+                varies = ranges > _ROUNDING_NOISE * np.abs(highs + offset * scale)
+                flattened += int(np.sum(varies & (ranges < _FAINTEST_RANGE)))
             yield Block(index, start, np.rint(counts).clip(_LOWEST, _HIGHEST).astype(np.int16), scale)
             start += len(block)
 
