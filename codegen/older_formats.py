@@ -2,6 +2,8 @@
 
 from typing import Any
 
+LAST_BOARD = "last-board.mk"  # which the first Makefile wrote into its build folder, and included
+
 
 def current_record(facts: dict[str, Any]) -> dict[str, Any]:
     """`ballpass.json`. Version 1 kept neither the monitor's options nor the harness's protocol."""

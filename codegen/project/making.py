@@ -16,6 +16,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from ballpass.codegen import older_formats
 from ballpass.codegen.chips.boards import Board
 from ballpass.codegen.errors import BallpassError, InputError, ToolError
 from ballpass.codegen.project.folder import Project, digest
@@ -98,7 +99,7 @@ class BuildFolder:
 
     def _products(self) -> list[Path]:
         """Not `firmware.elf`, where users may put an image of their own."""
-        loose = (self.library, self.path / "footprint.elf", *self.path.glob("*.mk"))
+        loose = (self.library, self.path / "footprint.elf", self.path / older_formats.LAST_BOARD)
         return [*loose, *self._images(), *(self.path / "library").rglob("*.[od]")]
 
     def _stamp(self, sources: bytes, settings: list[str]) -> bytes:

@@ -168,3 +168,10 @@ def test_a_chip_of_unknown_boot_gets_the_library_and_no_image(ballpass, tmp_path
         assert (done.returncode, "harness in your own firmware" in done.stderr) == (2, True)
     assert [image.name for image in tmp_path.rglob("*.elf")] == ["footprint.elf"]
     assert verify(project, None, Connection(timeout=120)).passed
+
+
+def test_the_users_own_files_in_the_build_folder_stay(tmp_path):
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/toolchain.mk").write_text("mine")
+    build(make_project(tmp_path))
+    assert (tmp_path / "build/toolchain.mk").read_text() == "mine"
