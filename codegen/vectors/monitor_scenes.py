@@ -23,12 +23,13 @@ from ballpass.codegen.monitor.report import Alarm, Report, State
 from ballpass.codegen.monitor.velocity import LINE_BINS
 from ballpass.codegen.vectors.monitor_calls import LOWEST_SAMPLES, UNITY, Call, Fault, Operation, report_words
 from ballpass.codegen.vectors.monitor_script import Script
-from ballpass.codegen.vectors.random_windows import rough_windows
+from ballpass.codegen.vectors.random_windows import rough_windows, searched_windows
 from ballpass.codegen.vectors.windows import Window, usual_speed
 
 _SPEED = 180_000  # for a model that takes none
 _VELOCITY = 4000  # in micrometres a second, which the sensitivity is set to give
 _LONGEST_WAIT = 9  # windows; a longer persistence is counted on from an imported block
+_SEARCHES = 8  # at most, for a window that the monitor finds healthy
 _NOISE = {"held": 0, "gain": 4000, "offset": -2000}
 _SHORT = {
     "speed_is_measured": 1,
@@ -88,9 +89,11 @@ class _Scenes(Script):
         self.machines: dict[int, _Machine] = {}
         self.init(**_SHORT)
         for window in windows:
-            self.run(_Machine(self.in_sensor_counts(window.samples), window.centi_rpm or _SPEED))
-            if (report := self.windows()).state == State.RUNNING:
-                self.machines.setdefault(report.answer, _Machine(self.signal, report.centi_rpm))
+            self.try_as_machine(window)
+        # Scaling to the sensor's counts and back can change an answer, and learning needs a healthy one.
+        further = searched_windows(self.model, _SEARCHES)
+        while self.machines.keys().isdisjoint(self.design.healthy) and (other := next(further, None)):
+            self.try_as_machine(other)
         self.calls.clear()
         healthy = [machine for answer, machine in self.machines.items() if answer in self.design.healthy]
         harmless = (*self.design.healthy, self.model.answers.index("unknown"))
@@ -99,6 +102,11 @@ class _Scenes(Script):
         self.healthy, self.faulty = [*healthy, *faulty, noise][0], [*faulty, *healthy, noise][0]
         self.speed = self.healthy.centi_rpm
         self.band = min(max(bisect_right(self.design.band_edges, self.speed) - 1, 0), BANDS - 1)
+
+    def try_as_machine(self, window: Window) -> None:
+        self.run(_Machine(self.in_sensor_counts(window.samples), window.centi_rpm or _SPEED))
+        if (report := self.windows()).state == State.RUNNING:
+            self.machines.setdefault(report.answer, _Machine(self.signal, report.centi_rpm))
 
     def run(self, machine: _Machine) -> None:
         self.signal = machine.signal

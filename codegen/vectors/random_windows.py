@@ -1,5 +1,6 @@
 """Seeded windows that widen the search for a difference."""
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -20,14 +21,12 @@ def varied_windows(model: Model, count: int, seed: int = 0) -> list[Window]:
     return [Window(f"synthesised at random {at}", samples[at], int(speeds[at])) for at in range(count)]
 
 
-def searched_windows(model: Model, searches: int) -> list[Window]:
+def searched_windows(model: Model, searches: int) -> Iterator[Window]:
     """Further windows for each answer. Few random ones get past a guard against unfamiliar signals."""
-    windows = []
     for seed in range(1, searches + 1):
         examples, names = search_examples(model, seed)
         rows = zip(names, examples.samples, examples.centi_rpm.tolist(), strict=True)
-        windows += [Window(f"synthesised: {name} {seed}", samples, speed) for name, samples, speed in rows]
-    return windows
+        yield from (Window(f"synthesised: {name} {seed}", samples, speed) for name, samples, speed in rows)
 
 
 def rough_windows(model: Model, count: int) -> list[Window]:

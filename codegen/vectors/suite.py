@@ -29,7 +29,7 @@ def detector_vectors(model: Model, effort: Effort) -> tuple[Vector, ...]:
     if effort == Effort.USUAL:
         windows += boundary_windows(model) + varied_windows(model, _FEW_WINDOWS)
     elif effort == Effort.MOST:
-        windows += exact_boundary_windows(model) + searched_windows(model, _SEARCHES)
+        windows += [*exact_boundary_windows(model), *searched_windows(model, _SEARCHES)]
         windows += varied_windows(model, _MANY_WINDOWS) + rough_windows(model, _ROUGH_WINDOWS)
     return tuple(with_expected(model, windows))
 

@@ -62,6 +62,12 @@ def test_the_script_reaches_every_state_and_alarm(name):
     assert "the state stopped" in unreached_by(defaults, plan)
 
 
+def test_a_baseline_is_learned_though_scaling_spoils_the_healthy_example():
+    model = load_model(STORED / "envelope-mlp.onnx")
+    plan = plan_monitor(model, MonitorOptions(counts_per_g=2048, speed="tachometer"))
+    assert unreached_by(monitor_script(plan, built_in_windows(model)), plan) == []
+
+
 def test_a_new_project_passes_its_own_tests(project):
     done = run_pytest(project.folder)
     assert (done.returncode, "9 passed" in done.stdout) == (0, True), done.stdout
