@@ -111,6 +111,7 @@ class Contents:
             "optimize_flag": "-Os" if self.options.optimize == "size" else "-O2",
             "root": library_folder(self.options.format),
             "own_sources": [f"{name}.c", f"{name}_self_test.c", *self.monitor.sources],
+            "uses_dsp": len(library.sources) > 1 or bool(self.plan),  # a monitor may hold its FFT in a header
             "dsp_sources": [source for source in library.sources if source != f"{name}.c"],
             "public_functions": [f"{name}_{function}" for function in functions]
             + [*self.monitor.public_functions],

@@ -65,6 +65,8 @@ def test_an_export_brings_the_fft_that_only_the_monitor_needs(tmp_path, kind):
         with zipfile.ZipFile(next(tmp_path.glob("*.pack"))) as pack:
             pack.extractall(tmp_path / "src")
     assert "Apache License" in (tmp_path / "src/cmsis_dsp/LICENSE").read_text()
+    assert "Apache License" in (tmp_path / "README.md").read_text()
+    assert "-DPUMP_EXTERNAL_CMSIS_DSP" in (tmp_path / "Makefile").read_text()
     run_monitors(tmp_path / "src", ["pump"], list((tmp_path / "src").rglob("*.c")))
 
 
