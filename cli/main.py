@@ -51,6 +51,7 @@ def _start(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    sys.stdout = sys.stdout or io.StringIO()  # a service may start it with none
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold characters that the console lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

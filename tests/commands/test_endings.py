@@ -89,3 +89,8 @@ def test_a_full_disk_is_one_line_of_error(tmp_path, options, rows):
             [*COMMAND, *arguments], cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True
         )
     assert (done.returncode, done.stderr) == (3, "error: The output: No space left on device.\n")
+
+
+def test_a_closed_output_is_no_error():
+    done = subprocess.run([*COMMAND, "--version"], preexec_fn=lambda: os.close(1), stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")
