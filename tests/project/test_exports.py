@@ -9,7 +9,7 @@ from lxml import etree
 from platformio.package.manifest.parser import ManifestParserFactory
 from platformio.package.manifest.schema import ManifestSchema
 
-from ballpass.codegen import build
+from ballpass.codegen import AlarmOptions, MonitorOptions, build
 from ballpass.codegen.kernels.signal import cmsis_dsp
 from ballpass.codegen.project.images import read_symbols
 from ballpass.hil_tests.emulators.qemu import qemu_command
@@ -149,9 +149,10 @@ OWN_DSP = {
 @pytest.mark.parametrize("external", [False, True])
 @pytest.mark.parametrize("kind", ["cmake", "zephyr"])
 def test_it_builds_inside_a_parent_project(tmp_path, own_dsp, kind, external):
-    project = make_project(tmp_path / "lib", streaming_model(), format=kind)
+    monitor = MonitorOptions(alarms=AlarmOptions(healthy="class 0"))
+    project = make_project(tmp_path / "lib", streaming_model(), format=kind, monitor=monitor)
     write_application(tmp_path, "pump")
-    link = " ".join(board_arguments(project)[2:])
+    link = " ".join([*board_arguments(project)[2:], "-Wl,--require-defined=pump_monitor_poll"])
     (tmp_path / "CMakeLists.txt").write_text(PARENT.format(dsp=own_dsp.as_posix(), link=link) + USES[kind])
     run("cmake", "-B", "build", *([OWN_DSP[kind]] if external else []), cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
