@@ -5,15 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ballpass.codegen.operators.base import (
-    INT32_MAX,
-    Floats,
-    Integers,
-    Operator,
-    Tensor,
-    require,
-    round_shift,
-)
+from ballpass.codegen.operators.base import INT32_MAX, Floats, Integers, Operator, Tensor, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +55,10 @@ class WeightedDistance(Operator, stored_as="WeightedDistance"):
         return Tensor((len(centres),), 0, worst)
 
     def evaluate(self, values: Integers) -> Integers:
-        terms = values.reshape(len(values), 1, -1).astype(np.int32) - self.centres.astype(np.int32)
-        if self.weights is not None:
-            terms = round_shift(terms * self.weights.astype(np.int32), self.shift).clip(
-                -self.limit - 1, self.limit
-            )
+        terms = np.subtract(values.reshape(len(values), 1, -1), self.centres, dtype=np.int32)
+        if self.weights is not None:  # in place, since a window may have a million terms
+            terms *= self.weights
+            terms += (1 << self.shift) >> 1
+            terms >>= self.shift
+            terms.clip(-self.limit - 1, self.limit, out=terms)
         return np.einsum("wci,wci->wc", terms, terms)
