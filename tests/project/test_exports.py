@@ -146,18 +146,22 @@ OWN_DSP = {
 }
 
 
-@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize(
+    ("model", "external"), [(streaming_model, False), (streaming_model, True), (small_model, True)]
+)
 @pytest.mark.parametrize("kind", ["cmake", "zephyr"])
-def test_it_builds_inside_a_parent_project(tmp_path, own_dsp, kind, external):
+def test_it_builds_inside_a_parent_project(tmp_path, own_dsp, kind, model, external):
+    """With the small model, only the monitor needs an FFT."""
     monitor = MonitorOptions(alarms=AlarmOptions(healthy="class 0"))
-    project = make_project(tmp_path / "lib", streaming_model(), format=kind, monitor=monitor)
+    project = make_project(tmp_path / "lib", model(), format=kind, monitor=monitor)
     write_application(tmp_path, "pump")
     link = " ".join([*board_arguments(project)[2:], "-Wl,--require-defined=pump_monitor_poll"])
     (tmp_path / "CMakeLists.txt").write_text(PARENT.format(dsp=own_dsp.as_posix(), link=link) + USES[kind])
     run("cmake", "-B", "build", *([OWN_DSP[kind]] if external else []), cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
     names = {symbol.name for symbol in read_symbols(tmp_path / "build/pump")}
-    assert ("pump_cfft_64" in names) != external
+    assert ("pump_cfft_64" in names) == (not external)
+    assert any(name.startswith("arm_cfft_sR") for name in names) == external
     assert passes_in_qemu(tmp_path / "build/pump")
 
 

@@ -87,7 +87,6 @@ class _Copy:
 
     unit: str  # value, word or vector
     values: int  # in a unit
-    pixel_units: int  # the units in the channels of a group
     pixels: int  # unrolled together
     units: int  # unrolled together, within a pixel
 
@@ -105,4 +104,4 @@ class _Copy:
             unit, values = "word", 4 // size
         count = depth // values
         together = max(part for part in range(1, unrolled + 1) if count % part == 0)
-        return cls(unit, values, count, max(1, min(unrolled // count, strips.input_columns // 4)), together)
+        return cls(unit, values, max(1, min(unrolled // count, strips.input_columns // 4)), together)
