@@ -18,6 +18,7 @@ NAMED = [
     ("~ time,Ax,Ay\n~ s,g,g", ""),
     ("~ fields = time Ax Ay", ""),
     ("~ logger 7", "~ Columns: time,Ax,Ay"),
+    ("~ Ax,Ay\n~ -----", ""),
     ("Headers,time,Ax,Ay", ""),
 ]
 
@@ -36,7 +37,7 @@ def test_names_in_comments_land_on_their_columns(tmp_path, above, below, mark, s
     assert [one.mean for one in channels] == pytest.approx([X.mean(), Y.mean()])
 
 
-@pytest.mark.parametrize("above", ["; Headers, Ax, Ay", "# Ax,Ay", "# a,b,c,d", "time acc x acc y"])
+@pytest.mark.parametrize("above", ["; Headers, a, b", "# Axes: x,y,temp", "# a,b,c,d", "time acc x acc y"])
 def test_names_that_do_not_fit_the_columns_are_not_used(tmp_path, above):
     rows = table_text("", TIMES, X, Y, separator="," if "," in above else " ")
     channels = inspect_data(write(tmp_path, "run.csv", f"{above}\n{rows}")).channels

@@ -63,6 +63,14 @@ def test_counters_states_and_coarse_channels_part_nothing(tmp_path, header, colu
     assert {one.samples for one in inspect_data(saved(tmp_path, header, column, SMOOTH)).channels} == {1800}
 
 
+def test_sensors_at_unequal_rates(tmp_path):
+    path = saved(tmp_path, "", 1_700_000_000_000 + 2 * COUNT, np.where(COUNT % 5, "acc", "gyro"), X)
+    assert {one.name: one.samples for one in inspect_data(path).channels} == {
+        "acc/ch1": 1440,
+        "gyro/ch1": 360,
+    }
+
+
 def test_a_packet_counter_beside_a_constant_is_no_clock(tmp_path):
     path = saved(tmp_path, "", [7] * len(COUNT), COUNT % 256, X)
     assert inspect_data(path).sample_rate_hz is None
@@ -152,6 +160,7 @@ def clock_parts(start, rate):
         "e": seconds + 1_700_000_000,
         "l": micros % 1_000_000 // 1000,
         "u": micros % 1_000_000,
+        "k": micros % 1000,
         "n": micros % 1_000_000 * 1000,
         "T": [f"{second // 3600 % 24}:{second // 60 % 60:02}:{second % 60:02}" for second in seconds],
     }
@@ -173,3 +182,10 @@ def test_a_clock_in_several_columns_is_one_clock(tmp_path, header, layout, start
     recording = read_recording(saved(tmp_path, header, *(parts[part] for part in layout), X))
     assert (recording.rate, recording.gaps) == (pytest.approx(rate, rel=1e-3), ())
     np.testing.assert_array_equal(recording.samples, X.astype(np.float32))
+
+
+@pytest.mark.parametrize(("layout", "rate"), [("hms", 100), ("hmslk", 25600), ("hmsl", 3200)])
+def test_the_finest_part_of_a_clock_may_be_any(tmp_path, layout, rate):
+    parts = clock_parts(58.3, rate)
+    recording = read_recording(saved(tmp_path, "", *(parts[part] for part in layout), X))
+    assert (recording.rate, recording.gaps) == (pytest.approx(rate, rel=1e-3), ())

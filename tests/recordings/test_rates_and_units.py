@@ -37,6 +37,7 @@ def read(tmp_path, header, *columns, **options):
         ("", [f"0 days 00:00:{step / 500:09.6f}" for step in STEPS]),
         ("when", [f"{moment.isoformat()}Z" for moment in MOMENTS]),
         ("when", [f"{moment.isoformat()}+01:00" for moment in MOMENTS]),
+        ("time", [f"{moment:%H:%M:%S:%f}"[:-3] for moment in MOMENTS]),
         ("Zeit", [f"{moment:%d.%m.%Y %H:%M:%S.%f}" for moment in MOMENTS]),
         ("time", [f"{moment - timedelta(hours=3):%H:%M:%S.%f}" for moment in MOMENTS]),
     ],

@@ -56,6 +56,13 @@ def test_a_time_and_a_class_beside_the_run_are_no_samples(tmp_path, header, rows
     np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))
 
 
+def test_numbered_columns_above_whole_numbers_are_no_samples(tmp_path):
+    text = table_text(",".join(map(str, range(100))), *(axes(400, 1) * 999).astype(int).reshape(4, -1).T)
+    assert (
+        len(read_recording(write(tmp_path, "run.csv", text), ReadOptions(100, interleaved=1)).samples) == 400
+    )
+
+
 def test_rows_between_which_the_signal_jumps_are_separate_captures(tmp_path):
     path = write(tmp_path, "run.csv", as_rows(axes(2000, 1).reshape(20, 100)[:, :80], 20))
     assert read_recording(path, ReadOptions(100, interleaved=1)).gaps == tuple(range(80, 1600, 80))

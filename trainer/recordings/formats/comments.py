@@ -45,9 +45,12 @@ def names_time(cell: str) -> bool:
     return words(cell)[0] in _TIME_WORDS and len(words(cell)) <= 2
 
 
+def names_axis(cell: str) -> bool:
+    return bool(re.search(r"(?i)(?:\b|_|^[ag]|^acc[a-z]*)[xyz](?:\b|_)", cell))
+
+
 def reads_like_names(cells: list[str]) -> bool:
-    axes = [cell for cell in cells if re.search(r"(?i)(?:\b|_|^[ag]|^acc[a-z]*)[xyz](?:\b|_)", cell)]
-    return len(axes) > 1 or any(map(names_time, cells))
+    return sum(map(names_axis, cells)) > 1 or any(map(names_time, cells))
 
 
 def stated_rates(notes: Iterable[tuple[str, str]], grouped: re.Pattern[str]) -> Iterator[RateClaim]:

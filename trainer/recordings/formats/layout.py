@@ -9,6 +9,7 @@ from statistics import median_high
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.comments import (
     comment_in,
+    names_axis,
     names_time,
     reads_like_names,
     without_caption,
@@ -21,7 +22,7 @@ SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+")
 TIMESTAMP = re.compile(
-    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}[ T_]+|0 days )?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}[ T_]+|0 days )?\d{1,2}:\d\d(?::\d\d(?::\d{3})?)?(?:[.,]\d+)?"
     r" ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?"
 )
 # These stand where a number should be, so they mark a data row, and are refused later with their place.
@@ -70,6 +71,7 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
     data = [row for row in rows[first_row:] if any(row)]
     filled = median_high(len(trimmed(row)) for row in data or judged)
     above = [line for at, line in enumerate(lines[:first_row]) if at in header_rows or plain[at] != line]
+    above = [line for line in above if re.search(r"\w", line)]
     headers = _find_headers(above, footer, separator, max(filled, value_columns[-1] + 1), data)
     names, units = _names_and_units(headers, value_columns)
     # A column with few entries, such as remarks, may first be filled far down.
@@ -212,16 +214,20 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
     ):  # the mark may head an index column, which pandas leaves unnamed
         readings.append(trimmed(split(line, separator)))
     for cells in map(shifted, filter(None, readings)):
+        # Axes' names leave the time unnamed, but "x,y" above two columns is a plot's.
+        if time_first and names_axis(cells[0]) and not len(cells) == width == 2:
+            cells = ["", *cells]
         # Some loggers name columns that they fill only now and then.
         fits = len(cells) == width or (cells is readings[0] and separator != " " and names_time(cells[0]))
-        is_note = any(map(_is_value, cells)) or (width == 1 and (bare != text or re.search(r"[ ,]\d", text)))
+        has_values = any(map(_is_value, cells)) and not _count_up(cells[1:])
+        is_note = has_values or (width == 1 and (bare != text or re.search(r"[ ,]\d", text)))
         if fits and len(cells) >= width and (comment is None or not is_note):
             return cells
     return []
 
 
 def _rises(rows: list[Row], place: int) -> bool:
-    cells = [_cell(row, place).replace(",", ".") for row in rows[:_JUDGED_ROWS]]
+    cells = [_cell(row, place).replace(",", ".") for row in rows]
     numbers = [float(cell) for cell in cells if cell.isascii() and NUMBER.fullmatch(cell)]
     return numbers == sorted(numbers) and len(set(cells)) > 1
 
@@ -244,6 +250,8 @@ def _count_up(cells: Row) -> bool:
 
 def _numbers_the_columns(row: Row, below: Row) -> bool:
     """pandas writes "0,1,2" above columns that have no names."""
+    if len(row) >= 8:
+        return _count_up(row) and not _count_up(below)
     return len(row) > 1 and row[0] == "0" and _count_up(row) and not any(map(str.isdigit, below))
 
 

@@ -49,12 +49,11 @@ def check_not_runs(names: Sequence[str], rows: Block, has_time: bool) -> None:
 def check_one_channel(samples: Block) -> None:
     """Refuses a file's only row if several channels may take turns along it."""
     count = len(samples)
-    is_three_buffers = count % 3 == 0 and (count // 3).bit_count() == 1
     for turn in range(2, min(_MOST_IN_TURN, count // 8) + 1):
         rows = samples[: count // turn * turn].reshape(-1, turn)
         chance, spreads = 6 / np.sqrt(len(rows)), rows.std(axis=0)
         differ = max(np.ptp(rows.mean(axis=0)), np.ptp(spreads)) > chance * spreads.mean()
-        if is_three_buffers or differ or _roughness(samples, turn) < 0.7 * _roughness(samples, 1):
+        if count % 3 == 0 or differ or _roughness(samples, turn) < 0.7 * _roughness(samples, 1):
             raise InputError(f"it is one row of numbers, which may be of several channels. {_REMEDY}.")
 
 

@@ -63,6 +63,8 @@ class Timestamps:
         first = self._first
         if "," in first:
             cells = cells.str.replace(",", ".", literal=True)
+        if re.search(r":\d{3}$", first):
+            cells = cells.str.replace(r":(\d{3})$", ".$1")
         if first.startswith(_DURATION):
             return _ANY_DAY + cells.str.strip_prefix(_DURATION)
         if re.match(r"\d+[-/. ]", first):

@@ -56,10 +56,10 @@ class Clock:
         if not self._parts or not self.is_even:
             return None
         steps = [passed / count for passed, count in self._parts if count >= _PART_TICKS]
-        if steps and max(steps) > _RATE_DRIFT * min(steps):
+        if steps and max(steps) > (1.5 if self.in_bursts else _RATE_DRIFT) * min(steps):
             raise InputError(
                 f"the step of its time column changes from {min(steps):.4g} to {max(steps):.4g}. "
-                "Record at one steady rate, or split the file where the rate changes."
+                "Split the file where the rate changes, or give --rate if these are times of arrival."
             )
         step = sum(passed for passed, _ in self._parts) / sum(count for _, count in self._parts)
         return None if self._may_be_long_bursts(step) else step
@@ -108,9 +108,8 @@ def _find_bursts(jumps: Times, second: float) -> NDArray[np.intp]:
         pace = np.median(early[: len(early) // span * span].reshape(-1, span).mean(axis=1))
         if 0 <= np.quantile(early, 0.3) < pace / 2:
             bursts = np.flatnonzero((jumps > 0.75 * pace) | (jumps < -pace)) + 1
-            if len(bursts) >= max(
-                _FEWEST_BURSTS, len(jumps) // _LONGEST_BURST - 1, len(jumps) * pace / second
-            ):
+            longest = min(span if np.mean(early == 0) > 0.9 else _LONGEST_BURST, second / pace)
+            if len(bursts) >= max(_FEWEST_BURSTS, len(jumps) // longest - 1):
                 return bursts
     return np.empty(0, dtype=np.intp)
 

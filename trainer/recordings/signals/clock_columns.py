@@ -63,21 +63,20 @@ def _named_unit(column: Column) -> float | None:
 
 def _by_carry(table: Table, heads: list[Block]) -> dict[int, _Part]:
     """A column that climbs, right of whole numbers that change only as it starts again."""
-    for fine in range(1, len(heads)):
+    for fine in range(len(heads) - 1, 0, -1):
         steps = np.diff(heads[fine])
         falls = steps < 0
-        if heads[fine].min() < 0 or falls.mean() > 0.1 or np.mean(steps > 0) < 0.1:
+        if heads[fine].min() < 0 or falls.mean() > 0.1 or np.sum(steps > 0) <= falls.sum():
             continue
         first = fine
-        while first and fine - first < 6 and _is_carried(table.columns[first - 1], heads[first - 1], falls):
+        while first and fine - first < 7 and _is_carried(table.columns[first - 1], heads[first - 1], falls):
             first -= 1
         is_clock = heads[fine - 1][0] > _FIRST_UNIX_TIME or _named_unit(table.columns[fine - 1])
-        if first == fine or not (falls.any() or fine - first > 1 or is_clock):
-            continue
-        if part := _finest_part(table, fine, fine - first, float(np.median(steps[steps > 0]))):
-            weights = (60, 3600) if part.seconds == 1 else (1, 60, 3600)
-            coarser = zip(range(fine - 1, first - 1, -1), (*weights, 0, 0, 0, 0), strict=False)
-            return {fine: part} | {place: _Part(weight) for place, weight in coarser}
+        if first < fine and (falls.any() or fine - first > 1 or is_clock):
+            units = _units(table, fine, fine - first, steps)
+            if units:
+                places = range(fine, first - 1, -1)
+                return {place: _Part(unit) for place, unit in zip(places, [*units, *[0] * 7], strict=False)}
     return {}
 
 
@@ -91,27 +90,32 @@ def _is_carried(column: Column, head: Block, falls: Block) -> bool:
     )
 
 
-def _finest_part(table: Table, place: int, coarser_count: int, step: float) -> _Part | None:
-    """Its unit shows in the value at which it starts again, which may be far down the file."""
-    highest, restarts, is_whole, coarser = 0.0, False, True, set()
+def _units(table: Table, place: int, coarser: int, steps: Block) -> list[float]:
+    """From the finest part leftwards. They show in the value at which it starts again, perhaps far down."""
+    highest, restarts, is_whole, carries = 0.0, False, True, set()
     for at, block in table.scan([place - 1, place]):
         if at < place:
-            coarser |= {*block[:1], *block[-1:]}
+            carries |= {block.min(), block.max()} if len(block) else set()
             continue
         highest = block.max(initial=highest)
         restarts = restarts or bool(np.any(np.diff(block) < -highest / 2))
         is_whole = is_whole and not np.any(block % 1)
-    if restarts and len(coarser) == 1:
-        return None
-    if highest < 60 and not is_whole and (restarts or coarser_count > 1):
-        return _Part(1)
+    step, counts_rows = float(np.median(steps[steps > 0])), np.mean(steps == 1) > 0.5
+    if restarts and len(carries) == 1:
+        return []
+    if highest < 60 and not counts_rows and (coarser > 1 or (restarts and not is_whole)) and step <= 1:
+        return [1, 60, 3600]
     if unit := _named_unit(table.columns[place]):
-        return _Part(unit) if highest * unit <= 1 else None
+        return [unit, 1, 60, 3600] if highest * unit <= 1 else []
+    if coarser > 3 and highest <= 1e3 and 60 < max(carries) < 1e3:
+        return [1e-6, 1e-3, 1, 60, 3600]
     if restarts:
         turn = 10 ** np.ceil(np.log10(highest))
-        return _Part(1 / (turn if highest > 0.9 * turn else highest + step))
-    # Microseconds are told from a count of samples by their step, and from milliseconds by their size.
-    return _Part(1e-6 if highest <= 1e6 else 1e-9) if step > 1 and 1e3 < highest <= 1e9 else None
+        return [1 / (turn if highest > 0.9 * turn else highest + step), 1, 60, 3600]
+    # With no restart, a count of rows could be anything, and small numbers are milliseconds.
+    if counts_rows or highest > 1e9 or (highest <= 1e3 and coarser < 3):
+        return []
+    return [1e-3 if highest <= 1e3 else 1e-6 if highest <= 1e6 else 1e-9, 1, 60, 3600]
 
 
 def _seconds(parts: dict[int, _Part], blocks: list[Block]) -> Block:

@@ -18,7 +18,10 @@ _SENSOR = re.compile(
     r"(?:id|no|nr|num|number|name|type|index|idx)?"
 )
 _PLACE = re.compile(r"id|name|tag|type|location|position|side")
-_NO_SENSOR = re.compile(r"label|class|target|fault|stat|event|remark|comment|note|flag|quality|activity|date")
+_NO_SENSOR = re.compile(
+    r"label|class|target|fault|stat|event|remark|comment|note|flag|quality|activity|date"
+    r"|seq|count|index|idx|sample|packet|pkt|frame|tach|trig|pulse"
+)
 _IDENTIFIER = re.compile(r"[A-Za-z_ ]+-?\d{1,3}:?|.+:|0x\w+|(?:\w\w:){5}\w\w")
 
 
@@ -80,13 +83,16 @@ def _numbers_name_sensors(name: str, head: Block, others: list[Block]) -> bool:
     distances = [[np.mean(np.square(other[rows] - other[to])) for to in (own, rows - 1)] for other in others]
     ratio = min((to_own / to_above for to_own, to_above in distances if to_above), default=np.inf)
     in_order = np.mean(head[len(counts) :] == head[: -len(counts)]) > 0.8
-    return bool(ratio < (1.3 if in_order and len(counts) <= 8 and name in ("", "id") else 0.25))
+    return bool(ratio < (1.3 if in_order and len(counts) <= 8 else 0.25))
 
 
 def _take_turns(head: Block) -> bool:
-    """Row by row, or in bursts of a steady length."""
-    lengths, count = np.diff(np.flatnonzero(head[1:] != head[:-1])), len(set(head))
-    return len(lengths) >= 4 * count and bool(lengths.mean() < 2.5 or lengths.std() < lengths.mean() / 2)
+    """Row by row, or in bursts that return steadily."""
+    starts = np.flatnonzero(head[1:] != head[:-1]) + 1
+    if len(starts) <= 4 * len(set(head)):
+        return False
+    returns = np.diff(starts[head[starts] == head[starts[0]]])
+    return len(starts) > 0.4 * len(head) or bool(len(returns) > 2 and returns.std() < returns.mean() / 2)
 
 
 def _coded(keys: list[Series]) -> tuple[list[str], Block]:
