@@ -97,6 +97,14 @@ def test_samples_stamped_on_arrival_are_unbroken(tmp_path, sizes, spacing):
     assert (paused.rate, paused.gaps) == (pytest.approx(100, rel=0.005), (pause,))
 
 
+@pytest.mark.parametrize("decimals", [3, 6])
+def test_a_stall_that_is_caught_up_is_no_gap(tmp_path, decimals):
+    stalls = np.where(COUNT % 170 == 60, 0.3, 0)
+    times = np.maximum.accumulate(COUNT / 200 + stalls - COUNT * 2e-5) + COUNT * 2e-5
+    recording = read_recording(saved(tmp_path, "time (s),x", times.round(decimals), X))
+    assert (recording.rate, recording.gaps) == (200, ())
+
+
 def test_short_captures_seconds_apart_are_no_bursts(tmp_path):
     recording = read_recording(saved(tmp_path, "time (ms),x", COUNT + COUNT // 30 * 5000, X))
     assert (recording.rate, len(recording.stretches)) == (1000, 60)

@@ -4,16 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-
-Times = NDArray[np.float64]
+from ballpass.trainer.recordings.signals.arrivals import FEWEST_BURSTS, Times, arrival_step, measure_arrivals
 
 _LONG_JUMP = 2.5  # in usual jumps; rounding alone never makes one this long
 _NEIGHBOURS = 16
 _PART_TICKS = 256
 _RATE_DRIFT = 1.1
 _DAY = 86400
-_FEWEST_BURSTS = 8
-_LONGEST_BURST = 40  # samples; longer ones, or ones over a second apart, may be separate captures
 
 
 class Clock:
@@ -38,25 +35,28 @@ class Clock:
         self._last = times[-1:].copy()
         jumps = np.diff(times)
         jumps[(jumps > -_DAY) & (jumps < 60 - _DAY)] += _DAY  # a time of day, at midnight
+        if step := arrival_step(jumps, self._second):
+            gaps, parts = measure_arrivals(jumps, step, self._second)
+            self.in_bursts = True
+            self.gaps += [gap + offset for gap in gaps]
+            self._parts += parts
         # A tick is a change of the clock. With a coarse clock, several samples share each one.
-        if len(bursts := _find_bursts(jumps, self._second)):
-            self._measure_bursts(jumps, bursts, offset)
         elif len(ticks := np.flatnonzero(jumps) + 1):
-            self._measure(jumps[ticks - 1], np.diff(ticks, prepend=0), ticks + offset, None)
+            self._measure(jumps[ticks - 1], np.diff(ticks, prepend=0), ticks + offset)
 
     def _may_be_long_bursts(self, step: float) -> bool:
         """Whether the stretches are brief and frequent, with the clock's time mostly between them."""
         stretches = len(self.gaps) + 1
         period, length = (float(self._last[0]) - (self.first or 0)) / stretches, self._count / stretches
         longest = self._second * (2 if length < _PART_TICKS else 0.5)
-        return stretches > _FEWEST_BURSTS and 4 * step * length < period < longest
+        return stretches > FEWEST_BURSTS and 4 * step * length < period < longest
 
     def step(self) -> float | None:
         """In the column's own unit, or None if the column cannot tell."""
         if not self._parts or not self.is_even:
             return None
         steps = [passed / count for passed, count in self._parts if count >= _PART_TICKS]
-        if steps and max(steps) > (1.5 if self.in_bursts else _RATE_DRIFT) * min(steps):
+        if steps and max(steps) > _RATE_DRIFT * min(steps):
             raise InputError(
                 f"the step of its time column changes from {min(steps):.4g} to {max(steps):.4g}. "
                 "Split the file where the rate changes, or give --rate if these are times of arrival."
@@ -64,27 +64,13 @@ class Clock:
         step = sum(passed for passed, _ in self._parts) / sum(count for _, count in self._parts)
         return None if self._may_be_long_bursts(step) else step
 
-    def _measure_bursts(self, jumps: Times, starts: NDArray[np.intp], offset: int) -> None:
-        """Each burst counts as one tick."""
-        passed, span = np.cumsum(jumps)[starts - 1], min(_NEIGHBOURS, len(starts) // 4)
-        step = float(np.median((passed[span:] - passed[:-span]) / (starts[span:] - starts[:-span])))
-        periods, counts = np.diff(passed, prepend=0), np.diff(starts, prepend=0)
-        usual = float(np.median(periods))
-        # Unlike a coarse clock's tick, an arrival follows the samples that it brings.
-        if len(starts) < np.count_nonzero(jumps) or np.median(np.abs(periods - usual)) > usual / 20:
-            self.in_bursts = True
-            periods, counts, starts = periods[:-1], counts[1:], starts[:-1]
-        self._measure(periods, counts, starts + offset, step)
-
-    def _measure(
-        self, jumps: Times, counts: NDArray[np.intp], places: NDArray[np.intp], step: float | None
-    ) -> None:
+    def _measure(self, jumps: Times, counts: NDArray[np.intp], places: NDArray[np.intp]) -> None:
         forward = jumps[jumps > 0]
         if not len(forward):
             self.gaps += places.tolist()
             return
         usual = float(np.quantile(forward[:: len(forward) // 4096 | 1], 0.5, method="lower"))
-        broken = _find_breaks(jumps, counts, usual, step)
+        broken = _find_breaks(jumps, counts, usual)
         if np.count_nonzero(broken) > max(8, len(jumps) // 20):
             self.is_even = False
         self.gaps += places[broken].tolist()
@@ -100,30 +86,14 @@ class Clock:
                     self._parts.append((float(passed.sum()), int(held.sum())))
 
 
-def _find_bursts(jumps: Times, second: float) -> NDArray[np.intp]:
-    """The first sample of each burst, if most samples follow far sooner than the clock's pace allows."""
-    span = min(_PART_TICKS, len(jumps) // 4)
-    if span >= _FEWEST_BURSTS:
-        early = jumps[: 1 << 14]
-        pace = np.median(early[: len(early) // span * span].reshape(-1, span).mean(axis=1))
-        if 0 <= np.quantile(early, 0.3) < pace / 2:
-            bursts = np.flatnonzero((jumps > 0.75 * pace) | (jumps < -pace)) + 1
-            longest = min(span if np.mean(early == 0) > 0.9 else _LONGEST_BURST, second / pace)
-            if len(bursts) >= max(_FEWEST_BURSTS, len(jumps) // longest - 1):
-                return bursts
-    return np.empty(0, dtype=np.intp)
-
-
-def _find_breaks(
-    jumps: Times, counts: NDArray[np.intp], usual: float, step: float | None
-) -> NDArray[np.bool_]:
+def _find_breaks(jumps: Times, counts: NDArray[np.intp], usual: float) -> NDArray[np.bool_]:
     """A break leaves the clock ahead or behind for good; after jitter or rounding it comes back."""
     broken = np.zeros(len(jumps), dtype=bool)
     suspects = np.flatnonzero((jumps > 1.5 * usual) | (jumps < 0))
     if not len(suspects):
         return broken
     ordinary = (jumps > 0) & (jumps <= _LONG_JUMP * usual)
-    step = step or jumps[ordinary].sum() / counts[ordinary].sum()
+    step = jumps[ordinary].sum() / counts[ordinary].sum()
     lead = np.concatenate([[0], np.cumsum(jumps - counts * step)])
     before = lead[np.maximum(suspects[:, None] - np.arange(_NEIGHBOURS), 0)]
     # The lead is greatest as a tick begins, and least at its last sample.
