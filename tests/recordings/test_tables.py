@@ -38,6 +38,7 @@ SAME_TABLE = {
     "case and spacing": " TIME  (S) , X [G] ,Y(g)\n" + BODY.replace(",", " , "),
     "units in names": "time_s,x_g,y_g\n" + BODY,
     "numpy's header": "# " + PLAIN,
+    "quoted comment mark": '"#time","x (g)","y (g)"\n' + BODY,
     "separator at the end": PLAIN.replace("\n", ",\n"),
     "pandas index": table_text(",time (s),x (g),y (g)", range(200), TIMES, X, Y),
     "time last": table_text("x (g),y (g),time (s)", X, Y, TIMES),
@@ -65,6 +66,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
         table_text("", range(200), X),
         table_text(",0", range(200), X),
         table_text("x,label", X, [1] * 200),
+        table_text("age,part,x", [f"{n} ms" for n in range(200)], ["fan"] * 200, X),
         table_text("id,x", [7] * 200, X),
         table_text("", [f"10:00:01.250 -> {value}" for value in X]),
         table_text("X,CH1,Start,\nSequence,,-0.012", range(200), X),
@@ -120,7 +122,7 @@ def test_an_axis_finds_the_only_column_that_fits(tmp_path, header):
 
 
 @pytest.mark.parametrize("line", [2, 3, 9, 120, 201])
-@pytest.mark.parametrize("cell", ["oops", "NaN", "inf", "", "1.2.3", "#DIV/0!"])
+@pytest.mark.parametrize("cell", ["oops", "NaN", "inf", "", "1.2.3", "#DIV/0!", "#N/A"])
 def test_a_bad_cell_is_refused_with_its_place(tmp_path, ballpass, line, cell):
     cells = list(X)
     cells[line - 2] = cell

@@ -27,7 +27,7 @@ TIMESTAMP = re.compile(
 )
 # These stand where a number should be, so they mark a data row, and are refused later with their place.
 _FAILED_NUMBER = re.compile(
-    r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?]?)|n/a|-?\d+[.,]\d+ (?:[mu]?[gsv]|m/s\S*)", re.IGNORECASE
+    r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?])|#?n/a|-?\d+[.,]\d+ (?:[mu]?[gsv]|m/s\S*)", re.IGNORECASE
 )
 _VALUE = re.compile(f"{NUMBER.pattern}|{TIMESTAMP.pattern}|(?i:{_FAILED_NUMBER.pattern})")
 _JUDGED_ROWS = 64
@@ -119,10 +119,14 @@ def _find_separator(lines: list[str]) -> str:
 
     def score(separator: str) -> tuple[int, int]:
         rows = [[cell for cell in split(line, separator) if cell] for line in judged] or [[]]
-        return median_high((sum(map(_is_value, row)), -len(row)) for row in rows)
+        return median_high((sum(map(_is_value, row)), -sum(map(_pieces, row))) for row in rows)
 
     best = max(SEPARATORS, key=score)
     return ";" if best == "," and _is_one_column_with_decimal_comma(lines) else best
+
+
+def _pieces(cell: str) -> int:
+    return 1 if _is_value(cell) else len(re.split(r"[,;|]", cell))
 
 
 def _is_one_column_with_decimal_comma(lines: list[str]) -> bool:
@@ -209,9 +213,8 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
         return shifted(split(bare, separator) if len(trimmed(cells)) > width else cells)
     readings = [trimmed(split(bare.lstrip("\t"), mark)) for mark in separator + SEPARATORS]
     readings.append(re.split(r"\s{2,}", bare.strip()))
-    if line.startswith(
-        ";" if separator == ";" else "#\t"
-    ):  # the mark may head an index column, which pandas leaves unnamed
+    # The mark may head an index column, which pandas leaves unnamed.
+    if line.startswith(";" if separator == ";" else "#\t"):
         readings.append(trimmed(split(line, separator)))
     for cells in map(shifted, filter(None, readings)):
         # Axes' names leave the time unnamed, but "x,y" above two columns is a plot's.
