@@ -143,6 +143,7 @@ def test_overruling_is_said_and_a_manifest_keeps_the_gaps(tmp_path, caplog):
         (np.round(X * 3000), [32767, -32768]),
         (np.round(X * 100 + 2048), [0, 4095]),
         (np.round(X), [-999]),
+        (np.round(X * 8000), [-9999] * 9),
         (np.round(X), []),
         (X / 100 + np.exp(-(COUNT % 900) / 5) * np.cos(COUNT % 900 * 2), []),
     ],

@@ -23,6 +23,7 @@ from ballpass.trainer.recordings.formats.layout import (
     split,
     trimmed,
 )
+from ballpass.trainer.recordings.formats.roles import assign_roles
 from ballpass.trainer.recordings.formats.runs import (
     FEWEST_IN_A_RUN,
     check_not_runs,
@@ -33,7 +34,6 @@ from ballpass.trainer.recordings.formats.runs import (
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Series, Table
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted
-from ballpass.trainer.recordings.signals.roles import assign_roles
 from ballpass.trainer.recordings.units import Unit, known_unit, split_heading, stated_unit
 
 log = logging.getLogger(__name__)

@@ -48,7 +48,7 @@ def find_in_channel(samples: Samples, gaps: Sequence[int]) -> Iterator[tuple[str
             found = np.flatnonzero(samples == value)
             yield (
                 "error_values",
-                f"{value:.7g} lies far from the signal, like a logger's error value ({len(found):,} in all, "
+                f"{value:.7g} stands out like a logger's error value ({len(found):,} in all, "
                 f"first at sample {found[0] + 1:,}). Cut those parts out, or record it again.",
             )
         start, length = _longest_run(samples)
@@ -65,10 +65,15 @@ def _error_values(samples: Samples, levels: Samples) -> Iterator[float]:
     """Extremes with no samples near them. An impact rings, and so passes through the values between."""
     edge = min(_MOST_ERROR_VALUES, len(levels) // 3)
     low, high = float(levels[edge]), float(levels[-edge - 1])
+    # Among counts, this one may lie within the signal, and then only its frequency shows it.
+    if low <= -9999 <= high:
+        near = samples[(samples > -10010) & (samples < -9988)]
+        if np.sum(near == -9999) > max(2, len(near) / 2) and len(levels) > _STUCK_SAMPLES:
+            yield -9999
     for sign, start, beyond in ((-1, low, samples[samples < low]), (1, high, samples[samples > high])):
         inner, span = start, max(high - low, 16 * float(np.diff(levels.astype(np.float64)).min()))
         for value in np.unique(beyond)[::sign].tolist():
-            if abs(value - inner) > (0.25 if _is_code(value) else 5) * span:
+            if abs(value - inner) > (0.1 if _is_code(value) else 5) * span:
                 yield value
             else:
                 inner, span = value, span + abs(value - inner)

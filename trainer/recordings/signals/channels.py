@@ -13,13 +13,14 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import limits
 from ballpass.trainer.recordings.failures import parsing
 from ballpass.trainer.recordings.formats import identify
+from ballpass.trainer.recordings.formats.roles import Roles, assign_roles
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
 from ballpass.trainer.recordings.names import listed, squashed, words
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.clock import Clock
 from ballpass.trainer.recordings.signals.clock_columns import with_one_clock
-from ballpass.trainer.recordings.signals.roles import Roles, assign_roles, clock_for
+from ballpass.trainer.recordings.signals.clock_rate import clock_for
 from ballpass.trainer.recordings.signals.sensors import by_sensor
 from ballpass.trainer.recordings.units import split_heading
 
@@ -59,7 +60,7 @@ def read_channels(
     with parsing(file_format.name, path.stat().st_size), ExitStack() as files:
         contents = file_format.open(path, files, interleaved)
         contents.tables = [
-            with_one_clock(part) for table in contents.tables for part in by_sensor(table, contents.ignored)
+            part for table in contents.tables for part in by_sensor(with_one_clock(table), contents.ignored)
         ]
         roles = {table: assign_roles(table.columns) for table in contents.tables}
         ignored = contents.ignored | {

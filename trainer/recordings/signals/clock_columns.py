@@ -36,7 +36,7 @@ def with_one_clock(table: Table) -> Table:
     name = " + ".join(table.columns[place].name or f"column {place + 1}" for place in sorted(parts))
     clock = Column(f"time: {name}", known_unit("s"), _seconds(parts, [heads[place] for place in parts]))
     columns = [clock if place in parts else table.columns[place] for place in kept]
-    return Table(columns, partial(_scan, table, kept, parts))
+    return Table(columns, partial(_scan, table, kept, parts), table.texts)
 
 
 def _by_name(columns: list[Column], heads: list[Block]) -> dict[int, _Part]:

@@ -14,7 +14,7 @@ from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, read_channels
-from ballpass.trainer.recordings.signals.roles import rate_from_clock
+from ballpass.trainer.recordings.signals.clock_rate import rate_from_clock
 from ballpass.trainer.recordings.spellings import standard_label
 from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, parse_unit
 

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from ballpass.trainer.recordings.formats.roles import assign_roles
 from ballpass.trainer.recordings.formats.table import Block, Column, Series, Table
 from ballpass.trainer.recordings.names import squashed, tidy
-from ballpass.trainer.recordings.signals.roles import assign_roles
 
 _MOST_SENSORS = 64
 _SENSOR = re.compile(

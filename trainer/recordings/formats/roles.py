@@ -1,6 +1,5 @@
 """Telling channels from the time, index and other columns beside them."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from ballpass.trainer.recordings.failures import not_a_time_signal
 from ballpass.trainer.recordings.formats.table import Block, Column
 from ballpass.trainer.recordings.names import squashed, words
-from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step, named_rate
-from ballpass.trainer.recordings.signals.clock import Clock
+from ballpass.trainer.recordings.rates import RateClaim, named_rate
 from ballpass.trainer.recordings.units import Unit, known_unit
 
 _TIME_NAMES = {"time", "times", "timestamp", "timestamps", "datetime", "date", "xvalue", "elapsed", "epoch"}
@@ -19,10 +17,6 @@ _INDEX_NAMES = {"index", "idx", "row", "rownumber", "id", "no", "nr", "seq", "se
 _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "sampleid", "counter"}
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
-_ARRIVAL_ERROR = 0.05
-_TIME_SCALES = (1, 1e-3, 1e-6, 1e-9)
-# Seconds are the only likely unit of a shorter step: in milliseconds it would be past any analyser's rate.
-_LONGEST_STEP_IN_SECONDS = 1 / 205
 
 
 @dataclass
@@ -81,7 +75,7 @@ def _could_be_an_axis(column: Column) -> bool:
 
 
 def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> bool:
-    key, parts, unit = squashed(column.name), set(words(column.name)), _time_unit(column)
+    key, parts, unit = squashed(column.name), set(words(column.name)), time_unit(column)
     rises = len(head) > 1 and head[-1] > head[0] and np.mean(np.diff(head) >= 0) >= 0.9
     if key in _TIME_NAMES or (unit and parts & _TIME_WORDS) or (rises and (unit or parts & _TIME_WORDS)):
         roles.times.append(place)
@@ -105,7 +99,7 @@ def _rate_column(column: Column, head: Block) -> RateClaim | None:
     return named_rate(with_unit, float(head[0]), origin) or named_rate(column.name, float(head[0]), origin)
 
 
-def _time_unit(column: Column) -> Unit | None:
+def time_unit(column: Column) -> Unit | None:
     units = [column.unit] if column.unit else map(known_unit, words(column.name))
     return next((unit for unit in units if unit and unit.base == "s"), None)
 
@@ -124,36 +118,3 @@ def _is_ramp(head: Block) -> bool:
     # A drifting or stuck channel seldom falls either, but it does not rise all along.
     climbs = np.diff(head[:: max(1, len(head) // 16)]) > 0
     return bool(np.mean(jumps >= 0) >= 0.98 and np.mean(climbs) >= 0.85)
-
-
-def clock_for(column: Column) -> Clock:
-    unit, head = _time_unit(column), np.asarray(column.head)[:64]
-    seconds = unit.factor if unit else _epoch_unit(head.max(initial=0), 0)
-    return Clock(1 / (seconds or (1 if np.any(head % 1) else 1e-3)))
-
-
-def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
-    step = clock.step()
-    if step is None:
-        return None
-    origin = f"time column {column.name!r}" if column.name else "the time column"
-    unit = _time_unit(column)
-    seconds = unit.factor if unit else _epoch_unit(clock.first or 0, step)
-    if seconds and clock.in_bursts:
-        return RateClaim(f"{origin}, stamped in bursts", from_step(step * seconds), tolerance=_ARRIVAL_ERROR)
-    if seconds:
-        return RateClaim(origin, check_rate(from_step(step * seconds), origin))
-    # It may count samples, or the ticks of any timer, and then no rate can contradict it.
-    if step == 1 or column.unit or re.search(r"[(\[]|tick", column.name.casefold()):
-        return None
-    readings = tuple(from_step(step * scale) for scale in _TIME_SCALES)
-    if step <= _LONGEST_STEP_IN_SECONDS:
-        return RateClaim(f"{origin} in seconds", check_rate(readings[0], origin), readings[:2])
-    return RateClaim(f"{origin}, which names no unit,", None, readings)
-
-
-def _epoch_unit(start: float, step: float) -> float | None:
-    """Unix time between 2011 and 2049 shows its unit by its size. A board's uptime can be as large in
-    microseconds, but its step would then be seconds long."""
-    fitting = (scale for scale in _TIME_SCALES if 1.3e9 <= start * scale < 2.5e9 and step * scale < 0.5)
-    return next(fitting, None)

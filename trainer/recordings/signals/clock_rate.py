@@ -1,0 +1,48 @@
+"""The unit of a time column, and the sample rate that it gives."""
+
+import re
+
+import numpy as np
+
+from ballpass.trainer.recordings.formats.roles import time_unit
+from ballpass.trainer.recordings.formats.table import Column
+from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step
+from ballpass.trainer.recordings.signals.clock import Clock
+
+_ARRIVAL_ERROR = 0.05
+_TIME_SCALES = (1, 1e-3, 1e-6, 1e-9)
+# Seconds are the only likely unit of a shorter step: in milliseconds it would be past any analyser's rate.
+_LONGEST_STEP_IN_SECONDS = 1 / 205
+
+
+def clock_for(column: Column) -> Clock:
+    unit, head = time_unit(column), np.asarray(column.head)[:64]
+    seconds = unit.factor if unit else _epoch_unit(head.max(initial=0), 0)
+    return Clock(1 / (seconds or (1 if np.any(head % 1) else 1e-3)))
+
+
+def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
+    step = clock.step()
+    if step is None:
+        return None
+    origin = f"time column {column.name!r}" if column.name else "the time column"
+    unit = time_unit(column)
+    seconds = unit.factor if unit else _epoch_unit(clock.first or 0, step)
+    if seconds and clock.in_bursts:
+        return RateClaim(f"{origin}, stamped in bursts", from_step(step * seconds), tolerance=_ARRIVAL_ERROR)
+    if seconds:
+        return RateClaim(origin, check_rate(from_step(step * seconds), origin))
+    # It may count samples, or the ticks of any timer, and then no rate can contradict it.
+    if step == 1 or column.unit or re.search(r"[(\[]|tick", column.name.casefold()):
+        return None
+    readings = tuple(from_step(step * scale) for scale in _TIME_SCALES)
+    if step <= _LONGEST_STEP_IN_SECONDS:
+        return RateClaim(f"{origin} in seconds", check_rate(readings[0], origin), readings[:2])
+    return RateClaim(f"{origin}, which names no unit,", None, readings)
+
+
+def _epoch_unit(start: float, step: float) -> float | None:
+    """Unix time between 2011 and 2049 shows its unit by its size. A board's uptime can be as large in
+    microseconds, but its step would then be seconds long."""
+    fitting = (scale for scale in _TIME_SCALES if 1.3e9 <= start * scale < 2.5e9 and step * scale < 0.5)
+    return next(fitting, None)
