@@ -14,8 +14,9 @@ export BALLPASS_RENODE = $(abspath $(RENODE))/bin/renode
 demo: $(VENV)/installed tools
 	$(BIN)/ballpass demo --out ballpass-demo
 
+# Each core has a worker of its own, so more threads in NumPy would only wait for each other.
 test: lint tools test-tools test-renode
-	$(BIN)/pytest -n auto --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
 # One at a time: Renode spins while it waits, so two on two cores take five times as long.
 test-renode: $(RENODE)/bin/renode tools

@@ -162,7 +162,7 @@ def test_a_pack_writes_the_linker_script_and_flags(tmp_path):
     assert "LENGTH = 0x8000\n" in (project.folder / "boards/stm32g0x/memory.ld").read_text()
     addresses = {symbol.name: symbol.address for symbol in read_symbols(build(project).firmware)}
     assert addresses["vectors"] == 0x08000000
-    assert 0x20000000 < addresses["workspace"] < 0x20008000
+    assert 0x20000000 < addresses["ballpass_shared"] < 0x20008000
 
 
 def test_the_index_of_cmsis_pack_manager_is_used(index_folder):
