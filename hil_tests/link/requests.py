@@ -71,8 +71,10 @@ class Requester(ABC):
                 for payload in self._receive():
                     if heading := next(filter(payload.startswith, awaited), None):
                         accepts, seconds = awaited[heading][0], time.monotonic() - awaited[heading][1]
-                        usual = max(_LEAST_WAIT + 3 * seconds, _MEMORY * self._waits.get(kind, 0))
-                        self._waits[kind] = min(usual, self.patience / 3)
+                        # Where copies look alike, nobody knows which was answered (Karn's rule).
+                        if len(awaited) > len(headings) or not attempt:
+                            usual = max(_LEAST_WAIT + 3 * seconds, _MEMORY * self._waits.get(kind, 0))
+                            self._waits[kind] = min(usual, self.patience / 3)
                         return Reply(payload[len(heading) :] if accepts else None, seconds, attempt + 1)
                 if time.monotonic() >= min(now + wait, deadline):
                     break

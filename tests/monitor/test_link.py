@@ -3,7 +3,8 @@
 import json
 import struct
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -80,6 +81,15 @@ def test_a_waveform_survives_lost_frames_and_a_restart(stand_in):
     link = MonitorLink(stand_in, 60)
     assert link.capture(5000).samples.tolist() == WAVEFORM[:5000].tolist()
     assert sum(kind == Kind.CAPTURE for kind, _ in stand_in.requests) >= 2
+
+
+def test_lost_replies_do_not_lengthen_the_wait(stand_in, monkeypatch):
+    """A clock that ticks at each look stands in for the real one."""
+    ticks = count()
+    monkeypatch.setattr(requests, "time", SimpleNamespace(monotonic=lambda: next(ticks) / 1000))
+    stand_in.is_lost = lambda number: number % 5 == 0
+    MonitorLink(stand_in, 60).capture(5000)
+    assert next(ticks) < 20 * len(stand_in.requests)
 
 
 def test_a_board_that_falls_silent_is_an_error(stand_in):
