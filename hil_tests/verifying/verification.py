@@ -168,8 +168,14 @@ class _Checks:
         )
 
     def detector(self, result: Verification) -> Verification:
+        """The harder windows take long to find, and most faults show without them."""
+        effort = self._effort(result)
+        first = self._windows(result, min(effort, Effort.USUAL))
+        return self._windows(result, effort) if effort == Effort.MOST and first.passed else first
+
+    def _windows(self, result: Verification, effort: Effort) -> Verification:
         harness, project, model = self.harness, self.project, self.project.model
-        vectors = [*with_expected(model, self.given), *detector_vectors(model, self._effort(result))]
+        vectors = [*with_expected(model, self.given), *detector_vectors(model, effort)]
         vectors += with_expected(model, _serial_windows(model, len(vectors)))
         share, windows = 0.5 if project.monitor else 1, [vector.window for vector in vectors]
         comparison = compare(
