@@ -91,4 +91,4 @@ def train_in_pytorch(name, recordings, path):
 
 def imported(path, recordings):
     """Scored on the last 30% of each recording, which neither training nor calibration has seen."""
-    return import_network(path, recordings, TrainSettings(split="time"))
+    return import_network(path, recordings, TrainSettings(keep_recordings=True, split="time"))

@@ -64,7 +64,9 @@ class Bench:
 
     def trained(self, name, **settings):
         if not (path := self.path(name, ".onnx")).exists():
-            settings = TrainSettings(split="random", orders=find_bearing(demo.BEARING), **settings)
+            settings = TrainSettings(
+                split="random", orders=find_bearing(demo.BEARING), keep_recordings=True, **settings
+            )
             save_model(train(self.recordings, settings).model, path)
         return load_model(path)
 
