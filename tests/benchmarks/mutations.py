@@ -90,7 +90,7 @@ def print_table(results):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seeds", nargs="*", type=int, default=[101, 102])
+    parser.add_argument("seeds", nargs="*", type=int, default=[201, 202])
     parser.add_argument("--only", default="", help="a family, a build, or both, as in 'monitor tuned'")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
