@@ -28,7 +28,7 @@ from peers.cmsis_nn import cmsis_nn
 from ballpass.codegen.graph.model_file import load_model, save_model
 from ballpass.codegen.importing.calibration import run_layers
 from ballpass.codegen.importing.reader import read_network
-from ballpass.trainer import TrainSettings, find_bearing, read_dataset, train
+from ballpass.trainer import TrainSettings, find_bearing, read_dataset, read_windows, train
 from ballpass.trainer.simulator import demo
 from support.costs import Cost, bench_of, compiler_version, cost_of
 from support.exporting import Apply, export
@@ -64,9 +64,7 @@ class Bench:
 
     def trained(self, name, **settings):
         if not (path := self.path(name, ".onnx")).exists():
-            settings = TrainSettings(
-                split="random", orders=find_bearing(demo.BEARING), keep_recordings=True, **settings
-            )
+            settings = TrainSettings(split="random", orders=find_bearing(demo.BEARING), **settings)
             save_model(train(self.recordings, settings).model, path)
         return load_model(path)
 
@@ -161,7 +159,7 @@ def shallow(bench):
 def envelope(bench):
     settings = {"model": "mlp", "window": 4096, "inputs": 7, "hidden": (9, 6)}
     models = {kind: bench.trained(kind, features=kind, **settings) for kind in ("hilbert", "envelope")}
-    samples = models["hilbert"].examples.samples[0]
+    samples = read_windows(models["hilbert"], bench.recordings[:1]).samples[0]
     peer = bench.peer(
         "cmsis-dsp", lambda _: floats.cmsis_dsp_envelope(4096), samples, floats.envelope_spectrum(samples)
     )
