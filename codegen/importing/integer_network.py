@@ -32,7 +32,6 @@ from ballpass.codegen.importing.layers import (
 from ballpass.codegen.importing.quantiser import SAFE, Precision, add_calibrated, affordable_bits
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.checks.sensor import SensorCheck
-from ballpass.codegen.operators.signal.standardise import Standardise
 
 WEIGHT_BITS = (8, 10, 12, 14)
 # Few windows lie near a boundary, so counting changed answers would be luck. Errors are magnified first.
@@ -94,8 +93,6 @@ def quantise_network(
         progress(1 - 0.7 ** attempt.cache_info().misses)  # how many trials it takes is not known
         builder = GraphBuilder(samples.shape[1])
         builder.add("sensor", SensorCheck.for_window(builder.window))
-        if standardises:  # the guard against unfamiliar windows reads the first such stage, and needs bytes
-            builder.add("standardise", Standardise.quantise(window), SAMPLES)
         folded, statistics = prepared(precision.centred)
         scale = add_calibrated(builder, SAMPLES, folded, statistics, 1 / counts_per_unit, precision, True)
         errors = builder.run(samples).reshape(expected.shape) * scale - expected

@@ -253,6 +253,7 @@ def test_a_network_may_standardise_its_window(tmp_path, standardising, options):
     graph, _ = quantise_network([offset, *network.layers], samples, 1000, weight_bits=12)
     scores = graph.run(samples, np.zeros(64, np.uint32))[graph.scores].astype(float)
     assert np.abs(scores * np.vdot(scores, logits) / np.vdot(scores, scores) - logits).max() < 0.01
+    assert [node.operator.stored_name for node in graph.nodes].count("Standardise") == 1
 
 
 def test_an_epsilon_that_matters_is_refused(tmp_path):

@@ -32,6 +32,19 @@ class Draws:
         middle, width = self.hertz(200, 5000), self.uniform(0.05, 0.5)
         return self.filtered([middle * (1 - width), min(5900, middle * (1 + width))], kind, 2)
 
+    def sheer_band(self, low, width):
+        hertz = np.fft.rfftfreq(len(self.time), 1 / RATE)
+        return np.fft.irfft(np.fft.rfft(self.noise()) * (hertz > low) * (hertz < low + width), len(self.time))
+
+    def ring(self, drive, radius):
+        cosine = np.cos(2 * np.pi * self.hertz(200) / RATE)
+        return signal.lfilter([1], [1, -2 * radius * cosine, radius**2], drive)
+
+    def gear_mesh(self):
+        mesh, wobble = self.hertz(200, 1900), 1 + self.uniform(0.1, 0.6) * self.tone(10, 60)
+        teeth = sum(self.uniform() * np.sin(self.phase(n * mesh)) for n in (1, 2, 3))
+        return teeth * wobble + self.uniform(0.05, 0.6) * self.noise()
+
     def coloured(self, exponent):
         spectrum = np.fft.rfft(self.noise())
         return np.fft.irfft(spectrum * np.arange(1, len(spectrum) + 1) ** (exponent / 2), len(self.time))
@@ -66,8 +79,6 @@ TUNED = {
     "band-passed noise": lambda d: d.band("bandpass"),
     "five tones": lambda d: sum(d.uniform(0.3, 1) * d.tone() for _ in range(5)),
     "chirp": lambda d: signal.chirp(d.time, d.hertz(), d.time[-1], d.hertz()),
-}
-UNTUNED = {
     "three tones in noise": lambda d: d.tone() + d.tone() + d.tone() + d.uniform(0, 1) * d.noise(),
     "two bands of noise": lambda d: d.band("bandpass") + d.band("bandpass"),
     "noise in a steep band": lambda d: d.filtered(
@@ -89,6 +100,55 @@ UNTUNED = {
     "vowel": Draws.vowel,
     "random telegraph": lambda d: (
         (-1) ** np.cumsum(d.uniform(size=len(d.time)) < d.uniform(0.02, 0.5)) + 0.1 * d.noise()
+    ),
+    "noise in a sheer band": lambda d: d.sheer_band(d.uniform(100, 4500), d.uniform(100, 2500)),
+    "steep band and hum": lambda d: (
+        d.sheer_band(d.uniform(500, 4500), d.uniform(300, 1500)) + d.uniform(0.02, 0.4) * d.tone(50, 300)
+    ),
+    "steep band in pink noise": lambda d: (
+        d.sheer_band(d.uniform(500, 4500), d.uniform(300, 1500)) + d.uniform(0.3, 5) * d.coloured(-1)
+    ),
+    "resonating noise": lambda d: d.ring(d.noise(), d.uniform(0.7, 0.99)),
+    "noise through a random filter": lambda d: np.convolve(
+        d.noise(), d.noise()[: d.random.integers(3, 40)], "same"
+    ),
+    "clipped band of noise": lambda d: np.sign(d.band("bandpass")),
+    "held noise": lambda d: d.noise().repeat(d.random.integers(2, 12))[: len(d.time)],
+    "gear mesh": Draws.gear_mesh,
+    "pulse-width modulation": lambda d: np.sign(
+        0.8 * d.tone(20, 100) - signal.sawtooth(d.phase(d.hertz(1000)))
+    ),
+    "hopping tone": lambda d: np.sin(np.cumsum(d.uniform(0.1, 3, 64).repeat(256)[: len(d.time)])),
+    "plucked string": lambda d: signal.lfilter(
+        [1], [1, *[0] * d.random.integers(10, 100), -0.5, -0.5], d.noise() * (d.time < 0.01)
+    ),
+    "random knocks": lambda d: (
+        d.ring(d.noise() * (d.uniform(size=len(d.time)) < 0.01), 0.95) + 0.02 * d.noise()
+    ),
+}
+UNTUNED = {
+    "band of noise in white noise": lambda d: d.band("bandpass") + d.uniform(0.02, 0.5) * d.noise(),
+    "two resonances and rumble": lambda d: (
+        d.ring(d.noise(), 0.95) + d.ring(d.noise(), 0.95) + d.uniform(0, 5) * d.filtered(300, "lowpass")
+    ),
+    "elliptic band of noise": lambda d: signal.sosfilt(
+        signal.ellip(4, 2, 30, np.cumsum(d.uniform(300, 2900, 2)), "bandpass", fs=RATE, output="sos"),
+        d.noise(),
+    ),
+    "twenty tones": lambda d: sum(d.uniform() ** 2 * d.tone() for _ in range(20)),
+    "beating tones and hum": lambda d: d.tone(1000) * d.tone(20, 400) + d.uniform(0, 1) * d.tone(50, 60),
+    "warbling tone in noise": lambda d: (
+        np.sin(d.phase(d.hertz(1000)) + d.uniform(1, 6) * d.tone(30, 200)) + d.uniform(0.1, 0.7) * d.noise()
+    ),
+    "rectified noise": lambda d: np.abs(d.band("bandpass")),
+    "noise fed back through a delay": lambda d: signal.lfilter(
+        [1], [1, *[0] * d.random.integers(1, 15), d.uniform(-0.9, 0.9)], d.noise()
+    ),
+    "phase-keyed carrier": lambda d: (
+        d.tone(500) * np.sign(d.noise()).repeat(d.random.integers(4, 40))[: len(d.time)]
+    ),
+    "fading noise with spikes": lambda d: (
+        d.band("bandpass") * np.exp(-d.uniform(0, 40) * d.time) + (d.uniform(size=len(d.time)) < 0.003)
     ),
 }
 KINDS = TUNED | UNTUNED

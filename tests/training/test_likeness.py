@@ -20,8 +20,9 @@ from support.strangers import KINDS, strange_windows
 
 def test_the_ratios_of_a_ramp_are_those_of_the_lags():
     ramp = np.arange(40, dtype=np.int8)[None]
-    # The steps sum to 25 for each of 16 samples, and the samples from 8 to 23 to 248.
-    expected = [360 * 16 * lag // 401 for lag in (1, 4, 5, 7, 8)] + [14 * 400 // 249]
+    # The steps sum to 29 for each of 16 samples, and the samples from 12 to 27 to 312. The filter gives 48.
+    shares = [min(127, 360 * 16 * lag // 465) for lag in (4, 5, 7, 12)]
+    expected = [*shares, 14 * 464 // 313, 90 * 32 * 48 // (32 * 48 + 465)]
     assert StepRatios(16).evaluate(ramp).tolist() == [expected]
 
 
@@ -40,7 +41,7 @@ def test_a_box_counts_only_where_its_class_leads():
 @pytest.mark.parametrize(
     ("target", "optimize", "window"),
     [
-        ("host", "speed", 17),
+        ("host", "speed", 21),
         ("cortex-m0", "speed", 99),
         ("cortex-m3", "speed", 1000),
         ("cortex-m4", "speed", 5000),
@@ -50,7 +51,9 @@ def test_a_box_counts_only_where_its_class_leads():
 )
 def test_firmware_gives_the_same_bits_on_each_face_of_a_box(tmp_path, target, optimize, window):
     random = np.random.default_rng(0)
-    windows = np.vstack([probe_windows(window), random.integers(-9000, 9000, (14, window), np.int16)])
+    colours = np.linspace(-0.9, 0.9, 14)  # so that no window lies in another's box
+    noises = [signal.lfilter([1], [1, colour], random.integers(-3000, 3000, window)) for colour in colours]
+    windows = np.vstack([probe_windows(window), np.array(noises, np.int16)])
     builder = GraphBuilder(window)
     builder.add("standardise", Standardise.quantise((window - 1,), deviation=60))
     builder.add("ratios", StepRatios.for_window(window - 1))
@@ -68,7 +71,7 @@ def test_firmware_gives_the_same_bits_on_each_face_of_a_box(tmp_path, target, op
 @pytest.mark.parametrize("target", ["cortex-m0", "cortex-m3"])
 def test_the_largest_steps_do_not_overflow_a_lane(tmp_path, target):
     """The first of these square waves falls by 255 at every second sample."""
-    squares = [np.where(np.arange(2048) // half % 2, 9000, -9000) for half in (1, 2, 4, 8)]
+    squares = [np.where(np.arange(2048) // half % 2, 9000, -9000) for half in (1, 2, 4, 12)]
     windows = np.array([*squares, *np.negative(squares)], np.int16)
     builder = GraphBuilder(2048)
     builder.add("standardise", Standardise.quantise((2048,), deviation=200))
@@ -76,16 +79,19 @@ def test_the_largest_steps_do_not_overflow_a_lane(tmp_path, target):
     assert_equal_bits(builder.build("ratios"), windows, tmp_path, target)
 
 
-def test_shrinking_leaves_less_volume_and_still_holds_unseen_points(monkeypatch):
-    """Most points lie in a tight cluster, and a few along a diagonal."""
+def test_boxes_shut_out_decoys_and_still_hold_unseen_points(monkeypatch):
+    """The points fill a cube evenly, so boxes of four deviations would reach far beyond it."""
     random = np.random.default_rng(0)
-    along = random.uniform(0, 60, (8000, 1)) * (random.uniform(size=(8000, 1)) < 0.1)
-    seen, unseen = np.rint(random.normal(along, 3, (8000, 6))).reshape(2, -1, 6)
-    low, high = boxes.cover(seen, 8, 1)
-    assert ((unseen[:, None] >= low) & (unseen[:, None] <= high)).all(axis=2).any(axis=1).mean() > 0.99
+    seen, unseen = np.rint(random.uniform(30, 60, (2, 4000, 6)))
+    decoys, strangers = np.rint(random.uniform(15, 75, (2, 8000, 6)))
+
+    def held(points):
+        return boxes.holding(points, *boxes.cover(seen, decoys, 2, 1)).any(axis=1).mean()
+
+    tight = held(strangers)
+    assert held(unseen) > 0.995
     monkeypatch.setattr(boxes, "_STEPS", 0)
-    plain_low, plain_high = boxes.cover(seen, 8, 1)
-    assert (high - low).prod(axis=1).sum() < 0.7 * (plain_high - plain_low).prod(axis=1).sum()
+    assert tight < 0.7 * held(strangers)
 
 
 def ringing(hertz, count, seed):
@@ -93,22 +99,27 @@ def ringing(hertz, count, seed):
     return signal.lfilter([1], [1, -1.8 * np.cos(2 * np.pi * hertz / 12000), 0.81], noise).astype(np.int16)
 
 
-@cache
-def guarded():
-    """A network that always gives the first class, though in training the lower resonance got the second."""
+def first_class():
+    """A network that gives the first of two classes for any window."""
     builder = GraphBuilder(1024)
     add_random_layer(builder, "zeros", np.random.default_rng(0), Dense, (2, 1024), 0, 1, reads=SAMPLES)
     builder.add("scores", Dense(*(np.zeros(shape, np.int8) for shape in ((2, 2), 2, 2)), 0, 1))
+    return builder.build()
+
+
+@cache
+def guarded():
+    """In training, the lower resonance got the second class."""
     segments = [Segment(ringing(hertz, 300, hertz).ravel(), "", 0, 0) for hertz in (3300, 1200)]
     graph, notes = with_guard(
-        builder.build(), ("outer", "inner"), segments, lambda rows: np.eye(2).repeat(len(rows) // 2, axis=0)
+        first_class(), ("outer", "inner"), segments, lambda rows: np.eye(2).repeat(len(rows) // 2, axis=0)
     )
     assert not notes
     return model_of(graph)
 
 
-def unknown_share(windows):
-    model = guarded()
+def unknown_share(windows, model=None):
+    model = model or guarded()
     return np.mean(np.array(model.answers)[model.diagnose(windows).answers] == "unknown")
 
 
@@ -124,3 +135,21 @@ def test_what_is_only_like_another_class_is_unknown():
 @pytest.mark.parametrize("kind", KINDS)
 def test_other_signals_are_unknown(kind):
     assert unknown_share(strange_windows(kind, 100)) >= 0.95
+
+
+def test_a_resonance_is_unknown_without_the_low_band_that_it_had_in_training():
+    """The low band is 20 dB down, which is too faint to show in the steps."""
+    random = np.random.default_rng(0)
+
+    def noise(edges, kind):
+        sections = signal.butter(4, edges, kind, fs=12000, output="sos")
+        values = signal.sosfilt(sections, random.normal(size=500 * 1024))
+        return (values * 2000 / values.std()).reshape(-1, 1024)
+
+    def machine(rumble):
+        return (noise((2600, 3600), "bandpass") + rumble * noise(600, "lowpass")).astype(np.int16)
+
+    segments = [Segment(machine(0.1).ravel(), "")]
+    graph, _ = with_guard(first_class(), ("outer", "inner"), segments, lambda rows: np.ones((len(rows), 2)))
+    assert unknown_share(machine(0.1), model_of(graph)) <= 0.005
+    assert unknown_share(machine(0), model_of(graph)) >= 0.95

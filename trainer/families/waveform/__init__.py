@@ -63,7 +63,9 @@ class WaveformFamily(Family):
             sampler = fitting.Sampler(segments, self.labels, self.window, random)
             fitting.fit_network(network, sampler, self.epochs, progress)
             graph = quantise(network, windows)
-        graph, guard_notes = with_guard(graph, self.labels, segments, partial(fitting.float_scores, network))
+        whole = self.task.settings.model != "vector-cfnn"  # which is chosen for its speed
+        scores = partial(fitting.float_scores, network)
+        graph, guard_notes = with_guard(graph, self.labels, segments, scores, whole)
         onnx_network = export(network, len(self.labels))
         model = Model(graph, self.labels, self.task.sample_rate_hz, onnx_network, facts=_rule_facts(network))
         return Fitted(
