@@ -122,3 +122,33 @@ def test_whole_milliseconds_just_under_1000_hz_leave_no_gap(tmp_path, rate, leng
 def test_rows_lost_at_1000_hz_are_still_gaps(tmp_path, lost, signal):
     path = write(tmp_path, "run.csv", table_text("time (ms),x", *np.delete([COUNT, signal], lost, axis=1)))
     assert inspect_data(path).channels[0].gaps == len(lost)
+
+
+def test_lost_rows_that_look_like_rounding_are_pointed_out_or_shown_by_a_counter(tmp_path, caplog):
+    times, counter, signal = np.delete([COUNT, COUNT, X], [1000, 2000], axis=1)
+    assert read(tmp_path, "time (ms),seq,x", times, counter, signal).gaps == (1000, 1999)
+    assert read(tmp_path, "time (ms),seq,x", times, COUNT[:-2], signal).gaps == ()
+    assert not caplog.text
+    read(tmp_path, "time (ms),x", times, signal)
+    assert "skip a tick 2 times" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "intervals", "rate"),
+    [
+        ("dt (ms)", np.full(3000, 2), 500),
+        ("dt", np.full(3000, 0.002), 500),
+        ("dt_us", np.random.default_rng(0).integers(995, 1006, 3000), 1000),
+        ("deltaTime (ms)", np.diff(COUNT * 5 // 2, prepend=0), 400),
+    ],
+)
+def test_a_column_of_intervals_gives_the_rate_and_the_gaps(tmp_path, header, intervals, rate):
+    recording = read(tmp_path, f"{header},x", intervals * np.where(COUNT == 1700, 90, 1), X)
+    assert (recording.rate, recording.gaps) == (pytest.approx(rate, rel=1e-3), (1700,))
+
+
+@pytest.mark.parametrize(("interval", "rate"), [("10", 100), ("0.000020", 51200)])
+def test_an_interval_with_no_unit_or_too_few_digits_is_asked_about(tmp_path, interval, rate):
+    with pytest.raises(InputError, match="--rate"):
+        read(tmp_path, "dt,x", [interval] * 3000, X)
+    assert read(tmp_path, "dt,x", [interval] * 3000, X, rate=rate).rate == rate

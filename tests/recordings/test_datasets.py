@@ -174,3 +174,12 @@ def test_a_plot_shows_every_class_and_says_what_it_leaves_out(tmp_path, ballpass
     assert [summary.file[-5] for summary, _ in few] == list("02460246")
     result = ballpass("inspect", tmp_path / "few", "--rate", 4000, "--plot", tmp_path / "plot.html")
     assert "shows 8 of 14 recordings, and leaves out 3 of 'c0', 3 of 'c1'" in result.err
+
+
+def test_files_that_a_folders_manifest_leaves_out_are_named(tmp_path, caplog):
+    caplog.set_level("INFO")
+    for name in ("listed.csv", "new/added.csv", "README.txt"):
+        write(tmp_path, name, table_text("x", vibration()))
+    write(tmp_path, "manifest.csv", "file,label,sample_rate_hz\nlisted.csv,normal,100\n")
+    assert len(read_dataset(tmp_path)) == 1
+    assert caplog.messages[-1].endswith("does not list them: new/added.csv.")

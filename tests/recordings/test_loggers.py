@@ -488,3 +488,54 @@ def test_a_date_beside_the_times_is_not_the_clock(tmp_path):
 def test_a_first_line_that_was_cut_does_not_make_the_times_a_channel(tmp_path):
     recording = read_recording(saved(tmp_path, "", [23, *(1 + COUNT[1:] / 1000)], X))
     assert (recording.rate, recording.gaps) == (1000, (1,))
+
+
+@pytest.mark.parametrize("numbers", [[0, 1], [104, 105], [24, 25, 83]])
+def test_like_sensors_in_any_order_may_have_any_numbers(tmp_path, numbers):
+    order = np.random.default_rng(0).choice(numbers, 1800)
+    recording = read_recording(saved(tmp_path, "who,x", order, X), ReadOptions(100, f"who {numbers[1]}/x"))
+    np.testing.assert_array_equal(recording.samples, X[order == numbers[1]].astype(np.float32))
+
+
+@pytest.mark.parametrize("names", [np.arange(1, 4), PLACES])
+@pytest.mark.parametrize("header", ["time (ms),mp,x", "mp,x"])
+def test_a_multiplexers_sensors_are_read_apart_with_gaps(tmp_path, names, header):
+    turn = COUNT // 200 % 3
+    path = saved(tmp_path, header, *(COUNT, names[turn], SMOOTH)[-header.count(",") - 1 :])
+    found = [(one.samples, one.gaps) for one in inspect_data(path).channels]
+    assert found == [(600, 2)] * 3
+
+
+def test_a_capture_every_second_is_not_silently_a_coarse_clock(tmp_path, caplog):
+    with pytest.raises(InputError, match=r"separate captures.*--rate"):
+        read_recording(saved(tmp_path, "timestamp,x", 1_700_000_000 + COUNT // 256, X))
+    for first, signal in ((9, X), (0, SMOOTH)):
+        assert read_recording(saved(tmp_path, "time (s),x", (first + COUNT) // 128, signal)).rate == 128
+    assert not caplog.text
+    assert read_recording(saved(tmp_path, "timestamp,x", 1_700_000_000 + COUNT // 200, X)).rate == 200
+    assert "separate captures" in caplog.text
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("mg", 1e-3), ("m/s^2", 1 / 9.80665)])
+@pytest.mark.parametrize("header", ["x,unit", "x,Units", "x,x_unit"])
+def test_a_column_may_state_the_unit(tmp_path, header, unit, factor):
+    recording = read_recording(saved(tmp_path, header, X, [unit] * 1800), ReadOptions(100))
+    assert recording.unit == "g"
+    np.testing.assert_allclose(recording.samples, X * factor, rtol=1e-6)
+
+
+def test_each_sensor_has_its_own_unit_and_one_sensor_has_one(tmp_path):
+    sensors, units = np.array([["acc", "gyro"], ["mg", "dps"]])[:, COUNT % 2]
+    channels = inspect_data(saved(tmp_path, "sensor,value,unit", sensors, X, units)).channels
+    assert [one.unit for one in channels] == ["mg", "dps"]
+    with pytest.raises(InputError, match="changes from g to mg"):
+        inspect_data(saved(tmp_path, "x,unit", X, np.where(UNEQUAL == 2, "mg", "g")))
+
+
+@pytest.mark.parametrize("line", ["ACC={},{},{}", "{},{},{};", "$ACC,{},{},{}*5F"])
+def test_whole_numbers_joined_to_text_are_not_dropped(tmp_path, line):
+    rows = (X * 300).astype(int).reshape(-1, 3)
+    with pytest.raises(InputError, match="text joined to its numbers"):
+        inspect_data(write(tmp_path, "run.csv", "".join(line.format(*row) + "\n" for row in rows)))
+    path = write(tmp_path, "run.csv", "".join("<{},{},{}>\n".format(*row) for row in rows))
+    np.testing.assert_array_equal(read_recording(path, ReadOptions(100, "1")).samples, rows[:, 0])

@@ -280,3 +280,19 @@ def test_runs_of_two_or_three_are_asked_about_and_axes_are_not(tmp_path, header,
     for channels in (noise(400, width), ringing(400, width), phases, samples[:400] + noise(400, width) / 50):
         path = write(tmp_path, "axes.csv", table_text(header, *times, *channels.T))
         assert len(inspect_data(path).channels) == width
+
+
+@pytest.mark.parametrize(("period", "gaps"), [(0.1, ()), (60, tuple(range(100, 3000, 100)))])
+def test_rows_whose_times_show_pauses_are_separate_captures(tmp_path, caplog, period, gaps):
+    times = 1_700_000_000 + period * np.arange(30)
+    path = write(tmp_path, "run.csv", table_text("", times, *noise(30, 100).T))
+    write(tmp_path, "manifest.csv", "file,label,sample_rate_hz,interleaved\nrun.csv,normal,1000,1\n")
+    assert read_dataset(tmp_path)[0].gaps == gaps
+    assert read_recording(path, ReadOptions(1000, interleaved=1)).gaps == ()
+    assert ("overrules the pauses" in caplog.text) == bool(gaps)
+
+
+def test_a_faint_tone_in_step_with_the_rows_hides_no_run(tmp_path):
+    samples = ringing(4000, 1)[:, 0] + 0.3 * np.sin(2 * np.pi / 10 * np.arange(4000))
+    with pytest.raises(InputError, match="--interleaved N"):
+        inspect_data(write(tmp_path, "run.csv", as_rows(samples.round(3), 400)))

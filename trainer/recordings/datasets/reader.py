@@ -93,7 +93,12 @@ def list_entries(path: Path, options: ReadOptions) -> list[Entry]:
         is_folder = path.is_dir()
         manifests = [file for file in path.iterdir() if _is_named_manifest(file)] if is_folder else []
     if manifests:
-        entries = read_manifest(min(manifests, key=lambda file: file.suffix.casefold()), options)
+        manifest = min(manifests, key=lambda file: file.suffix.casefold())
+        entries = read_manifest(manifest, options)
+        known = {file.resolve() for file in (*manifests, *(entry.path for entry in entries))}
+        if others := sorted(file for file in _files_in(path) if file.resolve() not in known):
+            names = listed((file.relative_to(path).as_posix() for file in others), most=5)
+            log.info("Left out, because %s does not list them: %s.", manifest, names)
     elif not is_folder and is_manifest(path):
         entries = read_manifest(path, options)
     elif is_folder and column_key(options.label) not in ("label", ""):

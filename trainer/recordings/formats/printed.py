@@ -12,10 +12,12 @@ _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
 _SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
 _LIST = re.compile(r'"?\[((?:[-+.\deE]+[, ]+){7,}[-+.\deE]+) *\]"?')
-_TUPLE = re.compile(rf"^[(\[]((?:{_NUMBER}, ?){{0,15}}{_NUMBER}),?[)\]] *$", re.MULTILINE)
+_TUPLE = re.compile(rf"^[(\[<{{]((?:{_NUMBER}, ?){{0,15}}{_NUMBER}),?[)\]>}}] *$", re.MULTILINE)
 _LABELLED = re.compile(rf"([A-Za-z][\w ()/]{{0,30}}?) ?[:=] ?({_NUMBER})(?:[,;\t ]+|$)")
+# A decimal anywhere, or a whole number that is parted from its text as in "ACC=12", "12;" or "12*5F".
+_SAMPLE = re.compile(r"-?\d+\.\d+|^-?\d+(?=[^\w:./-])|(?<=(?<!\d)[^\w./*-])-?\d+$")
 _LONGEST_LINE = 400
-_FEWEST_ROWS = 16
+_FEWEST_VALUES = 9
 
 
 class Printed(NamedTuple):
@@ -41,10 +43,11 @@ def printed_form(head: str) -> Printed | None:
 
 
 def hides_samples(cells: Sequence[str]) -> bool:
-    """Whether a column of text holds a decimal number that goes up and down as a signal does."""
-    found = [re.findall(r"-?\d+\.\d+", cell[:_LONGEST_LINE]) for cell in cells]
-    steps = np.diff([float(numbers[-1]) for numbers in found if numbers])
-    return len(cells) >= _FEWEST_ROWS and int(min(np.sum(steps > 0), np.sum(steps < 0))) > len(cells) / 5
+    """Whether a column of text holds a number that goes up and down as a signal does."""
+    found = [_SAMPLE.findall(cell[:_LONGEST_LINE]) for cell in cells]
+    values = [float(numbers[-1]) for numbers in found if numbers]
+    turns = min(np.count_nonzero(sign * np.diff(values) > 0) for sign in (1, -1))
+    return len(set(values)) >= _FEWEST_VALUES and int(turns) > len(cells) / 5
 
 
 def _unpacked(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from ballpass.trainer.recordings.failures import not_a_time_signal
 from ballpass.trainer.recordings.formats.table import Block, Column
 from ballpass.trainer.recordings.names import squashed, words
-from ballpass.trainer.recordings.rates import RateClaim, named_rate
+from ballpass.trainer.recordings.rates import TIME_SCALES, RateClaim, named_rate
 from ballpass.trainer.recordings.units import Unit, known_unit
 
 _TIME_NAMES = {"time", "times", "timestamp", "timestamps", "datetime", "date", "xvalue", "elapsed", "epoch"}
@@ -18,6 +18,11 @@ _INDEX_NAMES = {"index", "idx", "row", "rownumber", "id", "no", "nr", "seq", "se
 _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "sampleid", "counter"}
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
+_INTERVAL_WORDS = {"delta", "interval", "period", "diff", "step"}
+INTERVAL = "interval"
+DAY, FIRST_UNIX_TIME = 86400, 1.3e9
+# In seconds, a shorter step would be over 2 MHz. An oscilloscope's times may be, but they start near zero.
+_LONGEST_STEP_IN_DAYS, _EARLIEST_DAY = 5e-7, 0.1
 
 
 @dataclass
@@ -100,9 +105,11 @@ def _could_be_an_axis(column: Column) -> bool:
 
 def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> bool:
     key, parts, unit = squashed(column.name), set(words(column.name)), time_unit(column)
-    signs = np.sign(np.diff(head))
+    signs, origin = np.sign(np.diff(head)), f"column {column.name!r}"
     rises = signs.sum() > 0 and np.mean(signs >= 0) >= 0.9
-    if key in _TIME_NAMES or (unit and parts & TIME_WORDS) or (rises and (unit or parts & TIME_WORDS)):
+    if _holds_intervals(column, head):
+        roles.ignored[place] = INTERVAL
+    elif key in _TIME_NAMES or (unit and parts & TIME_WORDS) or (rises and (unit or parts & TIME_WORDS)):
         roles.times.append(place)
     elif key in _INDEX_WORDS and _counts_up(head):
         roles.counters.append(place)
@@ -110,7 +117,7 @@ def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> boo
         roles.ignored[place] = "index"
     elif key in _LABEL_NAMES and np.all(head == np.round(head)):
         roles.ignored[place] = "class"
-    elif len(head) and np.ptp(head) == 0 and (rate := _rate_column(column, head)):
+    elif len(set(head)) == 1 and (rate := named_rate(column.name, head[0], origin, unit=column.unit)):
         roles.rates.append(rate)
         roles.ignored[place] = "sample rate"
     else:
@@ -118,14 +125,38 @@ def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> boo
     return True
 
 
-def _rate_column(column: Column, head: Block) -> RateClaim | None:
-    origin = f"column {column.name!r}"
-    return named_rate(column.name, float(head[0]), origin, unit=column.unit)
+def _holds_intervals(column: Column, head: Block) -> bool:
+    """A "delta" that only rises is the time since the start."""
+    parts = set(words(column.name))
+    is_time = time_unit(column) or parts & (TIME_WORDS | {"sample", "sampling"})
+    is_named = parts & {"dt", "deltat", "timedelta"} or (is_time and parts & _INTERVAL_WORDS)
+    return bool(is_named and len(head) > 2 and head.min() >= 0 and head[1:].any() and not _is_ramp(head))
 
 
 def time_unit(column: Column) -> Unit | None:
     units = [column.unit] if column.unit else map(known_unit, words(column.name))
     return next((unit for unit in units if unit and unit.base == "s"), None)
+
+
+def seconds_in(column: Column, start: float, step: float) -> float | None:
+    """The seconds in one unit of a time column, as it names it or as a date that is kept as a number shows.
+
+    Unix time between 2011 and 2049 shows its unit by its size. A board's uptime can be as large in
+    microseconds, but its step would then be seconds long. Spreadsheets and MATLAB count days.
+    """
+    if unit := time_unit(column):
+        return unit.factor
+    for scale in TIME_SCALES:
+        if FIRST_UNIX_TIME <= start * scale < 2.5e9 and step * scale < 0.5:
+            return scale
+    return DAY if start >= _EARLIEST_DAY and step < _LONGEST_STEP_IN_DAYS else None
+
+
+def likely_seconds(column: Column) -> float | None:
+    head = np.asarray(column.head)[:64]
+    # Any step will do for Unix time, since a pause or a coarse tick may lie among these few.
+    step = min(0.1, np.ptp(head) / len(head)) if len(head) > 1 else 0.1
+    return seconds_in(column, head.max(initial=0), step)
 
 
 def _counts_up(head: Block) -> bool:

@@ -82,7 +82,8 @@ def _continues_below(names: Sequence[str], rows: Block) -> bool:
     if len(rows) < 16:
         return False
     for turn in range(len(stems), min(_MOST_IN_TURN, width // 2) + 1):
-        if width % turn or not _is_steady(rows, turn):
+        # A tone may keep step with the rows for a while, and so unsettle their places.
+        if width % turn or not _is_steady(rows, turn, slack=2 if width > _LIKELY_CHANNELS else 1):
             continue
         axes, chance = rows.reshape(-1, turn), 5 / np.sqrt(len(rows))
         along, down = _likeness(axes, width // turn)
@@ -93,6 +94,8 @@ def _continues_below(names: Sequence[str], rows: Block) -> bool:
             and np.abs(along).max() > chance
         ):
             return True
+        if not _is_steady(rows, turn):
+            continue
         if any(map(_CHANNEL.search, stems)) and len(stems) == 1:
             return False
         # Otherwise only the levels tell. Those of real sensors differ, unless they are all zero.
@@ -198,8 +201,10 @@ def is_lone_name(name: str, names: Sequence[str]) -> bool:
     return _stem(name) == name and sum(_stem(other) != other for other in names) >= FEWEST_IN_A_RUN
 
 
-def from_runs(runs: Iterable[Block], names: Sequence[str], count: int, prefix: str = "") -> Table:
-    """`count` channels. `names` are those of the first columns."""
+def from_runs(
+    runs: Iterable[Block], names: Sequence[str], count: int, prefix: str = "", period: float = 0
+) -> Table:
+    """`count` channels. `names` are those of the first columns. `period` is a row's, in seconds, if known."""
     store, starts = bytearray(), []
     for run in filter(len, runs):
         starts.append(len(store) // 4 // count)
@@ -215,7 +220,8 @@ def from_runs(runs: Iterable[Block], names: Sequence[str], count: int, prefix: s
     stems = [_stem(name) for name in names[:count]]
     if len(set(filter(None, stems))) < count:
         stems = list("xyz") if count == 3 else [""] * count
-    columns = [Column(*split_heading(stem), prefix=prefix, gaps=gaps) for stem in stems]
+    paced = (tuple(starts[1:]), len(samples) / len(starts) / period) if period and starts else None
+    columns = [Column(*split_heading(stem), prefix=prefix, gaps=gaps, runs=paced) for stem in stems]
     return side_by_side([Series(column, in_blocks(samples[:, at])) for at, column in enumerate(columns)])
 
 

@@ -11,6 +11,7 @@ from ballpass.trainer.recordings.formats.table import Block, Column, Series
 from ballpass.trainer.recordings.names import squashed, tidy
 
 MOST_SENSORS = 64
+SHORTEST_BLOCK = 32  # rows
 JOINED = "all rows/"  # the prefix of the whole table, where its rows may be from one sensor after all
 HEADINGS = "comments"  # the title of the column that comments between the rows amount to
 _SENSOR = re.compile(
@@ -97,14 +98,13 @@ def may_number_any_order(column: Column, others: list[Block]) -> bool:
     """Like sensors whose rows come in any order have about equal shares, as a flag's values do not."""
     head = np.asarray(column.head)
     entries, counts = np.unique(head, return_counts=True)
-    if (
-        not are_numbered(entries.tolist())
-        or counts.max() > 1.5 * counts.min()
-        or not _may_name_sensors(column)
-    ):
+    # Any other numbers must change too often for a switch or a slow reading.
+    are_addresses = len(entries) <= 8 and not np.any(entries % 1) and np.mean(head[1:] != head[:-1]) > 0.4
+    if not (are_addresses or are_numbered(entries.tolist())) or counts.max() > 1.5 * counts.min():
         return False
     is_finer = all(len(other) == len(head) and len(set(other)) > 4 * len(entries) for other in others)
-    return bool(others) and is_finer and _take_turns(head) and _nearness(head, others) < 1.3
+    is_likely = bool(others) and is_finer and _may_name_sensors(column) and _take_turns(head)
+    return is_likely and _nearness(head, others) < 1.3
 
 
 def are_numbered(entries: list[Any]) -> bool:

@@ -26,7 +26,9 @@ class Column:
     head: Block | None = None  # its first values; None where the format says that it is a channel
     prefix: str = ""  # the sheet, group or struct that holds it
     rates: tuple[RateClaim, ...] = ()
+    step: RateClaim | None = None  # what the digits of a constant interval give, if this is their sum
     gaps: tuple[int, ...] = ()
+    runs: tuple[tuple[int, ...], float] | None = None  # where they start, and their samples for each second
     seams: dict[int, Seam] = field(default_factory=dict)  # count only where no times tell
     full_scale_counts: int | None = None  # for whole numbers that are read as shares of full scale
     ends_as_it_starts: bool = False  # where that is known without reading it
@@ -81,3 +83,17 @@ def side_by_side(series: Sequence[Series]) -> Table:
         [one.column for one in series],
         lambda places: ((place, block) for place in places for block in series[place].blocks()),
     )
+
+
+def rows_where(
+    differs: Callable[[Block, Block], Block], blocks: Iterator[Block]
+) -> tuple[dict[int, Any], int]:
+    """The rows that differ from the one above, each with its value, and the number of all rows."""
+    rows: dict[int, Any] = {}
+    done, last = 0, None
+    for block in filter(len, blocks):
+        above = np.concatenate([block[:1] if last is None else last, block[:-1]])
+        found = np.flatnonzero(differs(block, above))
+        rows.update(zip((done + found).tolist(), block[found].tolist(), strict=True))
+        done, last = done + len(block), block[-1:]
+    return rows, done

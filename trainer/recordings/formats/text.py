@@ -34,7 +34,7 @@ from ballpass.trainer.recordings.formats.layout import (
     with_holes,
 )
 from ballpass.trainer.recordings.formats.printed import hides_samples, printed_form
-from ballpass.trainer.recordings.formats.roles import assign_roles
+from ballpass.trainer.recordings.formats.roles import assign_roles, likely_seconds
 from ballpass.trainer.recordings.formats.runs import (
     FEWEST_IN_A_RUN,
     MOST_AXES,
@@ -145,11 +145,13 @@ def read_table(
     if places and interleaved not in (None, len(places)):
         order = in_order_of_time(names, scanner.first_rows(places), interleaved)
         keys = [*headed.values()] if key is None else [scanner.text_column(key, "sensor")]
-        tables = []
+        clocks = (scanner.describe(place, "") for place, role in beside.items() if role == "time")
+        period = next(map(_period, clocks), 0) if key is None else 0
+        tables, in_order = [], np.array(names)[order].tolist()
         for name, own in rows_of_sensors(keys, is_sure=key is not None).items() or [("", None)]:
             rows = scanner.runs(places, interleaved, own)
             runs = (run[order] if len(run) == len(names) else run for run in rows)
-            tables.append(from_runs(runs, np.array(names)[order].tolist(), interleaved, prefix + name))
+            tables.append(from_runs(runs, in_order, interleaved, prefix + name, period))
         beside |= {} if key is None else {key: "sensor"}
         ignored |= {layout.names[place] or f"column {place + 1}": why for place, why in beside.items()}
     else:
@@ -159,6 +161,7 @@ def read_table(
             title: scanner.text_column(place, "sensor" if place == key else "")
             for place in range(layout.width)
             if ignored.get(title := layout.names[place] or f"column {place + 1}") == "text"
+            and layout.names.count(title) < 2
         }
         columns = [replace(scanner.describe(place, prefix), seams=seams) for place in layout.value_columns]
         tables = [Table(columns, scanner.scan, headed | texts)]
@@ -167,6 +170,12 @@ def read_table(
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
     rates = list(stated_rates(notes, grouped))
     return Contents(tables, rates, ignored=ignored, unit=_stated_unit(notes))
+
+
+def _period(clock: Column) -> float:
+    """In seconds, or 0 if that is not known. A coarse clock spoils the median, and a long pause the mean."""
+    jumps = np.diff(np.asarray(clock.head))
+    return float(min(np.median(jumps), jumps.mean()) * (likely_seconds(clock) or 0)) if len(jumps) else 0
 
 
 def _between_the_rows(

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.recordings.formats.seams import jumps_at
+from ballpass.trainer.recordings.formats.seams import jumps_at, surprise_at
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import FEWEST_BURSTS, Times
 
 SHORTEST_CAPTURE = 8  # samples
 _LONGEST_PACKET = 1024
 _SHORTEST_WINDOW = 256
+_SHORTEST_USEFUL = 64  # nobody captures fewer samples
+_PLAIN_JUMP = 50  # times the usual squared error; a few smaller jumps can go unseen
 _LOWEST_RATE = 10  # Hz; no accelerometer streams more slowly
 
 
@@ -55,6 +57,11 @@ class Bursts:
             return None
         return None if are_paced and is_late else True
 
+    def could_hide_captures(self, samples: Samples) -> bool:
+        """Whether nothing speaks against them: a clock's first tick would most likely be cut short."""
+        is_whole = self.starts[0] >= self.size - 1 and self.size >= _SHORTEST_USEFUL
+        return bool(is_whole and surprise_at(samples, self.starts)[1] < _PLAIN_JUMP)
+
     def doubt(self) -> str:
         own = f" at about {self.second / self.own_step:.4g} Hz" if self.own_step else ""
         return (
@@ -66,7 +73,9 @@ class Bursts:
     def _may_be_stamped_captures(self) -> bool:
         """Whether they are too long or too far apart for packets, and are no ticks of a coarse clock."""
         seconds = self.period / self.second
-        is_tick = self.starts[0] < self.size - 1 or np.isclose(seconds, [0.1, 1], rtol=1e-3).any()
+        # A buffer's length is usually a power of two, and a rate is usually not.
+        is_round = np.isclose(seconds, [0.1, 1], rtol=1e-3).any() and np.log2(self.size) % 1
+        is_tick = self.starts[0] < self.size - 1 or is_round
         is_long = seconds > 1 or (seconds > 0.1 and self.size >= _SHORTEST_WINDOW)
         return bool((is_long or self.rate <= _LOWEST_RATE) and (self.own_step or not is_tick))
 

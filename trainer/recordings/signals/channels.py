@@ -24,8 +24,14 @@ from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.clock import Clock
 from ballpass.trainer.recordings.signals.clock_columns import with_one_clock
 from ballpass.trainer.recordings.signals.clock_rate import clock_for
+from ballpass.trainer.recordings.signals.fact_columns import (
+    capture_starts,
+    check_one_rate,
+    with_intervals_summed,
+    with_stated_units,
+)
 from ballpass.trainer.recordings.signals.order import oldest_first
-from ballpass.trainer.recordings.signals.sensors import by_sensor, capture_starts, check_one_rate
+from ballpass.trainer.recordings.signals.sensors import by_sensor
 from ballpass.trainer.recordings.units import split_heading
 
 log = logging.getLogger(__name__)
@@ -120,7 +126,9 @@ def _opened(
     with parsing(file_format.name, path.stat().st_size), ExitStack() as files:
         contents = file_format.open(path, files, interleaved)
         tables = (oldest_first(with_one_clock(table)) for table in contents.tables)
-        contents.tables = [part for table in tables for part in by_sensor(table, contents.ignored)]
+        # Among several sensors, an interval may be since any row or since the sensor's own last one.
+        parts = [by_sensor(table, contents.ignored) or [with_intervals_summed(table)] for table in tables]
+        contents.tables = [with_stated_units(part) for own in parts for part in own]
         roles = {table: assign_roles(table.columns) for table in contents.tables}
         ignored = contents.ignored | {
             table.columns[place].name or f"column {place + 1}": reason
@@ -206,13 +214,7 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
     stores = {offer.place: bytearray() for offer in offers}
     names = {offer.place: offer.name for offer in offers}
     counts: Counter[int] = Counter()
-    # Times of arrival hide a lost row, which a counter beside them shows.
-    is_uneven = not all(is_even(table.columns[place]) for place in clocks if place in roles.times)
-    counter, numbers = roles.counters[:1] if is_uneven else [], [np.empty(0)]
-    for place, block in table.scan([*stores, *clocks, *counter]):
-        if place in counter:
-            numbers.append(block)
-            continue
+    for place, block in table.scan([*stores, *clocks]):
         values: Block = np.ascontiguousarray(block, dtype=np.float64 if place in clocks else np.float32)
         _check_finite(values, block, names.get(place, table.columns[place].name), counts[place])
         counts[place] += len(values)
@@ -220,8 +222,10 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
             clocks[place].add(values)
         else:
             stores[place] += values.data
-    for clock in clocks.values() if counter else ():
-        clock.add_skips(np.concatenate(numbers))
+    # Times of arrival hide a lost row, and so does rounding. A counter beside them shows it.
+    for place, clock in clocks.items() if roles.counters and roles.times else ():
+        if clock.skips or not is_even(table.columns[place]):
+            clock.add_skips(np.concatenate(list(table.blocks(roles.counters[0]))))
     check_one_rate(table, roles)
     captures = capture_starts(table)
     for offer in offers:

@@ -29,13 +29,14 @@ class Clock:
         self.is_even = True
         self.in_bursts = False  # whether samples were stamped as they arrived
         self.first: float | None = None
+        self.notice = ""  # another reading that is less likely, but that nothing rules out
         self._open = ""  # what its bursts may be, if that is not settled
         self._lost = 0.0  # rows that may be missing where no gap shows
         self._bursts: Bursts | None = None  # as the first block shows them
         self._starts: list[NDArray[np.uint32]] = []  # of all the bursts
         self._stalls: list[int] = []  # those that are far later than usual
         self.seams: dict[int, Seam] = {}  # where it starts again
-        self._skips: list[int] = []  # those that rounding explains
+        self.skips: list[int] = []  # those that rounding explains
         self._count = self._backs = 0
         self._last = np.empty(0)
         self._parts: list[tuple[float, int]] = []  # time passed, and the samples that it held
@@ -81,14 +82,21 @@ class Clock:
     def add_skips(self, counter: Times) -> None:
         """Takes the gaps that a counter of the rows shows."""
         skips = np.diff(counter) - 1
-        self.gaps = sorted({*self.gaps, *(np.flatnonzero(skips > 0) + 1).tolist()})
+        found = set((np.flatnonzero(skips > 0) + 1).tolist())
+        self.gaps, self.skips = sorted({*self.gaps, *found.intersection(self.skips or found)}), []
         if self.in_bursts:
             self._lost = float(skips[(skips > 0) & (skips < _PART_TICKS)].sum())
 
     def beside(self, samples: Samples, rate: float | None) -> "Clock":
         """What its doubtful places turn out to be, given the signal and any `rate` that is stated."""
         clock = self._with_bursts_settled(samples, rate)
-        skips = self._skips if jumps_at(samples, np.array(self._skips)) > 0 else []
+        signal = jumps_at(samples, np.array(self.skips))
+        skips = self.skips if signal > 0 else []
+        if self.skips and not signal:
+            clock.notice = (
+                f"its times skip a tick {len(self.skips):,} times in a steady rhythm, which is read as "
+                "rounding. If rows were lost there, log a counter beside the times."
+            )
         clock.gaps = sorted({*clock.gaps, *skips, *breaks_among(self.seams, samples)})
         clock._lost += len(skips)
         is_in_packets = self.in_bursts or (self._bursts and self._bursts.size >= SHORTEST_CAPTURE)
@@ -104,6 +112,8 @@ class Clock:
         if are_captures is None:
             clock._open = bursts.doubt()
             are_captures = rate > _RATE_DRIFT * bursts.rate if rate else not bursts.seem_packets
+        elif not (are_captures or rate) and bursts.could_hide_captures(samples):
+            clock.notice = f"{bursts.doubt()} They are read as one signal."
         if are_captures and bursts.seem_packets:
             clock.gaps, clock.in_bursts = np.concatenate(self._starts).tolist(), False
             clock._parts, clock._lost = [(bursts.own_step or 0, 1)], 0
@@ -147,7 +157,7 @@ class Clock:
         is_tick = usual < 1.1e-3 * self._second and np.allclose(ticks, np.rint(ticks), rtol=0, atol=0.1)
         is_decimal = is_tick and abs((np.log10(usual) + 0.5) % 1 - 0.5) < 0.01
         rounded = broken & _rounding_skips(jumps / usual, counts, 2 if is_decimal else 4)
-        self._skips += places[rounded].tolist()
+        self.skips += places[rounded].tolist()
         broken &= ~rounded
         if np.count_nonzero(broken) > max(8, len(jumps) // 20):
             self.is_even = False

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ballpass.trainer.recordings.formats.roles import FIRST_UNIX_TIME
 from ballpass.trainer.recordings.formats.table import Block, Column, Table
 from ballpass.trainer.recordings.names import words
 from ballpass.trainer.recordings.units import known_unit
@@ -18,7 +19,6 @@ _SECONDS_IN |= dict.fromkeys(("h", "hh", "hr", "hour", "hours", "stunde"), 3600)
 _SECONDS_IN |= {"m": 60, "mm": 60, "ss": 1, "sekunde": 1}
 _SECONDS_IN |= {"milli": 1e-3, "millisekunde": 1e-3, "micro": 1e-6, "nano": 1e-9}
 _FILLERS = {"t", "ts", "tv", "time", "timestamp", "stamp", "header", "unix", "epoch", "utc", "rtc"}
-FIRST_UNIX_TIME = 1.3e9
 
 
 @dataclass(frozen=True)

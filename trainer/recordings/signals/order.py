@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ballpass.trainer.recordings.formats.roles import assign_roles, is_even, names_a_clock
+from ballpass.trainer.recordings.formats.roles import FIRST_UNIX_TIME, assign_roles, is_even, names_a_clock
 from ballpass.trainer.recordings.formats.table import Block, Column, Series, Table, side_by_side
-from ballpass.trainer.recordings.signals.clock_columns import FIRST_UNIX_TIME
 
 log = logging.getLogger(__name__)
 

@@ -22,6 +22,7 @@ from ballpass.trainer.recordings.units import COUNTS, Unit, parse_sensitivity, p
 log = logging.getLogger(__name__)
 
 _SPEED_TOLERANCE = 1.035
+_PAUSING = 1.1  # the rate over the rows' own pace
 
 
 @dataclass(frozen=True)
@@ -149,9 +150,20 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
         else:
             claims += [timed] if timed else []
             gaps.update(clock.gaps)
+            if clock.notice and timed:
+                log.warning("%s: %s", entry.place, clock.notice)
     rate = settle(claims)
     if stated and not (rate and rate.is_firm and entry.rate_only_fills):
         rate = settle([*claims, stated])
+    starts, pace = channel.column.runs or ((), np.inf)
+    if rate and rate.hz and rate.hz > _PAUSING * pace and not gaps:
+        if overrules:
+            log.warning(
+                f"{entry.place}: --rate overrules the pauses that the times show between the rows. To keep "
+                "the rows apart, give the rate in a manifest."
+            )
+        else:
+            gaps.update(starts)
     within = tuple(sorted(gap for gap in gaps if gap < len(channel.samples)))
     cause = _why_no_rate(claims) if claims else doubt
     return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby, pairwise
@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.formats.roles import Roles, assign_roles
+from ballpass.trainer.recordings.formats.roles import assign_roles
+from ballpass.trainer.recordings.formats.seams import Seam
 from ballpass.trainer.recordings.formats.sensor_columns import (
     HEADINGS,
     MOST_SENSORS,
-    is_capture_name,
+    SHORTEST_BLOCK,
     may_name_blocks,
     may_number_any_order,
     names_things,
@@ -23,22 +23,20 @@ from ballpass.trainer.recordings.formats.sensor_columns import (
     rows_of_sensors,
     text_names_sensors,
 )
-from ballpass.trainer.recordings.formats.table import Block, Series, Table
-from ballpass.trainer.recordings.recording import rates_agree
+from ballpass.trainer.recordings.formats.table import Block, Series, Table, rows_where, side_by_side
 from ballpass.trainer.recordings.signals.turns import SURE_TURNS, turns_between
 
 log = logging.getLogger(__name__)
 
 _JUDGED_ROWS = 512
 _MOST_JUDGED = 6  # channels
-_SHORTEST_BLOCK = 32
 
 
 def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
-    """One table for each sensor. The columns that name them are added to `ignored`."""
+    """One table for each sensor, if there are several. The columns that name them are added to `ignored`."""
     heads = [column.head for column in table.columns if column.head is not None]
     if not heads or len(heads) < len(table.columns):
-        return [table]
+        return []
     texts = {
         title: tag
         for title, tag in table.texts.items()
@@ -54,32 +52,10 @@ def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
         texts, numbers, is_sure = _by_behaviour(table)
         sensors = rows_of_sensors([*texts.values(), *numbers.values()], is_sure=is_sure)
     if not sensors:
-        return [table]
+        return []
     titles = [*texts, *(table.columns[place].name or f"column {place + 1}" for place in numbers)]
     ignored |= dict.fromkeys(titles, "sensor")
     return list(_parts(table, [place for place in range(len(heads)) if place not in numbers], sensors))
-
-
-def check_one_rate(table: Table, roles: Roles) -> None:
-    """A column that states the rate is judged by its first rows."""
-    for place in (place for place, role in roles.ignored.items() if role == "sample rate"):
-        for row, value in _rows_where(np.not_equal, table.blocks(place))[0].items():
-            if not rates_agree(value, np.asarray(table.columns[place].head)[0]):
-                raise InputError(
-                    f"column {table.columns[place].name!r} changes to {value:g} at sample {row + 1:,}. "
-                    "Split the file where the rate changes."
-                )
-
-
-def capture_starts(table: Table) -> set[int]:
-    """The rows at which a column such as `run` changes, unless it does so too often to mark captures."""
-    numbers = (table.series(place) for place in range(len(table.columns)))
-    starts: set[int] = set()
-    for series in (*table.texts.values(), *numbers):
-        if series.column.head is not None and is_capture_name(series.column.name):
-            changes, length = _rows_where(np.not_equal, series.blocks())
-            starts.update(changes if len(changes) * _SHORTEST_BLOCK < length else ())
-    return starts
 
 
 def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterator[Table]:
@@ -90,7 +66,10 @@ def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterat
     for (prefix, own), (start, stop) in zip(sensors.items(), pairwise(ends), strict=True):
         heads = {place: values[place][start:stop] for place in places}
         kept = [place for place, head in heads.items() if 2 * np.isfinite(head).sum() > len(head)]
-        seams = table.columns[0].seams
+        # A multiplexer's sensor is not read while the others are.
+        returns = np.flatnonzero(own[1:] > own[:-1]) + 1
+        is_away = len(returns) * SHORTEST_BLOCK <= np.count_nonzero(own)
+        seams = dict.fromkeys(returns.tolist() if is_away else (), Seam.POSSIBLE) | table.columns[0].seams
         rows = np.searchsorted(np.flatnonzero(own), list(seams)).tolist() if seams else []
         seams = dict(sorted(zip(rows, seams.values(), strict=True)))
         columns = [replace(table.columns[place], head=heads[place], seams=seams) for place in kept]
@@ -98,7 +77,8 @@ def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterat
             columns[at] = replace(columns[at], name=columns[at].name or f"ch{number}")
         columns = [replace(column, prefix=column.prefix + prefix) for column in columns]
         if set(kept) & channels:
-            yield Table(columns, partial(_scan, table, kept, own))
+            texts = {title: _own_rows(series, own) for title, series in table.texts.items()}
+            yield Table(columns, partial(_scan, table, kept, own), texts)
 
 
 def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], bool]:
@@ -115,12 +95,12 @@ def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], b
         if place not in roles.times and may_name_blocks(column) and not np.any(np.asarray(column.head) % 1):
             keys[place] = table.series(place)
     clock = roles.clock_of(len(table.columns))
-    back = _rows_where(_goes_back, table.blocks(clock))[0] if keys and clock is not None else {}
+    back = rows_where(_goes_back, table.blocks(clock))[0] if keys and clock is not None else {}
     channels = [place for place in roles.channels if place not in keys][:_MOST_JUDGED]
     for key, series in keys.items():
         if not back and series.column.ends_as_it_starts:
             continue
-        changes, length = _rows_where(np.not_equal, series.blocks())
+        changes, length = rows_where(np.not_equal, series.blocks())
         is_sure = changes.keys() <= back.keys() and 2 * len(changes) > len(back)
         blocks = _long_blocks({0: next(filter(len, series.blocks()))[0]} | changes, length)
         if key == HEADINGS:
@@ -133,7 +113,7 @@ def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], b
             )
         if is_sure or _are_unlike(table, roles.times[:1], channels, blocks, length):
             return ({key: series}, {}, is_sure) if isinstance(key, str) else ({}, {key: series}, is_sure)
-        if key in roles.channels and channels and 1 < len(set(blocks.values())) == len(blocks) <= 8:
+        if key in roles.channels and channels and 1 < len(set(blocks.values())) <= 8:
             log.warning(
                 "Column %r changes only %d time(s), and is read as a channel. If it tells sensors apart, "
                 "name it `sensor`.",
@@ -145,7 +125,7 @@ def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], b
 
 def _long_blocks(entries: dict[int, Any], length: int) -> dict[int, Any]:
     """Their first rows and entries. A few stray rows, such as a misspelt one or a total, part nothing."""
-    long = [start for start, stop in pairwise([*entries, length]) if stop - start >= _SHORTEST_BLOCK]
+    long = [start for start, stop in pairwise([*entries, length]) if stop - start >= SHORTEST_BLOCK]
     if len(entries) > len(long) + 4:
         return {}
     return {next(starts): entry for entry, starts in groupby(long, entries.get)}
@@ -168,7 +148,9 @@ def _are_unlike(
     steps = [_steps(near[place].reshape(-1, 2, span), len(starts)) for place in channels]
     level, spread = np.mean(np.any(steps, axis=0), axis=1) >= 0.5
     if len(set(entries)) < len(entries):
-        return bool(level)  # a state returns too, but does not move the sensor's zero
+        # A state returns too, but it neither keeps time as a multiplexer does nor moves the zero.
+        keeps_time = len(lengths) > 3 and np.ptp(lengths[1:-1]) <= 1
+        return bool(level or (keeps_time and names_things([*set(entries)])))
     signs = int(np.ptp(lengths) <= 1) + names_things(entries) + max(2 * level, spread)
     for jumps in (np.diff(near[place]) for place in times):
         # Nobody moves a sensor between two samples, so unbroken times speak for one.
@@ -203,18 +185,8 @@ def _goes_back(times: Block, above: Block) -> Block:
     return (times < above) & ~np.isin(turns_between(above, times), SURE_TURNS)
 
 
-def _rows_where(
-    differs: Callable[[Block, Block], Block], blocks: Iterator[Block]
-) -> tuple[dict[int, Any], int]:
-    """The rows that differ from the one above, each with its value, and the number of all rows."""
-    rows: dict[int, Any] = {}
-    done, last = 0, None
-    for block in filter(len, blocks):
-        above = np.concatenate([block[:1] if last is None else last, block[:-1]])
-        found = np.flatnonzero(differs(block, above))
-        rows.update(zip((done + found).tolist(), block[found].tolist(), strict=True))
-        done, last = done + len(block), block[-1:]
-    return rows, done
+def _own_rows(series: Series, own: Block) -> Series:
+    return Table([series.column], partial(_scan, side_by_side([series]), [0], own)).series(0)
 
 
 def _scan(table: Table, kept: list[int], own: Block, places: Sequence[int]) -> Iterator[tuple[int, Block]]:

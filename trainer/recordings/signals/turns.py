@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ballpass.trainer.recordings.formats.roles import DAY
 from ballpass.trainer.recordings.formats.seams import Seam
 from ballpass.trainer.recordings.signals.arrivals import Times
 
-DAY = 86400
 # No capture is as long as these by chance, in any unit.
 SURE_TURNS = (
     *(seconds * scale for seconds in (3600, DAY // 2, DAY) for scale in (1, 1e3, 1e6, 1e9)),

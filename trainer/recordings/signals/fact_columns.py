@@ -1,0 +1,84 @@
+"""Columns that state a fact of each row: the rate, the time since the last row, the unit, or the capture."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.roles import INTERVAL, Roles, assign_roles, time_unit
+from ballpass.trainer.recordings.formats.sensor_columns import SHORTEST_BLOCK, is_capture_name
+from ballpass.trainer.recordings.formats.table import Block, Table, rows_where
+from ballpass.trainer.recordings.names import squashed
+from ballpass.trainer.recordings.rates import step_claim
+from ballpass.trainer.recordings.recording import rates_agree
+from ballpass.trainer.recordings.units import known_unit
+
+
+def with_intervals_summed(table: Table) -> Table:
+    """They are then a clock, unless the table has one."""
+    roles = assign_roles(table.columns)
+    place = next((place for place, role in roles.ignored.items() if role == INTERVAL), None)
+    if place is None or roles.times:
+        return table
+    columns, column = list(table.columns), table.columns[place]
+    head, unit = np.asarray(column.head)[1:], time_unit(column)
+    step = None
+    if not np.ptp(head):  # their sum is as rounded as each of them
+        written = np.format_float_positional(head[0], precision=9, fractional=False, trim="-")
+        step = step_claim(head[0] * (unit.factor if unit else 1), f"column {column.name!r}", written)
+    columns[place] = replace(
+        column, name=f"time: sum of {column.name}", unit=unit, head=head.cumsum(), step=step
+    )
+    return replace(table, columns=columns, scan=partial(_summed, table, place))
+
+
+def _summed(table: Table, summed: int, places: Sequence[int]) -> Iterator[tuple[int, Block]]:
+    times = np.zeros(1)
+    for place, block in table.scan(places):
+        if place == summed and len(block):
+            block = times = times[-1] + np.cumsum(block, dtype=float)
+        yield place, block
+
+
+def with_stated_units(table: Table) -> Table:
+    """A column `unit` is for every channel that names none, and `x_unit` is for `x`."""
+    columns = list(table.columns)
+    for title, series in sorted(table.texts.items(), key=lambda text: -len(text[0])):
+        owner, is_unit, rest = squashed(title).removesuffix("s").rpartition("unit")
+        if not is_unit or rest:
+            continue
+        changes = rows_where(np.not_equal, series.blocks())[0]
+        cells = (next(filter(len, series.blocks()))[0], *changes.values())
+        units = list(dict.fromkeys(filter(None, map(known_unit, cells))))
+        if len(units) > 1:
+            raise InputError(
+                f"column {title!r} changes from {units[0].name} to {units[1].name}. Split the file there."
+            )
+        for place in range(len(columns)) if owner else assign_roles(columns).channels:
+            if units and not columns[place].unit and owner in ("", squashed(columns[place].name)):
+                columns[place] = replace(columns[place], unit=units[0])
+    return replace(table, columns=columns)
+
+
+def check_one_rate(table: Table, roles: Roles) -> None:
+    """A column that states the rate is judged by its first rows."""
+    for place in (place for place, role in roles.ignored.items() if role == "sample rate"):
+        for row, value in rows_where(np.not_equal, table.blocks(place))[0].items():
+            if not rates_agree(value, np.asarray(table.columns[place].head)[0]):
+                raise InputError(
+                    f"column {table.columns[place].name!r} changes to {value:g} at sample {row + 1:,}. "
+                    "Split the file where the rate changes."
+                )
+
+
+def capture_starts(table: Table) -> set[int]:
+    """The rows at which a column such as `run` changes, unless it does so too often to mark captures."""
+    numbers = (table.series(place) for place in range(len(table.columns)))
+    starts: set[int] = set()
+    for series in (*table.texts.values(), *numbers):
+        if series.column.head is not None and is_capture_name(series.column.name):
+            changes, length = rows_where(np.not_equal, series.blocks())
+            starts.update(changes if len(changes) * SHORTEST_BLOCK < length else ())
+    return starts
