@@ -152,3 +152,8 @@ def test_an_interval_with_no_unit_or_too_few_digits_is_asked_about(tmp_path, int
     with pytest.raises(InputError, match="--rate"):
         read(tmp_path, "dt,x", [interval] * 3000, X)
     assert read(tmp_path, "dt,x", [interval] * 3000, X, rate=rate).rate == rate
+
+
+def test_a_shafts_period_is_no_interval(tmp_path):
+    with pytest.raises(InputError, match="does not state its sample rate"):
+        read(tmp_path, "period (ms),x", 33.4 + X / 50, X, channel="x")

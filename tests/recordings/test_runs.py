@@ -296,3 +296,31 @@ def test_a_faint_tone_in_step_with_the_rows_hides_no_run(tmp_path):
     samples = ringing(4000, 1)[:, 0] + 0.3 * np.sin(2 * np.pi / 10 * np.arange(4000))
     with pytest.raises(InputError, match="--interleaved N"):
         inspect_data(write(tmp_path, "run.csv", as_rows(samples.round(3), 400)))
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_a_reading_beside_the_run_is_no_sample(tmp_path, first):
+    samples, rpm = ringing(3000, 1), noise(30, 1, 1797)
+    rows = np.hstack([samples.reshape(30, -1), rpm][:: -1 if first else 1])
+    recording = read_recording(write(tmp_path, "run.csv", as_rows(rows, 30)), ReadOptions(100, interleaved=1))
+    np.testing.assert_array_equal(recording.samples, samples[:, 0].astype(np.float32))
+
+
+def test_lists_side_by_side_are_channels(tmp_path):
+    samples = noise(600, 3)
+    lists = ([f'"{run.tolist()}"' for run in axis.reshape(20, -1)] for axis in samples.T)
+    text = table_text("time,x,y,z", np.arange(20), *lists)
+    np.testing.assert_array_equal(read_y(tmp_path, text), samples[:, 1].astype(np.float32))
+
+
+@pytest.mark.parametrize("length", [60, 600])
+@pytest.mark.parametrize(
+    ("samples", "count"), [(axes(600, 3), 1), (axes(600, 3), 3), (noise(600, 3, 0, [1, 2, 1.5]), 3)]
+)
+def test_rows_that_each_hold_one_channel_need_its_name(tmp_path, samples, count, length):
+    rows = samples.reshape(-1, length, 3).swapaxes(1, 2).reshape(-1, length)
+    with pytest.raises(InputError, match="one channel each"):
+        inspect_data(write(tmp_path, "run.csv", table_text("", *rows.T)), ReadOptions(interleaved=count))
+    path = write(tmp_path, "run.csv", table_text("", np.resize(list("xyz"), len(rows)), *rows.T))
+    recording = read_recording(path, ReadOptions(100, "y", interleaved=1))
+    np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,12 @@ def hides_samples(cells: Sequence[str]) -> bool:
 
 
 def _unpacked(text: str) -> str:
-    return re.sub("[;\t]", ",", _LIST.sub(lambda cell: re.sub("[, ]+", ",", cell[1]), text))
+    def in_turn(cells: re.Match[str]) -> str:
+        """Lists of one length, side by side, are channels."""
+        lists = [re.split("[, ]+", numbers) for numbers in _LIST.findall(cells[0])]
+        return ",".join(chain(*(zip(*lists, strict=True) if len(set(map(len, lists))) == 1 else lists)))
+
+    return re.sub("[;\t]", ",", re.sub(f"{_LIST.pattern}(?:[,;\t] ?{_LIST.pattern})*", in_turn, text))
 
 
 def _labels(line: str) -> tuple[str, ...]:

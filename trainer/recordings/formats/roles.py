@@ -18,7 +18,7 @@ _INDEX_NAMES = {"index", "idx", "row", "rownumber", "id", "no", "nr", "seq", "se
 _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "sampleid", "counter"}
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
-_INTERVAL_WORDS = {"delta", "interval", "period", "diff", "step"}
+_INTERVAL_WORDS = {"delta", "interval", "diff", "period", "step"}
 INTERVAL = "interval"
 DAY, FIRST_UNIX_TIME = 86400, 1.3e9
 # In seconds, a shorter step would be over 2 MHz. An oscilloscope's times may be, but they start near zero.
@@ -126,9 +126,9 @@ def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> boo
 
 
 def _holds_intervals(column: Column, head: Block) -> bool:
-    """A "delta" that only rises is the time since the start."""
+    """A "delta" that only rises is the time since the start, and a bare "period" may be a shaft's."""
     parts = set(words(column.name))
-    is_time = time_unit(column) or parts & (TIME_WORDS | {"sample", "sampling"})
+    is_time = parts & {*TIME_WORDS, "sample", "sampling"} or (time_unit(column) and "period" not in parts)
     is_named = parts & {"dt", "deltat", "timedelta"} or (is_time and parts & _INTERVAL_WORDS)
     return bool(is_named and len(head) > 2 and head.min() >= 0 and head[1:].any() and not _is_ramp(head))
 

@@ -177,8 +177,10 @@ def role_beside(values: Block, samples: Block, likely: str | None) -> str | None
             return likely or "time"
     if len(values) < 4:
         return None
+    if not 2 * low - high <= np.median(values) <= 2 * high - low:
+        return "beside the samples"
     is_whole = np.all(values % 1 == 0) and np.mean(samples % 1 == 0) < 0.1
-    has_few_values = 3 * len(set(values)) < min(len(set(column)) for column in samples.T)
+    has_few_values = 3 * len(set(values)) < min(len(set(column)) for column in samples.T[:64])
     return "class" if has_few_values or (is_whole and np.ptp(values)) else None
 
 
@@ -217,6 +219,8 @@ def from_runs(
         )
     samples = values.reshape(-1, count)
     gaps = _breaks(samples, np.array(starts[1:], dtype=int))
+    if (gaps or count > 1) and len(set(np.diff([*starts, len(samples)]))) == 1:
+        _check_rows_are_alike(values.reshape(len(starts), -1), count)
     stems = [_stem(name) for name in names[:count]]
     if len(set(filter(None, stems))) < count:
         stems = list("xyz") if count == 3 else [""] * count
@@ -245,6 +249,24 @@ def _breaks(samples: Block, starts: Block) -> tuple[int, ...]:
     """Rows are separate captures if the signal jumps between them."""
     surprises = (surprise_at(axis, starts)[0].mean() for axis in samples.T if len(starts))
     return tuple(starts.tolist()) if any(mean > 2 + 16 / len(starts) for mean in surprises) else ()
+
+
+def _check_rows_are_alike(rows: Block, count: int) -> None:
+    """Each row may be one channel's. Then the rows differ in turn, and the places within a row do not."""
+
+    def contrast(channels: Block) -> float:
+        # Captures of one channel may differ in spread, but hardly in level.
+        return float(channels.mean(axis=1).std() + (count > 1) * channels.std(axis=1).std())
+
+    for turn in (count,) if count > 1 else (2, 3):
+        head = rows[: min(len(rows), 32 * turn) // turn * turn, : _JUDGED_SAMPLES // count * count]
+        if len(head) and len(rows) % turn == 0:
+            by_row = contrast(head.reshape(-1, turn, head.shape[1]).swapaxes(0, 1).reshape(turn, -1))
+            if by_row > max(5 * contrast(head.reshape(-1, count).T), head.std() / (8 if count > 1 else 2)):
+                raise InputError(
+                    "its rows seem to hold one channel each. Start each row with its channel's name, such "
+                    "as x, and give --interleaved 1."
+                )
 
 
 def _stem(name: str) -> str:

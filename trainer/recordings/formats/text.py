@@ -287,7 +287,7 @@ class _Scanner:
         places = self._layout.value_columns
         edges = sorted({*places[:_EDGE_COLUMNS], *places[-2:]})
         columns = [self.describe(place, "") for place in edges]
-        roles, samples = assign_roles(columns).ignored, self.first_rows(places[len(places) // 4 :][:64])
+        roles, samples = assign_roles(columns).ignored, self.first_rows(places[len(places) // 4 :])
         beside: dict[int, str | None] = {}
         for at, (place, column) in enumerate(zip(edges, columns, strict=True)):
             if place == self._layout.hexadecimal:
