@@ -539,3 +539,9 @@ def test_whole_numbers_joined_to_text_are_not_dropped(tmp_path, line):
         inspect_data(write(tmp_path, "run.csv", "".join(line.format(*row) + "\n" for row in rows)))
     path = write(tmp_path, "run.csv", "".join("<{},{},{}>\n".format(*row) for row in rows))
     np.testing.assert_array_equal(read_recording(path, ReadOptions(100, "1")).samples, rows[:, 0])
+
+
+@pytest.mark.parametrize("remark", ["load 2 hp at 1750 rpm and 40 C", '"76 C, 92 um, 62 m, no 38"'])
+def test_numbers_in_a_remark_do_not_make_spaces_the_separator(tmp_path, remark):
+    recording = read_recording(saved(tmp_path, "time (ms),x,note", COUNT, X, [remark] * 1800))
+    np.testing.assert_array_equal(recording.samples, X.astype(np.float32))

@@ -36,6 +36,7 @@ _FAILED_NUMBER = re.compile(
     r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?])|#?n/a|-?\d+[.,]\d+ (?:[mu]?[gsv]|m/s\S*)", re.IGNORECASE
 )
 _VALUE = re.compile(f"{NUMBER.pattern}|{TIMESTAMP.pattern}|(?i:{_FAILED_NUMBER.pattern})")
+_JOINED_CELLS = re.compile(r'[-+\d.,;|]*\d[,;|](?:"|[^\W\d])')
 _HEXADECIMAL = re.compile(r"(?i)(?:0x)?[0-9a-f]{1,8}")
 _COUNTER_COLUMNS = 8
 _JUDGED_ROWS = 64
@@ -163,6 +164,8 @@ def _find_separator(lines: list[str]) -> str:
 
     def score(separator: str) -> tuple[int, int]:
         rows = [[cell for cell in split(line, separator) if cell] for line in judged] or [[]]
+        # Spaces may part a remark's numbers, but would leave the true cells joined.
+        rows = [[] if separator == " " and _JOINED_CELLS.match("".join(row[:1])) else row for row in rows]
         return median_high((sum(map(_is_value, row)), -sum(map(_pieces, row))) for row in rows)
 
     best = max(SEPARATORS, key=score)
