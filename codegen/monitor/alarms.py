@@ -8,7 +8,6 @@ from ballpass.codegen.monitor.design import BANDS, Design, Settings
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import Band, Batch, LineBaseline, Lines, Memory
 from ballpass.codegen.monitor.report import Alarm, Report, Severity, State
-from ballpass.codegen.monitor.standstill import Sound
 from ballpass.codegen.monitor.velocity import STOPPED_CENTI_RPM, Spectrum
 from ballpass.codegen.operators.machine import Cause, Finding
 
@@ -104,10 +103,9 @@ class AlarmLogic:
         if ready:
             report.baseline_rms_micro_g, report.baseline_velocity_um_s = ready.rms, ready.velocity
             report.baseline_learned = 1
-        sound = standstill.sound_of(report, window.spectrum, self.settings)
         if self.settings.listens_for_stops and window.span > FLAT_SPAN:
-            self.revision += standstill.note_quietest(self.memory, report, sound)
-        report.state = self._settle(self._state(report, window, sound, ready))
+            self.revision += standstill.note_quietest(self.memory, report, window.spectrum)
+        report.state = self._settle(self._state(report, window, ready))
         report.zone = self.settings.zone_of(report.velocity_um_s, report.centi_rpm)
         if self.design.machine and report.state == State.RUNNING and window.lines_centi_rpm != NONE:
             lines.centi_rpm = window.lines_centi_rpm
@@ -124,34 +122,37 @@ class AlarmLogic:
             if report.answer != self._unknown or too_fast:
                 self._watch_damage(report, window)
             measured = report.velocity_um_s != NONE
-            if not (band and measured and self._watch_starting(report, sound, band)):
-                high = bool(ready) and measured and self._watch_level(report, steady)
-                self._learn(report, window, sound, band, high)
+            if not (band and measured and self._watch_starting(report, window.spectrum, band)):
+                high = measured and self._watch_level(report, steady)
+                self._learn(report, window, band, high)
 
     def _is_fault(self, answer: int) -> bool:
         return answer != self._unknown and answer not in self.design.healthy
 
-    def _is_idle(self, report: Report, window: Window, sound: Sound) -> bool:
+    def _is_idle(self, report: Report, window: Window) -> bool:
         """Only the physics detector is trusted to tell noise from a fault."""
-        faint, faulty = report.rms_micro_g < self.settings.noise_below_micro_g, self._is_fault(report.answer)
-        background = standstill.is_background(self.memory, sound, self.settings)
-        idle = sound.plain and faint and (background or faulty)
+        memory, settings, spectrum = self.memory, self.settings, window.spectrum
+        faint, faulty = report.rms_micro_g < settings.noise_below_micro_g, self._is_fault(report.answer)
+        plain = standstill.is_plain(report, spectrum)
+        background = standstill.is_background(memory, report, spectrum, settings)
+        idle = plain and faint and (background or faulty)
         if self.design.machine and window.status == Status.OK:
             silent = not faulty and report.findings[Finding.UNKNOWN_CAUSE] == Cause.STOPPED
-            trusted = faint or (sound.plain and self.settings.listens_for_stops)
+            trusted = faint or (plain and settings.listens_for_stops)
             idle = (silent and trusted and background) or (idle and not faulty)
-        known = self.settings.listens_for_stops and standstill.is_like_standstill(self.memory, sound.steps)
+        treble = standstill.idle_treble(report, spectrum, settings)
+        known = settings.listens_for_stops and standstill.is_like_standstill(memory, treble)
         return (idle or (known and not faulty)) and report.velocity_um_s % NONE < standstill.NOISE_UM_S
 
-    def _state(self, report: Report, window: Window, sound: Sound, usual: Band | None) -> int:
+    def _state(self, report: Report, window: Window, usual: Band | None) -> int:
         if report.state != State.RUNNING:
             return report.state
         slowest, fastest = self.design.centi_rpm_range
         sought = self.design.machine and report.centi_rpm == NONE
         outside = not (sought or slowest <= report.centi_rpm <= fastest)
         rejected = window.status == Status.SENSOR_FAULT
-        faint = usual is not None and report.rms_micro_g * QUIET_PARTS < usual.rms
-        idle = self._is_idle(report, window, sound)
+        faint = usual is not None and not usual.faulty and report.rms_micro_g * QUIET_PARTS < usual.rms
+        idle = self._is_idle(report, window)
         quiet = idle or report.rms_micro_g < self.settings.stopped_below_micro_g
         if window.span == 0:
             return State.SENSOR_FAULT
@@ -193,31 +194,47 @@ class AlarmLogic:
         if steady or not high:
             self._debounce(Alarm.ZONE, high)
 
-    def _watch_starting(self, report: Report, sound: Sound, band: Band) -> bool:
+    def _watch_starting(self, report: Report, spectrum: Spectrum, band: Band) -> bool:
         """Gives whether this window shows a start. After enough of them, the band was the standstill."""
-        memory, before = self.memory, self.memory.starts
-        start = not memory.alarms & Alarm.LEVEL and standstill.has_started(band, report, sound, self.settings)
-        counts = start and not memory.alarms & Alarm.BEARING  # the baseline is kept to grade a fault
-        followed = not start and standstill.follow_noise(band, report, sound, self.settings)
-        enough = min(START_PERSISTENCES * self.settings.persistence, MOST_STARTS)
+        memory, settings, before = self.memory, self.settings, self.memory.starts
+        start = not memory.alarms & Alarm.LEVEL and standstill.has_started(band, report, spectrum, settings)
+        followed = not start and standstill.follow_treble(band, spectrum, settings)
+        enough = min(START_PERSISTENCES * settings.persistence, MOST_STARTS)
         # Other windows count only once, so that a machine that often rests still gets there.
-        memory.starts = min(before + self._weight(of_velocity=True), enough) if counts else max(before - 1, 0)
+        memory.starts = min(before + self._weight(of_velocity=True), enough) if start else max(before - 1, 0)
         if start:
             self._debounce(Alarm.LEVEL, False)
             memory.batch, memory.lines.windows = Batch(), 0
-        if counts and memory.starts == enough:
-            memory.standstill = band.noise
-            memory.starts, memory.hold_off, memory.lines = 0, 0, LineBaseline()
+        if start and memory.starts == enough:
+            if memory.alarms & Alarm.BEARING:  # the fault may be all that has started, so the lines grade it
+                memory.lines.rounds = 0
+            else:
+                memory.standstill, memory.hold_off, memory.lines = band.treble, 0, LineBaseline()
+            vars(band).update(vars(Band()))
+            memory.starts = 0
             self.revision += 1
         if followed or memory.starts != before:
             self._save_learning()
         return start
 
-    def _watch_level(self, report: Report, steady: bool) -> bool:
+    def _velocity_limit(self, report: Report) -> int | None:
+        """A machine that is already rough may rise only half as far."""
         percent, usual = self.settings.level_percent, report.baseline_velocity_um_s
-        limit = max(usual * percent // 100, usual + SIGNIFICANT_UM_S)
-        high = usual != NONE and self._exceeds(Alarm.LEVEL, report.velocity_um_s, limit)
-        high |= self._exceeds(Alarm.LEVEL, report.rms_micro_g, report.baseline_rms_micro_g * percent // 100)
+        rough = self.settings.rough_um_s * percent // 100
+        if usual == NONE:
+            new = all(band.batches < baseline.READY_BATCHES for band in self.memory.bands)
+            return rough if rough and new else None
+        limit = usual * percent // 100
+        limit = min(limit, max(rough, (usual + limit) // 2)) if rough else limit
+        return max(limit, usual + SIGNIFICANT_UM_S)
+
+    def _watch_level(self, report: Report, steady: bool) -> bool:
+        percent, limit = self.settings.level_percent, self._velocity_limit(report)
+        if limit is None and not report.baseline_learned:
+            return False
+        high = limit is not None and self._exceeds(Alarm.LEVEL, report.velocity_um_s, limit)
+        rms_limit = report.baseline_rms_micro_g * percent // 100
+        high |= bool(report.baseline_learned) and self._exceeds(Alarm.LEVEL, report.rms_micro_g, rms_limit)
         if steady or not high:
             self._debounce(Alarm.LEVEL, high)
         return high
@@ -274,19 +291,24 @@ class AlarmLogic:
             self._saved_counts ^= alarm.value
             self.revision += 1
 
-    def _learn(self, report: Report, window: Window, sound: Sound, band: Band | None, high: bool) -> None:
+    def _learn(self, report: Report, window: Window, band: Band | None, high: bool) -> None:
         """A suspect window discards what is half learned, and holds learning off.
 
         There is no level alarm without a speed's first levels, so a bearing's fault does not hold them off.
+        Once its alarm is on, they come even from faulty windows, until healthy ones replace them.
         """
         memory, design = self.memory, self.design
-        levels = baseline.levels_of(report, window.level_centi_rpm, sound)
         # The physics detector's `unknown` is not suspect, because only a baseline can resolve it.
         suspect = self._is_fault(report.answer) if design.machine else report.answer not in design.healthy
+        bass = standstill.to_steps(window.spectrum.bass_micro_g)
+        treble = standstill.idle_treble(report, window.spectrum, self.settings)
+        levels = baseline.levels_of(report, window.level_centi_rpm, suspect, bass, treble)
         waited = memory.hold_off
         lacks_levels = band is not None and (not report.baseline_learned or band.velocity == NONE)
         lacks_lines = bool(design.machine) and not baseline.lines_are_final(memory.lines, design)
-        first = not report.baseline_learned and not any(memory.counts[1:])
+        known = band is not None and band.batches >= baseline.READY_BATCHES and not band.faulty
+        first = not ((known and report.baseline_learned) or high or any(memory.counts[1:]))
+        usable = not suspect or (memory.alarms & Alarm.BEARING and not (known or report.baseline_learned))
         if self._woken:
             baseline.start_waits(memory)
         memory.hold_off = max(waited - 1, 0)
@@ -297,7 +319,7 @@ class AlarmLogic:
             memory.batch, memory.lines.windows = memory.batch if first else Batch(), 0
         held, moved = bool(waited or memory.hold_off), memory.hold_off != waited
         measured = report.velocity_um_s != NONE
-        if held and (suspect or not first):
+        if held and not (first and usable):
             pass  # learning is held off
         elif standstill.may_be_idle(memory, self.settings, levels):
             if measured:

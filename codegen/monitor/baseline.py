@@ -6,9 +6,8 @@ import numpy as np
 
 from ballpass.codegen.monitor.design import Design
 from ballpass.codegen.monitor.integers import NONE
-from ballpass.codegen.monitor.memory import WHOLE_SHARE, Band, Batch, LineBaseline, Lines, Memory
+from ballpass.codegen.monitor.memory import Band, Batch, LineBaseline, Lines, Memory
 from ballpass.codegen.monitor.report import Report
-from ballpass.codegen.monitor.standstill import Sound
 from ballpass.codegen.operators.detector.baseline import learn_depths
 
 NEAR_SPEED_PARTS = 64  # levels hold this near to the speeds at which they were learned
@@ -40,7 +39,9 @@ def is_ready(band: Band, centi_rpm: int) -> bool:
 def may_learn(band: Band, seen: Band) -> bool:
     """Learning stops once the band is final, and while the machine is running down."""
     unfinished = band.batches < FINAL_BATCHES or band.velocity == NONE
-    return not is_ready(band, seen.slowest) or (unfinished and 2 * seen.rms >= band.rms)
+    if band.faulty or not is_ready(band, seen.slowest):
+        return True
+    return unfinished and 2 * seen.rms >= band.rms
 
 
 def start_waits(memory: Memory) -> None:
@@ -55,11 +56,17 @@ def _waits(memory: Memory, design: Design, work: int, left_unfinished: bool) -> 
     return waiting
 
 
-def levels_of(report: Report, centi_rpm: int, sound: Sound) -> Band:
+def levels_of(report: Report, centi_rpm: int, faulty: bool, bass: int, treble: int) -> Band:
     """One window, as a band that was learned from it alone."""
     rms, velocity = (min(each % NONE, LARGEST_LEARNED) for each in (report.rms_micro_g, report.velocity_um_s))
-    treble = sound.treble * WHOLE_SHARE // max(report.rms_micro_g, 1)
-    return Band(1, rms, velocity, centi_rpm, centi_rpm, sound.steps, treble)
+    return Band(1, rms, velocity, centi_rpm, centi_rpm, int(faulty), bass, treble)
+
+
+def _merge(kept: Band | Batch, seen: Band, first: bool = False) -> None:
+    """If any of the windows was a standstill, it is the one with the least treble."""
+    kept.faulty |= seen.faulty
+    if first or seen.treble < kept.treble:
+        kept.bass, kept.treble = seen.bass, seen.treble
 
 
 def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> bool:
@@ -71,8 +78,7 @@ def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> boo
         return woken and _take_wake_up(memory.bands[index], seen)
     if elsewhere:
         batch = memory.batch = Batch(index, centi_rpm)
-    batch.noise = min(batch.noise, seen.noise) if batch.windows else seen.noise
-    batch.treble = (batch.treble * batch.windows + seen.treble) // (batch.windows + 1)
+    _merge(batch, seen, first=not batch.windows)
     batch.windows += 1
     batch.rms_sum, batch.rms_max = batch.rms_sum + seen.rms, max(batch.rms_max, seen.rms)
     batch.velocity_sum += seen.velocity
@@ -83,7 +89,8 @@ def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> boo
     rms, velocity = (batch.rms_sum - batch.rms_max) // kept, (batch.velocity_sum - batch.velocity_max) // kept
     memory.batch = Batch()
     speed = batch.centi_rpm
-    return _take(memory.bands[index], Band(1, rms, velocity, speed, speed, batch.noise, batch.treble))
+    learned = Band(1, rms, velocity, speed, speed, batch.faulty, batch.bass, batch.treble)
+    return _take(memory.bands[index], learned)
 
 
 def _take_wake_up(band: Band, seen: Band) -> bool:
@@ -103,10 +110,14 @@ def _take_wake_up(band: Band, seen: Band) -> bool:
 
 
 def _take(band: Band, seen: Band) -> bool:
-    """The baseline is the mean at one speed, and the maximum over several. Gives whether to save."""
-    if not band.batches:
-        vars(band).update(vars(seen))
-        return False
+    """The baseline is the mean at one speed, and the maximum over several. Gives whether to save.
+
+    Healthy levels replace faulty ones.
+    """
+    if not band.batches or band.faulty > seen.faulty:
+        known = band.batches > 0
+        vars(band).update(vars(replace(seen, batches=READY_BATCHES if known else 1)))
+        return known
     widens, lacking = not covers(band, seen.slowest), band.velocity == NONE
     if lacking:
         band.velocity = seen.velocity
@@ -116,7 +127,7 @@ def _take(band: Band, seen: Band) -> bool:
     elif band.fastest == band.slowest:
         band.rms = (band.rms * band.batches + seen.rms) // (band.batches + 1)
         band.velocity = (band.velocity * band.batches + seen.velocity) // (band.batches + 1)
-    band.noise = min(band.noise, seen.noise)
+    _merge(band, seen)
     band.batches = min(band.batches + 1, FINAL_BATCHES)
     return lacking or widens or band.batches in (READY_BATCHES, FINAL_BATCHES)
 

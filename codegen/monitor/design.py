@@ -27,6 +27,7 @@ _USUAL_RPM = (400.0, 4000.0)
 _IMPACT_GROWTHS, _RMS_GROWTHS = (8, 20), (2, 4)
 _STOPPED_G = 0.002
 _NOISIEST_G = 0.05
+_ROUGH_UM_S = 9000  # twice this is zone D in every class of machine
 _BATCH, _LONGEST_BATCH = 8, 64
 # Windows in a row share whatever misleads the model. Wake-ups that lie apart do not, so fewer are needed.
 _PERSISTENCE, _WAKE_UPS = 9, 3
@@ -53,6 +54,7 @@ class Settings:
     alarm_zone: int
     noise_below_micro_g: int = 0  # below this, a signal with no sign of a machine is a stop
     sensor_noise_micro_g: int = 0  # from its data sheet; 0 if not known
+    rough_um_s: int = 0  # stands in for the velocity's baseline until any is learned; 0 for none
 
     @property
     def listens_for_stops(self) -> bool:
@@ -243,6 +245,7 @@ class Design:
             alarm_zone=ZONES.index(options.alarm_zone),
             noise_below_micro_g=round(noisiest_g * 1e6),
             sensor_noise_micro_g=round(noise_g * 1e6),
+            rough_um_s=_ROUGH_UM_S if counts_per_g and not options.machine_class else 0,
         )
 
 

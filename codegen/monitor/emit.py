@@ -24,11 +24,10 @@ from ballpass.codegen.operators.detector.baseline import LARGEST_RISE
 from ballpass.codegen.rendering import firmware_text, render
 
 # They become one file, so that a user's build needs no more, and all but the public functions are static.
-_PARTS = """internal.h integers.c acceleration.c slow_band.c velocity.c standstill.c baseline.c lines.c
-    machine.c alarms.c axes.c queue.c gain.c windows.c storage.c message.c tachometer.c"""
-_TYPES = (
-    """settings report storage tachometer sum wide moments slow_band meter band batch memory axis queue"""
-)
+_PARTS = """internal.h integers.c acceleration.c slow_band.c octaves.c velocity.c standstill.c baseline.c
+    lines.c machine.c alarms.c axes.c queue.c gain.c windows.c storage.c message.c tachometer.c"""
+_TYPES = """settings report storage tachometer sum wide moments slow_band octave octaves spectrum meter band
+    batch memory axis queue"""
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message registers tachometer_init tachometer_pulse tachometer_pulses tachometer_speed"""
 

@@ -21,7 +21,6 @@ BLOCK_FORMAT = int.from_bytes(b"bpm\x02", "little")  # the last byte is the vers
 DEPTHS = contract.SOURCES * contract.BANDS
 DEPTH_WORDS = -(-DEPTHS // 4)
 MACHINE_WORDS = Word.BASELINE - 1  # the words of `<name>_machine` before its baseline
-WHOLE_SHARE = 255
 _HEADER_WORDS = 4
 
 
@@ -32,8 +31,9 @@ class Band:
     velocity: int = 0
     slowest: int = 0  # the speeds at which it was learned
     fastest: int = 0
-    noise: int = 0  # the least between the lines, in steps; 0 if not known
-    treble: int = 0  # the share of the RMS above the velocity's band, in its first batch
+    faulty: int = 0  # 1 if some of its windows showed a fault
+    bass: int = 0  # in steps, of the window with the least treble
+    treble: int = 0  # in steps; 0 if not known
 
 
 @dataclass
@@ -47,19 +47,21 @@ class Batch:
     rms_max: int = 0
     velocity_sum: int = 0
     velocity_max: int = 0
-    noise: int = 0  # these two as in a band
+    faulty: int = 0  # these three as in a band
+    bass: int = 0
     treble: int = 0
 
 
 def _packed(part: Band | Batch) -> list[int]:
-    """The noise and the treble have the upper half of the first word, which version 1 left empty."""
-    first, *rest, noise, treble = vars(part).values()
-    return [first | noise << 16 | treble << 24, *rest]
+    """The last three share the first word, whose upper bytes version 1 left empty."""
+    first, *rest, faulty, bass, treble = vars(part).values()
+    return [int.from_bytes([first, faulty, bass, treble], "little"), *rest]
 
 
 def _unpacked(kind: type[Band | Batch], words: Iterator[int]) -> list[int]:
-    first, *rest = islice(words, len(fields(kind)) - 2)
-    return [first & 0xFFFF, *rest, first >> 16 & 0xFF, first >> 24]
+    shared, *rest = islice(words, len(fields(kind)) - 3)
+    first, *last = shared.to_bytes(4, "little")
+    return [first, *rest, *last]
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,8 @@ class Memory:
     waits: list[int] = field(default_factory=lambda: [0, 0])  # of the batch and the round, for their speed
     lines: LineBaseline = field(default_factory=LineBaseline)
     starts: int = 0  # counts towards taking a baseline for the standstill
-    standstill: int = 0  # the noise of one that was so taken, in steps
-    quietest: int = 0  # of all plain noise so far, in steps
+    standstill: int = 0  # the treble of one that was so taken, in steps
+    quietest: int = 0  # the least treble of all plain noise so far, in steps
 
     def words(self) -> list[int]:
         """Small counts share words, so that three axes' block fits a 2 kB page."""

@@ -170,7 +170,8 @@ class Monitor:
         self._blocks: list[NDArray[np.int16]] = []
         self._conditions: list[_Conditions] = []
         self._pushed = self._diagnosed = self._kept_from = 0
-        self._velocity, self._spectrum = Velocity(), Spectrum()
+        self._velocity, self.spectrum = Velocity(), Spectrum()
+        self._undescribed = np.zeros(0, np.int16)  # the first samples since the last spectrum
         # The detector was given its machine when the window began, so a later change spoils that window.
         self._begun = self._outdated = False
 
@@ -232,7 +233,7 @@ class Monitor:
             self._measure_velocity(cuts[index])
             self._diagnosed += self.design.model.window
             self._begun = self._outdated = False
-            self._finish(report, replace(window, spectrum=self._spectrum))
+            self._finish(report, replace(window, spectrum=self.spectrum))
 
         frame_start = meter.frames_in(self._diagnosed) * meter.hop_samples
         needed = min(self._diagnosed, frame_start, max(0, meter.slow_start(self._diagnosed)))
@@ -266,6 +267,7 @@ class Monitor:
     def _measure_velocity(self, cut: _Cut) -> None:
         """A window too short to end a frame repeats the last values."""
         meter, report = self.design.meter, cut.report
+        self._undescribed = np.concatenate([self._undescribed, cut.samples])[: meter.octaves.samples]
         if len(cut.frames):
             slow = is_slow(machines.least_speed(self.machine, report.centi_rpm))
             self._velocity, nano_g = Velocity(), self.settings.nano_g_per_count
@@ -273,7 +275,8 @@ class Monitor:
                 below = meter.slow_powers(cut.slow_frame) if slow and cut.slow_frame is not None else None
                 rate = self._rate(report.milli_hz)
                 self._velocity = meter.velocity(cut.frames, below, report.centi_rpm, rate, nano_g)
-            self._spectrum = meter.spectrum(cut.frames, self._velocity, nano_g)
+            self.spectrum = meter.spectrum(cut.frames, self._velocity, self._undescribed, nano_g)
+            self._undescribed = self._undescribed[:0]
         report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s, report.lowest_hz = vars(
             self._velocity
         ).values()

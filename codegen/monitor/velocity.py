@@ -10,12 +10,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.integers import NONE, root, saturate
+from ballpass.codegen.monitor.octaves import Octaves
 from ballpass.codegen.monitor.slow_band import SlowBand
 from ballpass.codegen.operators.signal.fft import complex_fft
 
@@ -31,7 +33,10 @@ FLAT_RATIO, ONE_FRAME_RATIO = 3, 12
 # Lines below this velocity, and below 3 mg, may be hum or a neighbour's. At this speed the two are equal.
 FAINT_LINES_UM_S, FAINT_LINES_CENTI_RPM = 150, 187_000
 MICRO_G_PER_UM_S = 20  # at that speed
-LOWEST_BINS = 80  # about 250 Hz
+PART_BINS = 80  # about 250 Hz, the width of the parts that show the spectrum's shape
+# By chance, a part of flat noise has up to RIPPLE + ONE_FRAME_RIPPLE / frames 16ths of another's power.
+RIPPLE, ONE_FRAME_RIPPLE = 19, 20
+FAINT_RISE_MICRO_G = 3000
 
 _GRAVITY = 9.80665
 _LOWEST_DECIMATED_HZ = 2600
@@ -59,12 +64,12 @@ class Velocity:
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The acceleration within the velocity's band."""
+    """The shape of the acceleration's spectrum."""
 
-    flat: bool = False  # it has no line, or only faint ones
-    lines_micro_g: int = 0
-    bass_micro_g: int = 0  # all of it; only its lines, if the sample rate leaves little above
-    white_micro_g: int = NONE  # the RMS of a signal that is everywhere as dense as in the lowest bins
+    flat: bool = False  # the velocity's band has no line, or only faint ones
+    resonant: bool = False  # the noise between the lines rises somewhere, where a sensor's only falls
+    bass_micro_g: int = 0  # the RMS in the lower half of the velocity's band
+    treble_micro_g: int = 0
 
 
 def is_slow(centi_rpm: int) -> bool:
@@ -109,6 +114,10 @@ class VelocityMeter:
         return SlowBand(
             self.rate_hz / self.decimation, TREND_FRACTION / 8 * self.bin_hz * self._weight_scale**0.5
         )
+
+    @cached_property
+    def octaves(self) -> Octaves:
+        return Octaves.above(self.top_hz, self.rate_hz, self.bandwidth_hz)
 
     @property
     def first_slow_samples(self) -> int:
@@ -212,30 +221,32 @@ class VelocityMeter:
         overall, once, twice = values
         return Velocity(overall, once, twice, LOWEST_HZ if slow is None else SLOW_LOWEST_HZ)
 
-    def spectrum(self, rows: Powers, found: Velocity, nano_g_per_count: int) -> Spectrum:
+    def spectrum(self, rows: Powers, found: Velocity, samples: NDArray[np.int16], nano_g: int) -> Spectrum:
         """A line is a bin that stands out further than one of noise would."""
+
+        def level(power: int, divisor: int = self.line_divisor * FAINT_LINES_CENTI_RPM >> 8) -> int:
+            return _rounded(root(int(power) // len(rows)) * nano_g, divisor)
+
         sums = rows.sum(axis=0)
         powers = _weigh(sums, self.droop_compensation)[FIRST_BIN:]
         allowed = min(FLAT_RATIO + ONE_FRAME_RATIO // len(rows), len(powers) // 4)
         lines = powers > int(powers.sum()) // len(powers) * allowed
-        line_divisor = self.line_divisor * FAINT_LINES_CENTI_RPM >> 8
-        whole, lowest, size, velocity = (
-            _rounded(root(int(each.sum()) // len(rows)) * nano_g_per_count, divisor)
-            for each, divisor in (
-                (powers, line_divisor),
-                (powers[:LOWEST_BINS], line_divisor),
-                (powers[lines], line_divisor),
-                (_weigh(sums, self.weights)[FIRST_BIN:][lines], self.divisor),
-            )
-        )
+        velocity = level(_weigh(sums, self.weights)[FIRST_BIN:][lines].sum(), self.divisor)
         # A slow shaft's line lies below these bins.
-        faint = found.overall != NONE and max(size, velocity, found.once % NONE) < FAINT_LINES_UM_S
-        widening = root(MICRO_G_PER_UM_S**2 * self.hop_samples // len(powers[:LOWEST_BINS]))
+        faint = max(level(powers[lines].sum()), velocity, found.once % NONE) < FAINT_LINES_UM_S
+
+        # The noise between the lines, as the octaves give it.
+        width, levels = min(PART_BINS, len(powers)), []
+        widening = root(MICRO_G_PER_UM_S**2 * self.hop_samples // (width * self.octaves.block))
+        for start in range(0, len(powers) - width + 1, width):
+            noise = powers[start:][:width][~lines[start:][:width]]
+            levels.append(saturate(level(int(noise.sum()) // max(1, len(noise)) * width) * widening))
+        levels += self.octaves.levels(samples, nano_g)
         return Spectrum(
-            flat=faint or not lines.any(),
-            lines_micro_g=saturate(size * MICRO_G_PER_UM_S),
-            bass_micro_g=saturate((whole if self.decimation > 1 else size) * MICRO_G_PER_UM_S),
-            white_micro_g=saturate(lowest * widening),
+            flat=(faint and found.overall != NONE) or not lines.any(),
+            resonant=_rises(levels, saturate(level(powers.sum()) * MICRO_G_PER_UM_S), len(rows)),
+            bass_micro_g=saturate(level(powers[: len(powers) // 2].sum()) * MICRO_G_PER_UM_S),
+            treble_micro_g=levels[-1],
         )
 
     def whole_velocity(
@@ -318,6 +329,13 @@ class VelocityMeter:
         decimated = _FRACTION * self.decimation**ORDER / 2**self.decimation_shift
         per_count = decimated * TREND_FRACTION / 8  # the taper halves it, and a bin drops two bits
         return per_count * 2 * math.pi / (_GRAVITY * 1e-3)
+
+
+def _rises(levels: list[int], whole: int, frames: int) -> bool:
+    """Up to half of the band's whole power may leak into any part."""
+    ripple, allowance = RIPPLE + ONE_FRAME_RIPPLE // frames, whole**2 // 2 + FAINT_RISE_MICRO_G**2
+    pairs = zip(levels, accumulate(levels, min), strict=True)
+    return any(max(level**2 - allowance, 0) // ripple > least**2 // 16 for level, least in pairs)
 
 
 def _rounded(value: int, divisor: int) -> int:

@@ -20,6 +20,7 @@
 typedef struct {
     uint32_t nano_g_per_count, centi_rpm, speed_is_measured, stopped_below_micro_g, settle_windows, persistence;
     uint32_t waking_weight, level_percent, zone_b, zone_c, zone_d, alarm_zone, noise_below_micro_g, sensor_noise_micro_g;
+    uint32_t rough_um_s;
 } detector_monitor_settings;
 typedef struct {
     uint64_t samples;
@@ -42,8 +43,8 @@ typedef struct {
 
 typedef struct { int64_t high, low; } wide_t;
 typedef struct { int64_t first, second; wide_t third, fourth; int32_t lowest, highest; } moments_t;
-typedef struct { uint16_t batches; uint8_t noise, treble; uint32_t rms, velocity, slowest, fastest; } band_t;
-typedef struct { uint16_t band; uint8_t noise, treble; uint32_t centi_rpm, windows, rms_sum, rms_max, velocity_sum, velocity_max; } batch_t;
+typedef struct { uint8_t batches, faulty, bass, treble; uint32_t rms, velocity, slowest, fastest; } band_t;
+typedef struct { uint8_t band, faulty, bass, treble; uint32_t centi_rpm, windows, rms_sum, rms_max, velocity_sum, velocity_max; } batch_t;
 typedef struct { uint32_t impact; uint8_t depths[68]; } lines_t;
 typedef struct { uint32_t bands, rounds, centi_rpm, round_centi_rpm, windows; lines_t learned, batch, recurring; } line_baseline_t;
 typedef struct {
@@ -64,9 +65,14 @@ typedef struct {
     memory_t memory;
 } axis_t;
 typedef struct { uint64_t stages[7]; uint32_t phase, outputs, oldest; int32_t frame[176]; } slow_band_t;
+typedef struct { int64_t squares; int32_t last, rise; } octave_t;
+typedef struct { uint32_t samples; int32_t sum; octave_t each[3]; } octaves_t;
+typedef struct { bool flat, resonant; uint32_t bass_micro_g, treble_micro_g; } spectrum_t;
 typedef struct {
-    uint32_t stages[7], phase, transient, filled, passed, frames, lines_micro_g, bass_micro_g, white_micro_g;
-    bool has_earlier, flat;
+    uint32_t stages[7], phase, transient, filled, passed, frames;
+    bool has_earlier;
+    octaves_t octaves;
+    spectrum_t spectrum;
     int64_t earlier_sum, later_sum;
     uint64_t powers[342];
     slow_band_t slow;

@@ -3,7 +3,6 @@
 
 #define FOURTH_POWERS_AT_ONCE 15u /* of up to 2^60 each, which fit 64 bits */
 #define LEVEL_FRACTION 256u       /* the RMS and the peak are worked out in 256ths of a count */
-#define NANO_PER_MICRO 1000u
 
 BALLPASS_INLINE int64_t low_word(int64_t value)
 {

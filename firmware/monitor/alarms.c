@@ -97,22 +97,25 @@ static bool exceeds(const monitor_t *monitor, uint32_t alarm, uint32_t value, ui
 }
 
 /* Only the physics detector is trusted to tell noise from a fault. */
-static bool is_idle(const monitor_t *monitor, const report_t *report, const window_t *window)
+static bool is_idle(const monitor_t *monitor, const report_t *report, status_t status)
 {
     const settings_t *const settings = &monitor->settings;
     const memory_t *const memory = &monitor->axes[monitor->axis].memory;
-    const sound_t *const sound = &window->sound;
+    const spectrum_t *const spectrum = &monitor->meter.spectrum;
+    const bool plain = is_plain(report, spectrum);
     const bool faint = report->rms_micro_g < settings->noise_below_micro_g;
     const bool faulty = is_fault(report->answer);
-    const bool background = is_background(settings, memory, sound);
-    const bool known = listens_for_stops(settings) && is_like_standstill(memory, sound->steps);
-    bool idle = sound->plain && faint && (background || faulty);
+    const bool background = is_background(settings, memory, report, spectrum);
+    const bool known = listens_for_stops(settings) && is_like_standstill(memory, idle_treble(settings, report, spectrum));
+    bool idle = plain && faint && (background || faulty);
 #if TAKES_MACHINE
-    if (window->status == OK_STATUS) {
+    if (status == OK_STATUS) {
         const bool silent = !faulty && (report->result.unknown_cause == CAUSE_STOPPED);
-        const bool trusted = faint || (sound->plain && listens_for_stops(settings));
+        const bool trusted = faint || (plain && listens_for_stops(settings));
         idle = (silent && trusted && background) || (idle && !faulty);
     }
+#else
+    (void)status;
 #endif
     return (idle || (known && !faulty)) && (or_zero(report->velocity_um_s) < NOISE_UM_S);
 }
@@ -122,8 +125,9 @@ static uint32_t state_by_signal(const monitor_t *monitor, const report_t *report
     const settings_t *const settings = &monitor->settings;
     const bool rejected = window->status == SENSOR_FAULT_STATUS;
     const bool faint = (report->baseline_learned != 0u)
+        && (monitor->axes[monitor->axis].memory.bands[band_of(window->level_centi_rpm)].faulty == 0u)
         && (((uint64_t)report->rms_micro_g * QUIET_PARTS) < report->baseline_rms_micro_g);
-    const bool quiet = (report->rms_micro_g < settings->stopped_below_micro_g) || is_idle(monitor, report, window);
+    const bool quiet = (report->rms_micro_g < settings->stopped_below_micro_g) || is_idle(monitor, report, window->status);
     bool outside = into_model_range(report->centi_rpm) != report->centi_rpm;
     uint32_t state;
 #if TAKES_MACHINE
@@ -263,27 +267,32 @@ static void watch_damage(monitor_t *monitor, const report_t *report, uint32_t be
 }
 
 /* Gives whether this window shows a start. After enough of them, the band was the standstill. */
-static bool watch_starting(monitor_t *monitor, const report_t *report, const sound_t *sound, band_t *band)
+static bool watch_starting(monitor_t *monitor, const report_t *report, band_t *band)
 {
     axis_t *const axis = &monitor->axes[monitor->axis];
     memory_t *const memory = &axis->memory;
-    const bool start = !is_raised(monitor, LEVEL_ALARM) && has_started(&monitor->settings, band, report, sound);
-    const bool counts = start && !is_raised(monitor, BEARING_ALARM); /* the baseline is kept to grade a fault */
+    const spectrum_t *const spectrum = &monitor->meter.spectrum;
+    const bool start = !is_raised(monitor, LEVEL_ALARM) && has_started(&monitor->settings, band, report, spectrum);
     const uint32_t enough = minimum(START_PERSISTENCES * monitor->settings.persistence, MOST_STARTS);
     const uint32_t before = memory->starts;
     /* Other windows count only once, so that a machine that often rests still gets there. */
-    uint32_t count = counts ? minimum(before + weight_of(monitor, true), enough) : (maximum(before, 1u) - 1u);
+    uint32_t count = start ? minimum(before + weight_of(monitor, true), enough) : (maximum(before, 1u) - 1u);
     bool followed = false;
     if (start) {
         debounce(monitor, LEVEL_ALARM, false);
         drop_unfinished(memory);
     } else {
-        followed = follow_noise(&monitor->settings, band, report, sound);
+        followed = follow_treble(&monitor->settings, band, spectrum);
     }
-    if (counts && (count == enough)) {
-        memory->standstill = band->noise;
-        memory->hold_off = 0u;
-        clear(&memory->lines, sizeof(memory->lines));
+    if (start && (count == enough)) {
+        if (is_raised(monitor, BEARING_ALARM)) { /* the fault may be all that has started, so the lines grade it */
+            memory->lines.rounds = 0u;
+        } else {
+            memory->standstill = band->treble;
+            memory->hold_off = 0u;
+            clear(&memory->lines, sizeof(memory->lines));
+        }
+        clear(band, sizeof(*band));
         count = 0u;
         monitor->revision++;
     }
@@ -294,18 +303,43 @@ static bool watch_starting(monitor_t *monitor, const report_t *report, const sou
     return start;
 }
 
-/* Gives whether this window is above the limit. */
-static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
+static bool has_no_levels(const memory_t *memory)
+{
+    bool none = true;
+    for (uint32_t index = 0u; index < BANDS; index++) {
+        none = none && (memory->bands[index].batches < READY_BATCHES);
+    }
+    return none;
+}
+
+/* 0 if there is none. A machine that is already rough may rise only half as far. */
+static uint64_t velocity_limit(const monitor_t *monitor, const report_t *report)
 {
     const uint64_t percent = monitor->settings.level_percent;
     const uint64_t usual = report->baseline_velocity_um_s;
-    const uint64_t scaled = (usual * percent) / 100u;
-    const uint64_t significant = usual + SIGNIFICANT_UM_S;
-    const uint64_t velocity_limit = (scaled > significant) ? scaled : significant;
-    const uint64_t rms_limit = (report->baseline_rms_micro_g * percent) / 100u;
-    const bool high = ((usual != NONE) && exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, velocity_limit))
-        || exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit);
-    if (steady || !high) {
+    const uint64_t rough = (monitor->settings.rough_um_s * percent) / 100u;
+    uint64_t limit = (usual * percent) / 100u;
+    if (usual == NONE) {
+        limit = has_no_levels(&monitor->axes[monitor->axis].memory) ? rough : 0u;
+    } else {
+        const uint64_t halfway = (usual + limit) / 2u;
+        const uint64_t most = (halfway > rough) ? halfway : rough;
+        const uint64_t significant = usual + SIGNIFICANT_UM_S;
+        limit = ((rough != 0u) && (most < limit)) ? most : limit;
+        limit = (limit > significant) ? limit : significant;
+    }
+    return limit;
+}
+
+/* Gives whether this window is above a limit. */
+static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
+{
+    const bool learned = report->baseline_learned != 0u;
+    const uint64_t limit = velocity_limit(monitor, report);
+    const uint64_t rms_limit = ((uint64_t)report->baseline_rms_micro_g * monitor->settings.level_percent) / 100u;
+    const bool high = ((limit != 0u) && exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, limit))
+        || (learned && exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit));
+    if ((learned || (limit != 0u)) && (steady || !high)) {
         debounce(monitor, LEVEL_ALARM, high);
     }
     return high;
@@ -327,14 +361,14 @@ static void watch_running(monitor_t *monitor, const report_t *report, const wind
         watch_damage(monitor, report, window->bearing);
     }
     if ((index < BANDS) && measured) {
-        start = watch_starting(monitor, report, &window->sound, &monitor->axes[monitor->axis].memory.bands[index]);
+        start = watch_starting(monitor, report, &monitor->axes[monitor->axis].memory.bands[index]);
     }
     if (!start) {
-        if ((report->baseline_learned != 0u) && measured) {
-            const bool high = watch_level(monitor, report, steady);
-            suspect = suspect || high;
+        bool high = false;
+        if (measured) {
+            high = watch_level(monitor, report, steady);
         }
-        learn_baseline(monitor, report, window, suspect);
+        learn_baseline(monitor, report, window, suspect, high);
     }
 }
 
@@ -344,7 +378,7 @@ INTERNAL void update_alarms(monitor_t *monitor, report_t *report, const window_t
     axis_t *const axis = &monitor->axes[monitor->axis];
     report_baseline(settings, &axis->memory, window->level_centi_rpm, report);
     if (listens_for_stops(settings) && (window->span > FLAT_SPAN)) {
-        monitor->revision += note_quietest(&axis->memory, report, &window->sound) ? 1u : 0u;
+        monitor->revision += note_quietest(&axis->memory, report, &monitor->meter.spectrum) ? 1u : 0u;
     }
     if (report->state == RUNNING) {
         report->state = state_by_signal(monitor, report, window);

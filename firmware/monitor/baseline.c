@@ -3,7 +3,6 @@
 
 #define NEAR_SPEED_PARTS 64u /* a baseline holds within one part in this many of its speeds */
 #define REACH 3u             /* a lone wake-up may lie this many times as far from them */
-#define READY_BATCHES 2u
 #define FINAL_BATCHES 32u
 #define HOLD_OFF_BATCHES 2u /* for each suspect window */
 #define LONGEST_HOLD_OFF_BATCHES 8u
@@ -60,14 +59,16 @@ static uint32_t running_mean(uint32_t mean, uint32_t batches, uint32_t value)
     return (uint32_t)((((uint64_t)mean * batches) + value) / ((uint64_t)batches + 1u));
 }
 
-/* The baseline is the mean at one speed, and the maximum over several. Gives whether to save. */
+/* The baseline is the mean at one speed, and the maximum over several. Healthy levels replace faulty ones.
+   Gives whether to save. */
 static bool take_levels(band_t *band, const band_t *seen)
 {
     const bool widens = !covers(band, seen->slowest);
     const bool lacking = band->velocity == NONE;
     const bool first = band->batches == 0u;
-    if (first) {
+    if (first || (band->faulty > seen->faulty)) {
         ballpass_copy_bytes((uint8_t *)band, (const uint8_t *)seen, sizeof(*band));
+        band->batches = first ? 1u : READY_BATCHES;
     } else {
         if (lacking) {
             band->velocity = seen->velocity;
@@ -82,8 +83,12 @@ static bool take_levels(band_t *band, const band_t *seen)
             band->rms = running_mean(band->rms, band->batches, seen->rms);
             band->velocity = running_mean(band->velocity, band->batches, seen->velocity);
         }
-        band->noise = (uint8_t)minimum(band->noise, seen->noise);
-        band->batches = (uint16_t)minimum((uint32_t)band->batches + 1u, FINAL_BATCHES);
+        band->faulty |= seen->faulty;
+        if (seen->treble < band->treble) {
+            band->bass = seen->bass;
+            band->treble = seen->treble;
+        }
+        band->batches = (uint8_t)minimum((uint32_t)band->batches + 1u, FINAL_BATCHES);
     }
     return !first && (lacking || widens || (band->batches == READY_BATCHES) || (band->batches == FINAL_BATCHES));
 }
@@ -112,7 +117,7 @@ static bool take_wake_up(band_t *band, band_t *seen)
 static bool may_learn(const band_t *band, const band_t *seen)
 {
     const bool unfinished = (band->batches < FINAL_BATCHES) || (band->velocity == NONE);
-    return !is_ready(band, seen->slowest) || (unfinished && ((2u * seen->rms) >= band->rms));
+    return (band->faulty != 0u) || !is_ready(band, seen->slowest) || (unfinished && ((2u * seen->rms) >= band->rms));
 }
 
 /* A machine may run at another of its speeds at each wake-up, and would never finish a batch. */
@@ -136,9 +141,12 @@ INTERNAL bool waits_for_speed(uint16_t *wait, bool left_unfinished)
 
 static void add_to_batch(batch_t *batch, const band_t *seen)
 {
-    const bool first = batch->windows == 0u;
-    batch->noise = (uint8_t)minimum(first ? seen->noise : batch->noise, seen->noise);
-    batch->treble = (uint8_t)running_mean(batch->treble, batch->windows, seen->treble);
+    batch->faulty |= seen->faulty;
+    /* If any of the windows was a standstill, it is the one with the least treble. */
+    if ((batch->windows == 0u) || (seen->treble < batch->treble)) {
+        batch->bass = seen->bass;
+        batch->treble = seen->treble;
+    }
     batch->windows++;
     batch->rms_sum += seen->rms;
     batch->rms_max = maximum(batch->rms_max, seen->rms);
@@ -151,7 +159,8 @@ static bool take_batch(band_t *band, batch_t *batch)
     const uint32_t kept = BATCH_WINDOWS - 1u; /* the loudest window may be a knock */
     band_t seen;
     seen.batches = 1u;
-    seen.noise = batch->noise;
+    seen.faulty = batch->faulty;
+    seen.bass = batch->bass;
     seen.treble = batch->treble;
     seen.rms = (batch->rms_sum - batch->rms_max) / kept;
     seen.velocity = (batch->velocity_sum - batch->velocity_max) / kept;
@@ -177,7 +186,7 @@ static bool learn_levels(axis_t *axis, uint32_t index, band_t *seen)
     } else {
         if (elsewhere) {
             clear(batch, sizeof(*batch));
-            batch->band = (uint16_t)index;
+            batch->band = (uint8_t)index;
             batch->centi_rpm = centi_rpm;
         }
         add_to_batch(batch, seen);
@@ -188,11 +197,11 @@ static bool learn_levels(axis_t *axis, uint32_t index, band_t *seen)
     return changed;
 }
 
-static void levels_of(const report_t *report, const window_t *window, band_t *seen)
+static void levels_of(const monitor_t *monitor, const report_t *report, const window_t *window, band_t *seen)
 {
     seen->batches = 1u;
-    seen->noise = (uint8_t)window->sound.steps;
-    seen->treble = (uint8_t)(((uint64_t)window->sound.treble * WHOLE_SHARE) / maximum(report->rms_micro_g, 1u));
+    seen->bass = to_steps(monitor->meter.spectrum.bass_micro_g);
+    seen->treble = idle_treble(&monitor->settings, report, &monitor->meter.spectrum);
     seen->rms = minimum(report->rms_micro_g, LARGEST_LEARNED);
     seen->velocity = minimum(or_zero(report->velocity_um_s), LARGEST_LEARNED);
     seen->slowest = window->level_centi_rpm;
@@ -214,8 +223,9 @@ INTERNAL void drop_unfinished(memory_t *memory)
 }
 
 /* A suspect window discards what is half learned, and holds learning off, so that no fault is taken as usual.
-   There is no level alarm without the first levels at a speed, so a bearing's fault does not hold them off. */
-INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const window_t *window, bool suspect)
+   There is no level alarm without the first levels at a speed, so a bearing's fault does not hold them off. Once its
+   alarm is on, they come even from faulty windows, until healthy ones replace them. */
+INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const window_t *window, bool suspect, bool high)
 {
     axis_t *const axis = &monitor->axes[monitor->axis];
     memory_t *const memory = &axis->memory;
@@ -223,7 +233,10 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
     const uint32_t waited = memory->hold_off;
     const bool measured = report->velocity_um_s != NONE;
     const bool learned = report->baseline_learned != 0u;
-    const bool first = !learned && ((memory->counts[LEVEL_ALARM] | memory->counts[ZONE_ALARM] | memory->counts[SENSOR_ALARM]) == 0u);
+    const bool known = (index < BANDS) && (memory->bands[index].batches >= READY_BATCHES) && (memory->bands[index].faulty == 0u);
+    const bool first = !(known && learned) && !high
+        && ((memory->counts[LEVEL_ALARM] | memory->counts[ZONE_ALARM] | memory->counts[SENSOR_ALARM]) == 0u);
+    const bool usable = !suspect || ((((memory->alarms >> BEARING_ALARM) & 1u) != 0u) && !(known || learned));
     const bool lacks_levels = (index < BANDS) && (!learned || (memory->bands[index].velocity == NONE));
     bool lacking = lacks_levels;
     band_t seen;
@@ -231,12 +244,13 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
     const bool lacks_lines = !lines_are_final(&memory->lines);
     lacking = lacking || lacks_lines;
 #endif
-    levels_of(report, window, &seen);
+    levels_of(monitor, report, window, &seen);
+    seen.faulty = suspect ? 1u : 0u;
     if (axis->woken) {
         start_waits(memory);
     }
     memory->hold_off = (uint16_t)(maximum(waited, 1u) - 1u);
-    if (suspect || (memory->alarms != 0u)) {
+    if (suspect || high || (memory->alarms != 0u)) {
         const uint32_t longest = LONGEST_HOLD_OFF_BATCHES * BATCH_WINDOWS;
         memory->hold_off = (uint16_t)minimum(waited + (HOLD_OFF_BATCHES * BATCH_WINDOWS), longest);
         memory->lines.windows = 0u;
@@ -246,7 +260,7 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
     }
     const bool held = (waited != 0u) || (memory->hold_off != 0u);
     bool moved = memory->hold_off != waited;
-    if (held && (suspect || !first)) {
+    if (held && !(first && usable)) {
         /* Learning is held off. */
     } else if (may_be_idle(&monitor->settings, memory, &seen)) {
         if (measured) {

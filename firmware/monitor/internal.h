@@ -30,6 +30,7 @@ typedef struct __attribute__((packed, aligned(2), may_alias)) {
 #define GAP_LOST 0x2000u
 #define GAP_FAILED 0x4000u
 
+#define NANO_PER_MICRO 1000u
 #define STOPPED_CENTI_RPM 3000u
 #define SLOW_CENTI_RPM 60000u /* up to this speed, velocity is measured from 2 Hz */
 #define SAMPLES_WORDS 2u      /* a report begins with its 64-bit count of samples */
@@ -44,22 +45,11 @@ typedef struct __attribute__((packed, aligned(2), may_alias)) {
 #define BATCH_WAIT 0u
 #define ROUND_WAIT 1u
 
-#define WHOLE_SHARE 255u /* a band's treble is a share of this */
+#define READY_BATCHES 2u /* after which a band of levels is in use */
 
 #define WATCH 1u
 #define WARNING 2u
 #define DANGER 3u
-
-/* What one window says about whether the machine runs. */
-typedef struct {
-    bool plain;      /* it has no lines but faint ones, and no impacts */
-    bool shrill;     /* its noise is thinner at low frequencies, which a sensor's is not */
-    uint32_t hiss;   /* the RMS without the lines */
-    uint32_t noise;  /* and without the sensor's stated noise */
-    uint32_t steps;  /* the noise as it is saved, or the most steps if this is no standstill's */
-    uint32_t bass;   /* the RMS within the velocity's band */
-    uint32_t treble; /* and above it */
-} sound_t;
 
 /* What the alarm logic needs beyond the report's values. */
 typedef struct {
@@ -68,7 +58,6 @@ typedef struct {
     uint32_t level_centi_rpm; /* at which levels are compared */
     uint32_t lines_centi_rpm; /* the stated speed, or else the one that was found */
     uint32_t bearing;
-    sound_t sound;
 } window_t;
 
 INTERNAL uint32_t saturate(uint64_t value);
@@ -86,25 +75,31 @@ INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_
 INTERNAL void add_slow(slow_band_t *slow, const int32_t *decimated, uint32_t count);
 INTERNAL bool slow_powers(const slow_band_t *slow, uint64_t powers[SLOW_BINS]);
 
+INTERNAL void add_octaves(octaves_t *octaves, const int16_t *samples, uint32_t count);
+INTERNAL uint32_t octave_level(const octaves_t *octaves, uint32_t below, uint32_t nano_g_per_count);
+
 INTERNAL void start_meter(meter_t *meter);
 INTERNAL void add_velocity(meter_t *meter, const int16_t *samples, uint32_t count);
 INTERNAL void report_velocity(meter_t *meter, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count, report_t *report);
 
 INTERNAL bool listens_for_stops(const settings_t *settings);
-INTERNAL void hear(const monitor_t *monitor, const report_t *report, sound_t *sound);
-INTERNAL bool note_quietest(memory_t *memory, const report_t *report, const sound_t *sound);
-INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, const sound_t *sound);
-INTERNAL bool is_like_standstill(const memory_t *memory, uint32_t steps);
+INTERNAL uint8_t to_steps(uint32_t micro_g);
+INTERNAL bool is_plain(const report_t *report, const spectrum_t *spectrum);
+INTERNAL bool note_quietest(memory_t *memory, const report_t *report, const spectrum_t *spectrum);
+INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, const report_t *report,
+    const spectrum_t *spectrum);
+INTERNAL uint8_t idle_treble(const settings_t *settings, const report_t *report, const spectrum_t *spectrum);
+INTERNAL bool is_like_standstill(const memory_t *memory, uint32_t treble);
 INTERNAL bool may_be_idle(const settings_t *settings, const memory_t *memory, const band_t *levels);
-INTERNAL bool has_started(const settings_t *settings, const band_t *band, const report_t *report, const sound_t *sound);
-INTERNAL bool follow_noise(const settings_t *settings, band_t *band, const report_t *report, const sound_t *sound);
+INTERNAL bool has_started(const settings_t *settings, const band_t *band, const report_t *report, const spectrum_t *spectrum);
+INTERNAL bool follow_treble(const settings_t *settings, band_t *band, const spectrum_t *spectrum);
 
 INTERNAL uint32_t band_of(uint32_t centi_rpm);
 INTERNAL void report_baseline(const settings_t *settings, memory_t *memory, uint32_t centi_rpm, report_t *report);
 INTERNAL bool waits_for_speed(uint16_t *wait, bool left_unfinished);
 INTERNAL void save_learning(axis_t *axis);
 INTERNAL void drop_unfinished(memory_t *memory);
-INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const window_t *window, bool suspect);
+INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const window_t *window, bool suspect, bool high);
 
 #if TAKES_MACHINE
 INTERNAL bool lines_hold(const line_baseline_t *lines, uint32_t centi_rpm);

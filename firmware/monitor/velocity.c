@@ -18,7 +18,11 @@
 #define FAINT_LINES_UM_S 150u
 #define FAINT_LINES_CENTI_RPM 187000u
 #define MICRO_G_PER_UM_S 20u /* at that speed */
-#define LOWEST_BINS 80u      /* about 250 Hz */
+#define PART_BINS 80u        /* about 250 Hz, the width of the parts that show the spectrum's shape */
+/* By chance, a part of flat noise has up to RIPPLE + ONE_FRAME_RIPPLE / frames 16ths of another's power. */
+#define RIPPLE 19u
+#define ONE_FRAME_RIPPLE 20u
+#define FAINT_RISE_MICRO_G 3000u
 
 static void drop_latest(meter_t *meter)
 {
@@ -29,7 +33,6 @@ INTERNAL void start_meter(meter_t *meter)
 {
     clear(meter, offsetof(meter_t, latest));
     meter->transient = CIC_ORDER - 1u;
-    meter->white_micro_g = NONE;
     drop_latest(meter);
 }
 
@@ -210,41 +213,82 @@ static uint32_t velocity_of(uint64_t power, uint32_t nano_g_per_count, uint64_t 
     return saturate(((root * nano_g_per_count) + (divisor / 2u)) / ((divisor != 0u) ? divisor : 1u));
 }
 
+static uint64_t undrooped(const meter_t *meter, uint32_t bin)
+{
+    return weigh(meter->powers[bin], droop_compensation[bin]);
+}
+
+/* The velocity that this power would be at the speed of the faintest lines. */
+static uint64_t level_of(const meter_t *meter, uint64_t power, uint32_t nano_g)
+{
+    return velocity_of(power / meter->frames, nano_g, ((uint64_t)LINE_DIVISOR * FAINT_LINES_CENTI_RPM) >> 8u);
+}
+
+/* The noise between the lines, as the octaves give it. */
+static uint32_t part_level(const meter_t *meter, uint32_t start, uint32_t width, uint64_t highest_noise, uint32_t nano_g)
+{
+    const uint64_t hop = ((uint64_t)FRAME * DECIMATION) / 2u;
+    const uint64_t widening = square_root((hop * MICRO_G_PER_UM_S * MICRO_G_PER_UM_S) / ((uint64_t)width * TREBLE_BLOCK));
+    uint64_t sum = 0u;
+    uint32_t kept = 0u;
+    for (uint32_t bin = start; bin < (start + width); bin++) {
+        const uint64_t power = undrooped(meter, bin);
+        if (power <= highest_noise) {
+            sum += power;
+            kept++;
+        }
+    }
+    return saturate(level_of(meter, (sum / maximum(1u, kept)) * width, nano_g) * widening);
+}
+
+/* Up to half of the band's whole power may leak into any part. */
+static bool rises(const meter_t *meter, uint64_t whole, uint64_t highest_noise, uint32_t nano_g)
+{
+    const uint32_t width = minimum(PART_BINS, BINS - FIRST_BIN);
+    const uint32_t parts = (BINS - FIRST_BIN) / width;
+    const uint32_t ripple = RIPPLE + (ONE_FRAME_RIPPLE / meter->frames);
+    const uint64_t allowance = ((whole * whole) / 2u) + ((uint64_t)FAINT_RISE_MICRO_G * FAINT_RISE_MICRO_G);
+    uint64_t least = UINT64_MAX;
+    bool risen = false;
+    for (uint32_t index = 0u; index < (parts + OCTAVES); index++) {
+        const uint64_t level = (index < parts) ? part_level(meter, FIRST_BIN + (index * width), width, highest_noise, nano_g)
+                                               : octave_level(&meter->octaves, ((parts + OCTAVES) - 1u) - index, nano_g);
+        const uint64_t power = level * level;
+        least = (power < least) ? power : least;
+        risen = risen || ((power > allowance) && (((power - allowance) / ripple) > (least / 16u)));
+    }
+    return risen;
+}
+
 /* A line is a bin that stands out further than one of noise would. */
 static void describe_spectrum(meter_t *meter, uint32_t nano_g)
 {
     const uint32_t allowed = minimum(FLAT_RATIO + (ONE_FRAME_RATIO / meter->frames), (BINS - FIRST_BIN) / 4u);
-    const uint32_t lowest_bins = minimum(LOWEST_BINS, BINS - FIRST_BIN);
+    spectrum_t *const spectrum = &meter->spectrum;
     uint64_t sum = 0u;
-    uint64_t lowest = 0u;
+    uint64_t bass = 0u;
     uint64_t lines = 0u;
     uint64_t weighted = 0u;
     for (uint32_t bin = FIRST_BIN; bin < BINS; bin++) {
-        sum += weigh(meter->powers[bin], droop_compensation[bin]);
-        lowest = (bin < (FIRST_BIN + lowest_bins)) ? sum : lowest;
+        sum += undrooped(meter, bin);
+        bass = (bin < (FIRST_BIN + ((BINS - FIRST_BIN) / 2u))) ? sum : bass;
     }
     const uint64_t highest_noise = (sum / (BINS - FIRST_BIN)) * allowed;
     for (uint32_t bin = FIRST_BIN; bin < BINS; bin++) {
-        const uint64_t power = weigh(meter->powers[bin], droop_compensation[bin]);
+        const uint64_t power = undrooped(meter, bin);
         if (power > highest_noise) {
             lines += power;
             weighted += weigh(meter->powers[bin], velocity_weights[bin]);
         }
     }
-    const uint64_t line_divisor = ((uint64_t)LINE_DIVISOR * FAINT_LINES_CENTI_RPM) >> 8u;
-    const uint32_t size = velocity_of(lines / meter->frames, nano_g, line_divisor);
+    const uint32_t size = (uint32_t)level_of(meter, lines, nano_g);
     const uint32_t velocity = velocity_of(weighted / meter->frames, nano_g, BAND_DIVISOR);
     const uint32_t shaft = or_zero(meter->latest[1]); /* a slow one lies below these bins */
-    const uint64_t hop = ((uint64_t)FRAME * DECIMATION) / 2u;
-    const uint64_t widening = square_root((hop * MICRO_G_PER_UM_S * MICRO_G_PER_UM_S) / lowest_bins);
-    meter->flat = (lines == 0u) || ((meter->latest[0] != NONE) && (maximum(maximum(size, velocity), shaft) < FAINT_LINES_UM_S));
-    meter->lines_micro_g = saturate((uint64_t)size * MICRO_G_PER_UM_S);
-#if DECIMATION > 1u
-    meter->bass_micro_g = saturate((uint64_t)velocity_of(sum / meter->frames, nano_g, line_divisor) * MICRO_G_PER_UM_S);
-#else
-    meter->bass_micro_g = meter->lines_micro_g;
-#endif
-    meter->white_micro_g = saturate(velocity_of(lowest / meter->frames, nano_g, line_divisor) * widening);
+    spectrum->flat = (lines == 0u) || ((meter->latest[0] != NONE) && (maximum(maximum(size, velocity), shaft) < FAINT_LINES_UM_S));
+    spectrum->resonant = rises(meter, saturate(level_of(meter, sum, nano_g) * MICRO_G_PER_UM_S), highest_noise, nano_g);
+    spectrum->bass_micro_g = saturate(level_of(meter, bass, nano_g) * MICRO_G_PER_UM_S);
+    spectrum->treble_micro_g = octave_level(&meter->octaves, 0u, nano_g);
+    clear(&meter->octaves, sizeof(meter->octaves));
 }
 
 /* `slow` holds the slow band's powers, or is null. A hundredth of an rpm is a sixth of a millihertz. */

@@ -81,6 +81,7 @@ static void add_samples(monitor_t *monitor, int16_t *samples, uint32_t count)
     monitor->speed_sum += (uint64_t)centi_rpm * count;
     add_moments(&monitor->moments, samples, count);
     add_velocity(&monitor->meter, samples, count);
+    add_octaves(&monitor->meter.octaves, samples, count);
 #if TAKES_MACHINE
     if (monitor->position == 0u) {
         start_detector(monitor, stated_speed(monitor, centi_rpm), sample_rate(monitor));
@@ -215,7 +216,6 @@ static void end_window(monitor_t *monitor, report_t *report)
     report_velocity(&monitor->meter, slow, sample_rate(monitor), monitor->settings.nano_g_per_count, report);
     report_acceleration(&monitor->moments, monitor->settings.nano_g_per_count, report);
     window.span = (uint32_t)span;
-    hear(monitor, report, &window.sound);
     update_alarms(monitor, report, &window);
     finish_report(monitor, report);
     start_window(monitor);

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import median_filter
-from scipy.signal import butter, resample, sosfilt
+from scipy.signal import butter, iirpeak, lfilter, resample, sosfilt
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -95,11 +95,11 @@ class Site:
             calls += [("pause",), ("push", samples), ("poll",)]
         return calls
 
-    def reports(self, calls):
+    def reports(self, calls, tachometer=False):
         noise_g = self.noise_g * self.stated
         machine = replace(self.compiled.plan.design.machine, bearings=(self.orders.bearing(),))
         settings = self.compiled.plan.design.settings(
-            AlarmOptions(), COUNTS_PER_G, self.centi_rpm, False, noise_g
+            AlarmOptions(), COUNTS_PER_G, self.centi_rpm, tachometer, noise_g
         )
         return self.compiled.run([("set_machine", machine), *calls], settings=settings).reports
 
@@ -155,9 +155,8 @@ def starts(site, machine, rpm, other):
         life = site.wakes(30, neighbour) + site.wakes(50, neighbour, machine)
         reports = site.reports(life + site.wakes(6, neighbour, machine, imbalance))
         yield f"Installed idle beside {name}: a level alarm when it starts", level_alarm(reports[:80])
-        if site.centi_rpm != NONE:
-            caught = level_alarm(reports) and not level_alarm(reports[:80])
-            yield "After either start, an imbalance of 20 mm/s raises no new alarm", not caught
+        if site.centi_rpm != NONE and not level_alarm(reports[:80]):
+            yield "After a start with no alarm, an imbalance of 20 mm/s raises none", not level_alarm(reports)
 
 
 def faults(site, machine, rpm):
@@ -171,6 +170,20 @@ def faults(site, machine, rpm):
         ):
             reports = site.reports(life + site.wakes(6, *signals))
             yield f"Always running, {size}: a sudden {name} raises no alarm", not reports[-1].alarms
+
+
+def faint_fault(site, machine, rpm):
+    """The sensor never sleeps, so each window that reads `stopped` holds the alarms off for a while."""
+    strikes = np.diff(np.floor(np.arange(8 * RATE) * site.orders.outer * rpm / 60 / RATE))
+    ringing = lfilter(*iirpeak(site.random.uniform(2000, 4000), 10, fs=RATE), strikes)
+    noise = scaled(without_lines(machine, site.random), site.random.uniform(0.01, 0.04))
+    size = site.random.uniform(0.1, 0.4) * np.hypot(noise.std(), site.floor.std())
+    life = [call for call in site.wakes(60, noise, scaled(ringing, size)) if call != ("pause",)]
+    if site.reports(life, tachometer=True)[-1].alarms & Alarm.BEARING:
+        yield (
+            "A machine of 10 to 40 mg without its lines: a faint bearing fault alarms only with a tachometer",
+            not site.reports(life)[-1].alarms & Alarm.BEARING,
+        )
 
 
 def drive(site, random, seed):
@@ -205,7 +218,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2)
     arguments = parser.parse_args()
-    first, last = arguments.seeds or (1000, 1119)
+    first, last = arguments.seeds or (3000, 3239)
     rigs, wrong = recorded_machines(arguments.data), defaultdict(list)
     model = physics_model(physics_family(RATE, RPM, None))
     with tempfile.TemporaryDirectory() as name:
@@ -228,6 +241,7 @@ def main():
             for case, outcome in (
                 *cases,
                 *(drive(either, random, seed) if seed % 3 == seed // 3 % 3 else ()),
+                *faint_fault(site, machine, rpm),
             ):
                 wrong[case].append(outcome)
                 if outcome and arguments.seeds:

@@ -135,11 +135,28 @@ def test_learning_never_absorbs_a_fault_that_is_seen(toy, run, seen):
     assert reports[-1].baseline_rms_micro_g == reports[24].baseline_rms_micro_g != NONE
 
 
-def test_the_first_levels_come_only_from_windows_with_no_fault(toy, run):
-    faulty, seen_by_turns = run(60, "outer", 100), (run(3) + run(3, "outer", 100)) * 10
-    reports = toy.agreed_reports(PAUSE + faulty + seen_by_turns)
-    assert (set(alarms(reports[9:])), reports[59].baseline_learned) == ({Alarm.BEARING}, 0)
-    assert reports[-1].baseline_rms_micro_g == pytest.approx(60e3, rel=0.03)
+@pytest.mark.parametrize("level", [100, 900])
+def test_healthy_levels_replace_those_of_a_fault(toy, run, level):
+    """Even where they are below a tenth, which is otherwise a stop."""
+    no_zones = replace(toy.plan.settings, zone_d=0, rough_um_s=0)
+    faulty, seen_by_turns = run(60, "outer", level), (run(3) + run(3, "outer", level)) * 10
+    reports = toy.agreed_reports(PAUSE + faulty + seen_by_turns, settings=no_zones)
+    assert (set(alarms(reports[9:60])), reports[60].state) == ({Alarm.BEARING}, State.RUNNING)
+    assert [reports[index].baseline_rms_micro_g for index in (59, -1)] == pytest.approx(
+        [1000 * level, 60e3], rel=0.05
+    )
+
+
+def test_a_fault_from_the_first_day_alarms_when_its_own_noise_hides_it(toy, run):
+    reports = toy.agreed_reports(PAUSE + run(30, "outer", 100) + run(30, level=400))
+    assert (all(alarms(reports[9:])), reports[-1].alarms) == (True, Alarm.LEVEL)
+
+
+def test_a_fault_is_not_learned_beside_healthy_levels(toy, run):
+    moved = [("set_speed", 176_000), *run(40, "outer", 100), ("set_speed", 180_000), *run(1, "outer", 100)]
+    assert toy.plan.design.band_of(176_000) == toy.plan.design.band_of(180_000)
+    last = toy.agreed_reports(PAUSE + run(24) + moved)[-1]
+    assert last.baseline_rms_micro_g == pytest.approx(60e3, rel=0.03)
 
 
 @pytest.mark.parametrize("between", [[], PAUSE])

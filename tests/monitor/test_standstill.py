@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import butter, sosfilt
 
-from ballpass.codegen import AlarmOptions, MonitorOptions, plan_monitor
+from ballpass.codegen import AlarmOptions, Monitor, MonitorOptions, plan_monitor
 from ballpass.codegen.monitor.report import Alarm, State
+from ballpass.codegen.monitor.velocity import VelocityMeter
 from support.monitors import CompiledMonitor, pushes, tone, toy_model, without_ram
 
 RATE, WINDOW, PAUSE = 8000, 4096, [("pause",)]
@@ -28,13 +29,17 @@ def heard():
     """The calls for each of some windows. Levels are in mg, but the shaft's line is in mm/s."""
     random = np.random.default_rng(0)
 
-    def windows(count, sensor=5, noise=0, hiss=0, rumble=0, hum=0, mm_s=0, ramp=1, faulty=False):
+    def windows(count, sensor=5, noise=0, hiss=0, rumble=0, hum=0, mm_s=0, ramp=1, faulty=False, ring=None):
         length = count * WINDOW
         high = sosfilt(butter(2, 1500, "high", fs=RATE, output="sos"), random.normal(size=length))
         own = noise * random.normal(size=length) + hiss * high / high.std()
         if rumble:
             low = sosfilt(butter(2, 800, fs=RATE, output="sos"), random.normal(size=length))
             own += rumble * low / low.std()
+        if ring:  # a resonance's level and frequency
+            band = butter(2, ring[1] * np.array([0.7, 1.3]), "band", fs=RATE, output="sos")
+            rung = sosfilt(band, random.normal(size=length))
+            own += ring[0] * rung / rung.std()
         own += 1000 * tone(30, mm_s, RATE, length / RATE)
         signal = own * ramp + sensor * random.normal(size=length)
         signal += hum * 2**0.5 * np.sin(2 * np.pi * 100 / RATE * np.arange(length))
@@ -86,13 +91,44 @@ def test_a_start_beside_a_twin_is_no_alarm(wide, heard, sensor, muffled, gain):
     assert reports[-1].baseline_rms_micro_g == pytest.approx(reports[-1].rms_micro_g, rel=0.1)
 
 
-def test_a_start_waits_for_a_bearing_alarm_to_clear(wide, heard):
+def test_a_start_with_a_bearing_alarm_is_no_level_alarm(wide, heard):
     life = heard(30, **NEIGHBOUR) + heard(20, **MACHINE, faulty=True) + heard(40, **MACHINE)
     reports = wide.agreed_reports(asleep(life))
     assert (alarms(reports), reports[-1].alarms) == ({0, Alarm.BEARING}, 0)
-    assert [reports[index].baseline_rms_micro_g for index in (49, -1)] == pytest.approx(
-        [40e3, 130e3], rel=0.15
-    )
+    assert reports[-1].baseline_rms_micro_g == pytest.approx(130e3, rel=0.15)
+
+
+def test_a_start_with_a_bearing_alarm_does_not_hide_an_imbalance(wide, heard):
+    life = heard(30, **NEIGHBOUR) + heard(40, **MACHINE, faulty=True)
+    reports = wide.agreed_reports(asleep(life + heard(3, **{**MACHINE, "mm_s": 8}, faulty=True)))
+    assert [report.alarms for report in reports[-4::3]] == [Alarm.BEARING, Alarm.BEARING | Alarm.LEVEL]
+
+
+def test_a_fault_that_passes_for_a_start_does_not_make_the_repaired_machine_read_stopped(wide, heard):
+    life = heard(30, **DULL) + heard(20, **MACHINE, faulty=True) + heard(30, **DULL)
+    assert states(wide.agreed_reports(asleep(life))) == {State.RUNNING}
+
+
+@pytest.mark.parametrize(("mm_s", "machine_class", "alarm"), [(17, None, 0), (19, None, 2), (19, "IV", 4)])
+def test_a_velocity_that_suits_no_machine_needs_no_baseline(wide, heard, mm_s, machine_class, alarm):
+    settings = wide.plan.design.settings(AlarmOptions(machine_class), 1000, 180_000)
+    last = wide.agreed_reports(asleep(heard(5) + heard(20, mm_s=mm_s)), settings=settings)[-1]
+    assert (last.alarms, last.baseline_learned) == (alarm, not alarm)
+
+
+@pytest.mark.parametrize(
+    ("usual", "now", "alarm"), [(8, 15, 0), (11, 17, 0), (11, 19, 2), (15, 21, 0), (15, 24, 2)]
+)
+def test_a_rough_machine_need_not_double(wide, heard, usual, now, alarm):
+    life = heard(20, noise=200, mm_s=usual) + heard(3, noise=200, mm_s=now)
+    assert wide.agreed_reports(asleep(life))[-1].alarms == alarm
+
+
+def test_a_change_of_load_is_no_start(wide, heard):
+    """Or the lighter load would read `stopped` from then on."""
+    life = heard(30, **DULL) + heard(30, hum=33, noise=37, mm_s=1) + heard(5, **DULL)
+    reports = wide.agreed_reports(asleep(life))
+    assert (alarms(reports), states(reports)) == ({0}, {State.RUNNING})
 
 
 def test_a_second_neighbour_may_start_first(wide, heard):
@@ -136,6 +172,13 @@ def test_a_sudden_fault_is_no_start(wide, heard, living, before, after):
     assert (alarms(reports[:30]), alarms(reports[41:])) == ({0}, {Alarm.LEVEL})
 
 
+def test_the_skirt_of_a_hiss_is_no_bass(wide, heard):
+    thin = {"sensor": 3, "ring": (35, 1200)}
+    assert (
+        wide.agreed_reports(asleep(heard(30, **thin) + heard(3, **thin, hiss=200)))[-1].alarms == Alarm.LEVEL
+    )
+
+
 def test_a_thump_does_not_make_a_baseline_pass_for_the_standstill(wide, heard):
     """Its frame ends in the next window, which then seems to have no treble."""
     usual = {"noise": 45, "mm_s": 1}
@@ -174,7 +217,11 @@ def test_a_tachometer_leaves_no_doubt(wide, heard):
         (5, MACHINE, {"noise": 20}, State.STOPPED),
         (5, {"noise": 60, "mm_s": 1}, {"noise": 25}, State.STOPPED),
         (5, None, {"rumble": 12}, State.STOPPED),
-        (5, {}, {"rumble": 12}, State.RUNNING),
+        (5, {}, {"rumble": 12}, State.STOPPED),
+        (2, None, {"sensor": 2, "rumble": 30}, State.STOPPED),
+        (0, None, {"sensor": 2, "ring": (12, 600)}, State.RUNNING),
+        (0, None, {"sensor": 22, "ring": (20, 1800)}, State.RUNNING),
+        (22, None, {"sensor": 22, "ring": (20, 1800)}, State.RUNNING),
         (0, None, {"sensor": 15, "hiss": 16}, State.RUNNING),
         (0, {"sensor": 22}, {"sensor": 22, "noise": 24}, State.RUNNING),
         (0, {"sensor": 22}, {"sensor": 27}, State.STOPPED),
@@ -186,6 +233,33 @@ def test_a_quiet_machine_is_told_from_the_sensor(wide, heard, stated, before, no
     life = ([] if before is None else heard(20, **before)) + heard(10, **now)
     forgetful = wide.run(without_ram(life), settings=settings).reports
     assert states(wide.agreed_reports(asleep(life), settings=settings)[-10:] + forgetful[-10:]) == {state}
+
+
+@pytest.mark.parametrize(
+    ("rate", "window"), [(1600, 256), (3200, 2048), (12000, 1024), (26667, 53312), (48000, 4096)]
+)
+@pytest.mark.parametrize("cut_hz", [300, 700, 3000, None])
+def test_no_filter_makes_a_sensors_noise_pass_for_a_resonance(rate, window, cut_hz):
+    """However steep it is, and although the octaves hear a little of what lies below them."""
+    plan = plan_monitor(toy_model(rate, window), MonitorOptions(counts_per_g=1000, speed=1800))
+    noise = np.random.default_rng(0).normal(size=40 * rate)
+    if cut_hz and cut_hz < rate / 2:
+        noise = sosfilt(butter(8, cut_hz, fs=rate, output="sos"), noise)
+    monitor, resonant = Monitor(plan.design, plan.settings), []
+    for start in range(0, len(noise) - window, window):
+        monitor.push(np.rint(30 * noise[start:][:window] / noise[:rate].std()).astype(np.int16))
+        monitor.poll()
+        resonant.append(monitor.spectrum.resonant)
+    assert not any(resonant)
+
+
+@pytest.mark.parametrize("rate", [1600, 12000, 26667, 96000])
+def test_white_noise_is_level_in_every_octave(rate):
+    octaves = VelocityMeter(rate).octaves
+    noise = np.rint(np.random.default_rng(0).normal(1000, 20, octaves.samples)).astype(np.int16)
+    assert octaves.levels(noise, 10**6) == pytest.approx(
+        [20e3 / octaves.block**0.5] * octaves.count, rel=0.08
+    )
 
 
 def test_a_quiet_machine_with_no_lines_gets_a_level_alarm(wide, heard):

@@ -28,6 +28,7 @@ def monitor_script(plan: MonitorPlan, windows: Sequence[Window], random_scenes: 
         "steadiness": alarming.steadiness,
         "stopping and starting": stops.stopping,
         "noise alone": stops.noise_alone,
+        "resonances": stops.resonances,
         "a start beside a neighbour": stops.starts,
         "wake-ups on a drive": baselines.drive,
         "speeds": timing.speeds,

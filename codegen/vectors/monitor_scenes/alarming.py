@@ -1,5 +1,6 @@
 """Scenes that raise and clear each alarm, and meet each of its limits."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -123,6 +124,22 @@ def levels(script: SceneScript) -> None:
         script.set(stopped_below_micro_g=rms + above)
         script.call(Operation.FORGET)
         script.windows()
+    script.set(stopped_below_micro_g=0)
+    faulty = replace(script.baseline(2 * alarms.QUIET_PARTS * rms, 4 * VELOCITY), faulty=1)
+    script.remember(script.memory_with(faulty))
+    script.windows()
+    for above, batches in ((0, 1), (1, 1), (0, learning.READY_BATCHES)):
+        script.set(rough_um_s=script.foresee().velocity_um_s // 2 + above)
+        memory = script.memory_with()
+        memory.bands[script.band ^ 1] = script.baseline(rms, VELOCITY, batches)
+        script.remember(memory)
+        script.windows()
+    velocity = script.foresee().velocity_um_s
+    for above in (0, 2):
+        for rough, usual in ((velocity // 2 + above, velocity * 3 // 5), (1, velocity * 2 // 3 + above)):
+            script.set(rough_um_s=rough)
+            script.remember(script.memory_with(script.baseline(rms, usual)))
+            script.windows()
 
 
 def steadiness(script: SceneScript) -> None:

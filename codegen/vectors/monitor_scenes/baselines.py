@@ -26,7 +26,7 @@ def levels_learned(script: SceneScript) -> None:
     slack, final = speed // learning.NEAR_SPEED_PARTS, learning.FINAL_BATCHES
     known = script.baseline(rms + rms // 3, 3 * VELOCITY)
     full = Batch(script.band, speed, batch - 1, (batch - 1) * rms % 2**31, rms // 2, batch * 3001, 3500)
-    full.treble = 100
+    full.bass, full.treble = 50, 100
     bands = [replace(known, batches=batches) for batches in (0, 1, 2, final - 2, final - 1, final)]
     for beyond in (0, 1):
         bands += [
@@ -36,7 +36,9 @@ def levels_learned(script: SceneScript) -> None:
         ]
     distant = {"slowest": speed + 2 * slack, "fastest": speed + 2 * slack, "velocity": 1}
     bands += [replace(known, batches=batches, **distant) for batches in (0, 1, 2, final)]
+    bands += [replace(known, faulty=1, batches=batches) for batches in (1, final)]
     memories = [script.memory_with(band, batch=full) for band in bands]
+    memories.append(script.memory_with(known, batch=replace(full, faulty=1)))
     batches = [replace(full, centi_rpm=speed + gap) for gap in (slack, slack + 1, -slack, -slack - 1)]
     batches += [replace(full, band=script.band ^ 1), replace(full, windows=batch - 2, rms_max=NONE)]
     memories += [script.memory_with(known, batch=other) for other in batches]
@@ -55,6 +57,10 @@ def levels_learned(script: SceneScript) -> None:
     script.run(script.faulty)
     for band in (known, None):
         script.remember(Memory(batch=full, bands=script.memory_with(band).bands))
+        script.windows()
+    away = replace(known, **distant)
+    for band in (None, away, replace(away, faulty=1), replace(known, faulty=1)):
+        script.remember(script.memory_with(band, **raised))
         script.windows()
     script.run(script.healthy)
     script.remember(script.memory_with(known, batch=batches[1]))
@@ -76,7 +82,7 @@ def drive(script: SceneScript) -> None:
         *((1, usual, 0) for usual in (rms // 2, rms, 2 * rms)),
         *((batches, rms * 3 // 5, reach + beyond) for batches in (1, 2) for beyond in (0, 1)),
     ):
-        band = replace(script.baseline(usual, VELOCITY * 3 // 5, batches), noise=9)
+        band = replace(script.baseline(usual, VELOCITY * 3 // 5, batches), bass=7, treble=9)
         band.slowest = band.fastest = script.speed + gap
         script.remember(script.memory_with(band, batch=elsewhere))
         script.call(Operation.PAUSE)

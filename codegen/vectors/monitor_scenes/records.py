@@ -26,7 +26,10 @@ def storage(script: SceneScript) -> None:
     script.init()
     whole = block_bytes(script.design.axes)
     words = whole // 4
-    bands = [Band(*(0x01020304 * (5 * index + word) % 2**32 for word in range(5))) for index in range(BANDS)]
+    bands = [
+        Band(index, word, word + 1, word + 2, word + 3, 1, 2 * index, 3 * index)
+        for index, word in enumerate(range(0x01020304, 2**32, 0x10101010)[:BANDS])
+    ]
     memory = Memory(0xFF, 2, 3, [4, 5, 6, 7], Batch(8, 9, 10, 11, 12, 13, 14), bands)
     script.call(Operation.LOAD, 0)
     block = memory.block(script.design)

@@ -35,6 +35,7 @@ SHORT = {
     "zone_c": 0,
     "zone_d": 0,
     "alarm_zone": 3,
+    "rough_um_s": 0,
 }
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import product
 
 from ballpass.codegen.monitor import alarms, standstill
-from ballpass.codegen.monitor.integers import NONE
-from ballpass.codegen.monitor.memory import WHOLE_SHARE, Memory
+from ballpass.codegen.monitor.integers import NONE, root
+from ballpass.codegen.monitor.memory import LineBaseline, Memory
 from ballpass.codegen.monitor.report import Alarm
 from ballpass.codegen.monitor.velocity import STOPPED_CENTI_RPM
 from ballpass.codegen.vectors.monitor_calls import UNITY, Operation
@@ -69,44 +69,65 @@ def noise_alone(script: SceneScript) -> None:
         script.windows()
 
 
+def resonances(script: SceneScript) -> None:
+    """A tone in each octave grows until the noise is no longer a sensor's."""
+    script.begin(speed_is_measured=0, noise_below_micro_g=NONE)
+    script.set(nano_g_per_count=10_000)
+    octaves = script.design.meter.octaves
+    for below, amplitude in product(range(octaves.count), (500, 1000)):
+        hertz = 0.45 * script.model.sample_rate_hz / (octaves.block << below)
+        script.call(Operation.FORGET)
+        script.windows(script.windows_to_frame + 1, **NOISE, **script.tone(hertz, amplitude))
+
+
 def starts(script: SceneScript) -> None:
-    """Noise of about 20 mg, against a remembered noise on either side of each limit."""
+    """Noise with about 20 mg of treble, against what is remembered, on either side of each limit."""
     script.begin(speed_is_measured=0, noise_below_micro_g=1)
     turn, enough = script.windows_to_frame + 1, alarms.START_PERSISTENCES * SHORT["persistence"]
     script.set(nano_g_per_count=1000)
-    rms = max(1, script.windows(turn, **NOISE).rms_micro_g)
-    nano_g, steps = max(1, 1000 * 22_000 // rms), 22_000 // standstill.STEP_MICRO_G
-    script.set(nano_g_per_count=min(4 * nano_g, NONE))
-    velocity = script.windows(turn, **NOISE).velocity_um_s % NONE
-    for treble, slower in product((0, 200, 235, 250), (1, 4)):  # the shapes that it may have grown from
-        band = replace(script.baseline(22_000, velocity // slower), noise=steps, treble=treble)
-        script.remember(script.memory_with(band, starts=3))
-        script.windows(**NOISE)
-    script.set(nano_g_per_count=nano_g)
     script.windows(turn, **NOISE)
-    quiet = replace(script.baseline(10_000, 2 * standstill.IDLE_UM_S), noise=steps // 3, treble=WHOLE_SHARE)
-    memories = [
-        script.memory_with(replace(quiet, noise=noise), starts=3) for noise in (0, 40, 48, 66, 74, 255)
-    ]
-    memories += [script.memory_with(quiet, starts=enough - left, hold_off=5) for left in (1, 2)]
-    memories += [script.memory_with(quiet, standstill=noise) for noise in (1, 55, 64)]
-    memories += [
-        script.memory_with(replace(quiet, rms=20_000)),
-        *(script.memory_with(quiet, alarms=raised, starts=3) for raised in (1, 2)),
-    ]
+    nano_g = max(1, 1000 * 20_000 // max(1, script.reference.monitor.spectrum.treble_micro_g))
+    script.set(nano_g_per_count=nano_g)
+    rms, heard = script.windows(turn, **NOISE).rms_micro_g, script.reference.monitor.spectrum
+    treble = heard.treble_micro_g
+
+    def around(micro_g: int) -> tuple[int, int]:
+        return standstill.to_steps(micro_g) - 1, standstill.to_steps(micro_g)
+
+    quiet = replace(
+        script.baseline(rms * 3 // 4, 2 * VELOCITY), bass=1, treble=standstill.to_steps(treble // 3)
+    )
+    trebles = (0, standstill.MOST_STEPS, *around(treble // standstill.START_GROWTH), *around(treble * 4 // 5))
+    bass = root(max(heard.bass_micro_g**2 - (treble // standstill.LEAK_PARTS) ** 2, 0)) * 8 // 9
+    bands = [replace(quiet, treble=steps) for steps in trebles]
+    bands += [replace(quiet, bass=steps) for steps in around(bass)]
+    bands += [replace(quiet, rms=rms * 4 // 5 + above) for above in (0, 2)]
+    for parts, usual in ((3, treble * 8 // 27), (8, treble // standstill.SURE_GROWTH)):
+        bands += [replace(quiet, rms=rms // parts, treble=steps) for steps in around(usual)]
+    memories = [script.memory_with(band, starts=3) for band in bands]
+    lines = LineBaseline(rounds=1)
+    for left, raised in ((1, 0), (2, 0), (1, Alarm.BEARING.value), (1, Alarm.LEVEL.value)):
+        memories.append(
+            script.memory_with(quiet, alarms=raised, starts=enough - left, hold_off=5, lines=lines)
+        )
+    like = 6 * standstill.to_steps(treble) // 7
+    memories += [script.memory_with(quiet, standstill=steps) for steps in (1, like, like + 1)]
     for memory in memories:
         script.remember(memory)
         script.windows(**NOISE)
+
     script.set(noise_below_micro_g=NONE)
+    sensor = max(treble - standstill.FLOOR_TREBLE_MICRO_G, 0)
     for stated, quietest, loudest in (
-        *((stated, 0, 0) for stated in (13_000, 16_000)),
-        *((0, quietest, 0) for quietest in (60, 68, 110, 125)),
-        *((0, 1, loudest) for loudest in (40_000, 48_000)),
+        *((stated, 0, 0) for stated in (sensor * 8 // 11, sensor * 8 // 11 + 3)),
+        *((0, quietest, 0) for quietest in (*around(sensor * 4 // 5), *around(treble * 64 // 49))),
+        *((0, 1, standstill.AMBIENT_PARTS * (rms + above)) for above in (0, 1)),
     ):
         script.set(sensor_noise_micro_g=stated)
         script.remember(script.memory_with(script.baseline(loudest, VELOCITY), quietest=quietest))
         script.windows(**NOISE)
-    script.call(Operation.FORGET)
-    for parts in (2, 4):  # with more and with less treble than a floor may have
-        script.set(nano_g_per_count=max(1, nano_g // parts), sensor_noise_micro_g=1000)
+    script.set(noise_below_micro_g=1)
+    for percent, stated in ((120, 0), (130, 0), (130, 10_000), (600, 200_000)):  # what a neighbour may give
+        script.set(nano_g_per_count=nano_g * percent // 100, sensor_noise_micro_g=stated)
+        script.call(Operation.FORGET)
         script.windows(turn, **NOISE)
