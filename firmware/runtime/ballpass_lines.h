@@ -27,7 +27,8 @@
 #define BALLPASS_COMB_IS_DOUBTFUL 3
 #define BALLPASS_COMB_IS_SYNCHRONOUS 4
 #define BALLPASS_COMB_DILUTION 5
-#define BALLPASS_COMB_FIELDS 6
+#define BALLPASS_COMB_IS_MASKED 6
+#define BALLPASS_COMB_FIELDS 7
 
 /* A source is a part of a bearing, or the last: impacts that fit none. */
 #define BALLPASS_PARTS 3

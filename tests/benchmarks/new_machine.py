@@ -64,6 +64,7 @@ TITLES = {
     "abnormal": "`abnormal`",
 }
 OTHER_BEARINGS = [find_bearing(name) for name in ("6203", "6305", "NU205", "ZA2115", "6201", "22205")]
+NO_SPEED = ", and no speed given"
 SEEDS = (11, 12, 13)
 SHIFTS_DB = {"outer": (-2, 0, 2), "inner": (-2, 0, 2), "ball": (-2, 0, 2), "height": (-1, 0, 1)}
 FALSE_ALARM_COST = 5  # times that of a missed window
@@ -254,10 +255,10 @@ def premises(folder):
     for error in (-12, -9, -6, 6, 9, 12):
         stated = [replace(item, rpm=item.rpm * (1 + error / 100)) for item in recordings]
         rows["The speed, by 6 to 12% either way"][error] = shares(stated, answers_of(model, stated))
-    wide = model_for(orders, (1200, 2700), 12000)
-    for ratio in (3 / 4, 5 / 6, 6 / 5, 3 / 2):
+    wide = model_for(orders, (1000, 2700), 12000)
+    for ratio in (3 / 5, 3 / 4, 5 / 6, 6 / 5, 3 / 2):
         stated = [replace(item, rpm=item.rpm * ratio) for item in recordings]
-        rows["The speed, times 3/4, 5/6, 6/5 or 3/2"][ratio] = shares(stated, answers_of(wide, stated))
+        rows["The speed, times 3/5, 3/4, 5/6, 6/5 or 3/2"][ratio] = shares(stated, answers_of(wide, stated))
     for error in (-7, 7):
         stated = [replace(item, rate=item.rate * (1 + error / 100)) for item in recordings]
         rows["The sample rate, by 7% either way"][error] = shares(
@@ -374,7 +375,7 @@ def simulated(_):
                 model = model_for(None, ANY_RPM, scene.rate)
                 signal = scene.vibration(2.01)[: model.window]
                 scenes.append(SimpleNamespace(label=label))
-                answers.append([answer_for(model, signal, scene.rpm, scene.orders)])
+                answers.append([answer_for(model, signal, (scene.rpm, scene.rpm), scene.orders)])
         stopped = [
             given == ["unknown"]
             for item, given in zip(scenes, answers, strict=True)
@@ -394,7 +395,13 @@ def tones(_):
         "Healthy, with a buzzing core or a rectifier": lambda bench, _: mimics.buzz(bench.running()),
         "Stopped, with a buzzing core or a rectifier": lambda bench, _: mimics.buzz(bench),
         "Stopped, with many harmonics of the mains": lambda bench, _: mimics.hum(bench),
+        f"Stopped, with a buzzing core or a rectifier{NO_SPEED}": lambda bench, _: mimics.buzz(bench),
+        f"Stopped, with many harmonics of the mains{NO_SPEED}": lambda bench, _: mimics.hum(bench),
     }
+    for name, draw in (("whole order", "integers"), ("other order", "uniform")):
+        kinds[f"Strong impacts at any {name} from 3 to 15"] = lambda bench, _, draw=draw: (
+            bench.running().repeating(getattr(bench.random, draw)(3, 15) * bench.shaft_hz, 15)
+        )
     for part in RACES:
         kinds[f"A faint {part} fault under gears"] = lambda bench, orders, part=part: mimics.gears(
             bench.running().fault(part, bench.random.uniform(3, 8), orders)
@@ -402,23 +409,25 @@ def tones(_):
     lines, columns = [], ("normal", "unknown", "abnormal", *PARTS)
     for name, make in kinds.items():
         counts = Counter()
-        for seed in range(1000, 1200):
+        for seed in range(2000, 2200):
             random = np.random.default_rng(seed)
             rate, rpm = int(random.choice([12000, 20000, 26667])), round(random.uniform(700, 3580))
             model, orders = model_for(None, ANY_RPM, rate), random.choice(OTHER_BEARINGS)
             bench = Bench(
                 model.window, rate, rpm, seed, random.uniform(0.06, 0.35), random.uniform(0.8, 0.95)
             )
-            counts[answer_for(model, make(bench, orders).signal, rpm, orders)] += 1
+            speeds = ANY_RPM if name.endswith(NO_SPEED) else (rpm, rpm)
+            counts[answer_for(model, make(bench, orders).signal, speeds, orders)] += 1
         lines.append([name, *(f"{counts[answer] / counts.total():.1%}" for answer in columns)])
     return (table(["", *(f"`{answer}`" for answer in columns)], lines),)
 
 
-def answer_for(model, signal, rpm, orders):
+def answer_for(model, signal, rpm_range, orders):
     """For one window, from a model for any bearing."""
-    samples, speed = np.rint(signal * (30000 / np.abs(signal).max())).astype(np.int16), round(100 * rpm)
+    samples = np.rint(signal * (30000 / np.abs(signal).max())).astype(np.int16)
+    slowest, fastest = (round(100 * rpm) for rpm in rpm_range)
     machine = replace(
-        model.graph.machine, centi_rpm_min=speed, centi_rpm_max=speed, bearings=(orders.bearing(),)
+        model.graph.machine, centi_rpm_min=slowest, centi_rpm_max=fastest, bearings=(orders.bearing(),)
     )
     return model.answers[model.diagnose(samples[None], machine=machine).answers[0]]
 

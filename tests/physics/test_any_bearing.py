@@ -1,5 +1,6 @@
 """One model that is told its machine at run time, or finds out."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import product
 
@@ -9,6 +10,7 @@ import pytest
 from ballpass.codegen.graph.graph import Status
 from ballpass.codegen.operators.machine import Cause, Finding, Machine, Speed
 from ballpass.trainer.bearings import Orders, find_bearing
+from support import mimics
 from support.firmware import assert_equal_bits
 from support.physics import ORDERS, Bench, physics_family, physics_model
 
@@ -121,6 +123,15 @@ def test_no_speed_gets_cells_too_long_for_a_fast_inner_race():
 def test_a_standstill_is_unknown_for_that_cause(model):
     answer, found = diagnose(model, Bench(model.window, RATE), 1750)
     assert (answer, found[Finding.UNKNOWN_CAUSE]) == ("unknown", Cause.STOPPED)
+
+
+@pytest.mark.parametrize(
+    "make", [mimics.hum, lambda bench: bench.tones(50, [9, 1, 3, 0, 2]).repeating(100, 20)]
+)
+def test_hum_is_not_taken_for_a_speed_within_the_range(model, make, tmp_path):
+    samples = np.array([make(Bench(model.window, RATE, seed=seed)).counts() for seed in range(20)])
+    assert_equal_bits(model, samples, tmp_path, "host")
+    assert Counter(model.answers[at] for at in model.diagnose(samples).answers)["unknown"] >= 18
 
 
 def test_a_loose_part_that_creeps_round_is_seldom_the_inner_race_on_its_fifth_harmonic(model):

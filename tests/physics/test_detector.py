@@ -220,6 +220,32 @@ def test_a_violent_fault_beside_a_shaft_harmonic_is_neither_normal_nor_the_other
     assert_equal_bits(model, samples, tmp_path, "host", centi_rpm=100 * RPM)
 
 
+def load_zone(bench, order, spacing, narrowness):
+    """Impacts that come and go once in `spacing` turns."""
+    times = np.arange(0, 0.9, 1 / (order * SHAFT_HZ))
+    loads = 1 + narrowness * np.cos(2 * np.pi * (SHAFT_HZ * times / spacing + bench.random.random()))
+    return bench.running().struck(times, 8 * np.maximum(0, loads))
+
+
+def test_an_inner_race_beside_a_harmonic_of_the_shaft_is_known_by_its_load_zone(tmp_path):
+    model = physics_model(physics_family(orders=find_bearing("6309")))
+    assert counted(model, lambda bench: load_zone(bench, 4.97, 1, 1.8), tmp_path)["inner"] >= 36
+
+
+@pytest.mark.parametrize("order", [6.1, 7, 8.15])
+def test_another_bearings_inner_race_is_not_the_shaft_or_a_drive(model, order, tmp_path):
+    assert counted(model, lambda bench: load_zone(bench, order, 1, 1.8), tmp_path)["abnormal"] >= 36
+
+
+@pytest.mark.parametrize("name", ["6205", "6016", "NU208"])
+def test_a_ball_is_known_by_its_cage_sidebands(name, tmp_path):
+    """In the last two, its rate is a race's if the bearing has one ball more or fewer than estimated."""
+    orders = find_bearing(name)
+    model = physics_model(physics_family(orders=orders))
+    given = counted(model, lambda bench: load_zone(bench, orders.ball, 1 / orders.cage, 2.5), tmp_path)
+    assert given["ball"] >= 34 and set(given) <= {"ball", "abnormal", "unknown"}
+
+
 def test_a_known_order_is_no_fault():
     model = physics_model(physics_family(known_orders=(6.4,)))
     assert answers(model, lambda bench: bench.repeating(6.4 * SHAFT_HZ, 8)) == {"normal"}
@@ -287,7 +313,51 @@ def test_loud_hum_is_no_sign_of_a_running_machine(model, make, tmp_path):
 @pytest.mark.parametrize(("part", "least"), [("outer", 24), ("inner", 30)])
 def test_the_depth_that_gear_tones_take_from_a_comb_is_allowed_for(model, part, least, tmp_path):
     """Without the allowance, 15 of the 40 are found."""
-    assert counted(model, lambda bench: mimics.gears(bench.running().fault(part, 5)), tmp_path)[part] >= least
+    given = counted(model, lambda bench: mimics.gears(bench.running().fault(part, 5)), tmp_path)
+    assert given[part] >= least
+
+
+def test_a_races_line_that_gears_make_shallow_is_not_normal(model, tmp_path):
+    given = counted(model, lambda bench: mimics.gears(bench.running().fault("inner", 5)), tmp_path)
+    assert given["normal"] <= 2
+
+
+def test_a_baseline_excuses_a_healthy_races_line_under_gears(family, model, tmp_path):
+    """Without one, nothing tells that line from a fault's."""
+
+    def machine(count, seed):
+        bench = Bench(count, seed=seed).running().fault("inner", 8)
+        for mesh_hz in (930, 1860, 2790, 3720, 4650):
+            bench.tones(mesh_hz, [6.5])
+        return bench.counts()
+
+    samples = np.array([machine(model.window, seed) for seed in range(8)])
+    learned = physics_model(family, [machine(10 * model.window, 100)])
+    assert "unknown" in {model.answers[at] for at in model.diagnose(samples, 100 * RPM).answers}
+    assert {learned.answers[at] for at in learned.diagnose(samples, 100 * RPM).answers} == {"normal"}
+    assert_equal_bits(learned, samples, tmp_path, "host", centi_rpm=100 * RPM)
+
+
+@pytest.mark.parametrize("order", [3, 7, 7.7, 9, 9.46, 11.6, 14.7])
+def test_strong_impacts_on_a_shafts_harmonic_or_too_fast_for_a_comb_are_abnormal(model, order, tmp_path):
+    """A wrong speed or another bearing can put a fault there."""
+    samples = windows(model, lambda bench: bench.repeating(order * SHAFT_HZ, 12))
+    diagnoses = model.diagnose(samples, 100 * RPM)
+    assert {model.answers[at] for at in diagnoses.answers} == {"abnormal"}
+    assert diagnoses.findings[:, Finding.IMPACT_MILLI_ORDER] == pytest.approx(1000 * order, rel=0.01)
+    assert_equal_bits(model, samples, tmp_path, "host", centi_rpm=100 * RPM)
+
+
+@pytest.mark.parametrize("teeth", [15, 19])
+def test_a_mesh_that_strikes_is_no_fault_once_it_is_declared(model, teeth, tmp_path):
+    """The faster one lies beyond the spectrum, and shows as its alias."""
+    declared = physics_model(physics_family(known_orders=(teeth,)))
+
+    def meshing(bench):
+        return bench.running().repeating(teeth * SHAFT_HZ, 9)
+
+    assert set(counted(model, meshing, tmp_path)) == {"abnormal"}
+    assert set(counted(declared, meshing, tmp_path / "declared")) == {"normal"}
 
 
 @pytest.mark.parametrize(("rpm", "answer"), [(0, "unknown"), (2950, "normal"), (2975, "normal")])

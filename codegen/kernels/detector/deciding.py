@@ -7,7 +7,18 @@ import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
 from ballpass.codegen.operators.base import Operator
-from ballpass.codegen.operators.detector import combs, evidence, explained, mimics, shaft, strikes, verdict
+from ballpass.codegen.operators.detector import (
+    combs,
+    evidence,
+    explained,
+    impacts,
+    measuring,
+    mimics,
+    parts,
+    shaft,
+    strikes,
+    verdict,
+)
 from ballpass.codegen.operators.machine import MAINS_HZ
 
 _SETTING = ("shaft", "cell", "machine")
@@ -44,7 +55,11 @@ def unexplained_heights(site: Site, layer: explained.UnexplainedHeights) -> Kern
 @kernel(combs.Combs, Rank.PORTABLE)
 def best_combs(site: Site, layer: combs.Combs) -> Kernel:
     inputs = ("unexplained", "heights", "spectra", "strikes", *_SETTING)
-    return Kernel("kernels/detector/combs.c.j2", _context(layer, mimics, combs), inputs=inputs)
+    return Kernel(
+        "kernels/detector/combs.c.j2",
+        _context(layer, mimics, measuring, parts, impacts, combs),
+        inputs=inputs,
+    )
 
 
 @kernel(verdict.Verdict, Rank.PORTABLE)

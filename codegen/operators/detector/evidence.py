@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import INT32_MAX, Integers, Tensor, require
-from ballpass.codegen.operators.detector.combs import BALL, INNER, NO_PART, OTHER_SOURCE, OUTER, Comb
+from ballpass.codegen.operators.detector.combs import OTHER_SOURCE, Comb
 from ballpass.codegen.operators.detector.lines import BIN, FURTHEST, Scaled, at, times_order
+from ballpass.codegen.operators.detector.parts import BALL, INNER, NO_PART, OUTER
 from ballpass.codegen.operators.detector.settings import bearing_words
 from ballpass.codegen.operators.detector.shaft import Shaft
 from ballpass.codegen.operators.detector.spectra import DB, HIGHEST_HEIGHT

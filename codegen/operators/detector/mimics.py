@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.operators.detector.bands import WHITENED
+from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, WHITENED
 from ballpass.codegen.operators.detector.explained import KNOWN_HARMONICS
 from ballpass.codegen.operators.detector.lines import BIN, FURTHEST, at, nearest_bin, per_mille, times_order
 from ballpass.codegen.operators.detector.shaft import LOUD_HUM, Shaft
@@ -14,6 +14,7 @@ from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
 HARMONICS = np.arange(1, 4)
 VISIBLE_HEIGHT = 9 * DB
 VIOLENT_DEPTH = FULL_DEPTH - 9 * DB  # sound machines strike less hard than this on the shaft's harmonics
+DROOP = 4 * DB  # the loss at the top of the spectrum, from averaging over a cell
 LINE_WIDTH = BIN // 3  # a peak this near to a place lies on it
 LONE_SHARE = 600  # per mille of the second line's height, which the first or the third must reach
 KNOWN_ERROR = 6  # per mille, of a known order and the speed together
@@ -21,6 +22,8 @@ KNOWN_ERROR = 6  # per mille, of a known order and the speed together
 SYNCHRONOUS = 10  # per mille: a line this near to a harmonic of the shaft is synchronous
 # A rattle is an impact once a turn, which raises all the shaft's harmonics alike.
 RATTLE_LEAD = 9 * DB // 2  # a synchronous fault's lines stand this far above the next harmonics
+LOAD_ZONE_LEAD = 10 * DB  # of an inner race's lines over their second sidebands
+LOWEST_INNER_ORDER = 3500  # in thousandths. A coupling's third harmonic can have such sidebands too.
 RATTLE_ORDER = 4  # the tolerance stops growing at this order, or rattles would hide many parts
 RESOLVING_BINS = 26  # per order. With fewer, a part within 2% of a harmonic merges with it.
 SPEED_NOISE = 2  # per mille, of a speed that was refined
@@ -35,7 +38,11 @@ TONAL = 2 * DB  # of such dilution, which noise alone does not reach
 BEAT_LOSS, DRIVE_LOSS = 6 * DB, 3 * DB
 BEAT_HEIGHT = 28 * DB  # a line that is still this high there is from impacts
 EVEN_SPREAD = 8 * DB  # the first three lines of sharp impacts differ by no more
-BEAT_SLIP = 50  # per mille above an even order, where the sidebands of a drive's carrier beat
+BEAT_SLIP = 55  # per mille above an even order, where the sidebands of a drive's carrier beat
+MASKING = 3 * DB  # the mean of the bands' dilutions
+MODEST_HEIGHT = 20 * DB  # a lower comb is in doubt as soon as the signal itself has as high a line
+# From this band down a sound outer race shows its waviness, which stays below this height after whitening.
+WAVY_BAND, WAVY_HEIGHT = FIRST_OCTAVE + 1, 13 * DB
 TONE_LEAD = 5 * DB  # of a coupling's or a rotor's line in the signal itself, over its line in an envelope
 
 
@@ -44,11 +51,11 @@ def _miss(position: int, rate: int) -> int:
     return abs((position + rate // 2) % rate - rate // 2)
 
 
-def _stands_clear(row: Integers, position: int, spacing: int) -> bool:
+def _stands_clear(row: Integers, position: int, spacing: int, least_lead: int = RATTLE_LEAD) -> bool:
     """Whether a comb's first two lines are well above those that lie so far to either side."""
     lines = position * HARMONICS[:2]
     leads = at(row, lines) - np.maximum(at(row, lines - spacing), at(row, lines + spacing))
-    return bool(leads.sum() >= 2 * RATTLE_LEAD)
+    return bool(leads.sum() >= 2 * least_lead)
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,9 @@ class Band:
         """How far tones lower the floor's depth in each band."""
         return self.tonal_floors - at(self.all_levels[:-1], position) + at(self.all_heights[:-1], position)
 
+    def droop(self, line: int) -> int:
+        return DROOP * line * line // len(self.levels) ** 2
+
     def height(self, position: int) -> int:
         line = nearest_bin(position)
         return int(self.unexplained[line]) if 0 < line < len(self.unexplained) else 0
@@ -103,6 +113,14 @@ class Band:
         rows = self.heights, *[self.whitened] * bool(at(self.whitened, position) >= 2 * VISIBLE_HEIGHT)
         is_near = self._miss(position) <= per_mille(min(position, RATTLE_ORDER * self.turn), share)
         return is_near and not all(_stands_clear(row, position, self.turn) for row in rows)
+
+    def has_load_zone(self, position: int) -> bool:
+        """A load zone raises the lines next to an inner race's, while a rattle raises those beyond too."""
+        return (
+            position >= times_order(self.turn, LOWEST_INNER_ORDER)
+            and self.has_sidebands(position, self.turn)
+            and _stands_clear(self.heights, position, 2 * self.turn, LOAD_ZONE_LEAD)
+        )
 
     def is_clear_of_the_shaft(self, position: int) -> bool:
         """Neither a rattle nor a beat gives one comb far above the shaft's other harmonics."""
@@ -141,9 +159,22 @@ class Band:
         )
         return lower > own and lower >= VIOLENT_DEPTH
 
-    def is_tone(self, position: int) -> bool:
+    def is_tone(self, position: int, height: int) -> bool:
         """A turning part shakes the machine at its own rate, while impacts show mostly in the envelopes."""
-        return bool(at(self.all_heights[-1], position) > at(self.heights, position) + TONE_LEAD)
+        in_signal, line = (int(at(row, position)) for row in (self.all_heights[-1], self.heights))
+        return in_signal >= height if height < MODEST_HEIGHT else in_signal > line + TONE_LEAD
+
+    def may_be_wavy(self, position: int, height: int) -> bool:
+        return self.row >= WAVY_BAND and height < MODEST_HEIGHT and at(self.whitened, position) < WAVY_HEIGHT
+
+    def is_among_tones(self, position: int) -> bool:
+        """Tones fill most bands."""
+        dilutions = self.dilutions(position) - self.droop(nearest_bin(position))
+        return bool(dilutions.sum() > MASKING * len(dilutions))
+
+    def is_masked(self, position: int) -> bool:
+        """They fill this one too, so a comb in it may be far deeper than it seems."""
+        return bool(self.dilutions(position)[self.row] > 0) and self.is_among_tones(position)
 
     def is_buried(self, position: int) -> bool:
         """With no sign of a running machine, a comb below a louder line may be the alias of hum."""
@@ -170,10 +201,13 @@ class Band:
         if not (is_drive or is_tonal):
             return False
         sums = at(self.all_heights[:-1], lines).sum(axis=1)
-        loss = (sums - sums[WHITENED]).max(where=dilutions > TONAL, initial=0)
+        may_beat = at(self.whitened, position) < BEAT_HEIGHT
+        # A rough machine raises the floor again, so where a drive's tones beat, less dilution will do.
+        least_dilution = -TONAL if is_drive and may_beat else TONAL
+        loss = (sums - sums[WHITENED]).max(where=dilutions > least_dilution, initial=0)
         if loss > 3 * (DRIVE_LOSS if is_drive else BEAT_LOSS):
             return True
-        if not is_tonal or at(self.whitened, position) >= BEAT_HEIGHT:
+        if not (is_tonal and may_beat):
             return False
         heights = at(self.heights, lines if nearest_bin(lines[-1]) < len(self.heights) else lines[:-1])
         return is_drive or bool(np.ptp(heights) > EVEN_SPREAD)

@@ -11,6 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers, Tensor, require
+from ballpass.codegen.operators.detector.bands import TOP_BAND
 from ballpass.codegen.operators.detector.lines import (
     BIN,
     Scaled,
@@ -57,8 +58,9 @@ LOUD_HUM = 25 * DB  # its higher harmonics and their aliases then stand out too
 FIRST_LINE = 4  # the bins below hold drift
 HUM_HARMONICS = 10
 HUM_ERROR = 4  # per mille, of the mains and of the sensor's clock
-LEAST_SLIP, STATED_SLIP = 2, 8  # per mille: of a motor with no load, and of a speed that is stated as lower
-TURNING_HEIGHT = 9 * DB  # in an envelope, where hum shows only at twice the mains
+LEAST_SLIP = 2  # per mille, of a motor with no load
+TURNING_HEIGHT = 9 * DB  # in the top band's envelope
+SHAKING_HEIGHT = 15 * DB  # of the first harmonic and the best other one together, in the signal itself
 SKIRT_SLOPE = 6 * DB  # by which a line's skirt falls in each bin
 
 # A tone this high spreads over so many bins each way. They keep only a little evidence.
@@ -159,8 +161,8 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
         # Other lines may have pulled the speed off, so a stated one nearby is still allowed for.
         is_near = source == Speed.STATED and abs(found - middle) <= per_mille(middle, PULL)
         lowest, highest = sorted((found, middle if is_near else found))
-        is_mains = is_narrow and hum >= LOUD_HUM and _is_the_mains(found, middle, mains, heights[:-1])
-        running = (running or score >= SURE_SCORE) and not is_mains
+        turns = hum < LOUD_HUM or _turns(found, middle * is_narrow, mains, heights, tallest)
+        running = (running or score >= SURE_SCORE) and turns
         return [found, lowest, highest, source, running, self.centi_rpm(found, cell)]
 
 
@@ -195,12 +197,21 @@ def _quieten_hum(lines: Integers, tallest: Integers, mains: int) -> int:
     return loudest
 
 
-def _is_the_mains(found: int, stated: int, mains: list[int], envelopes: Integers) -> bool:
-    """A motor of two poles slips behind the mains, so hum on the mains itself does not show that it turns."""
-    return at(envelopes, found).max() < TURNING_HEIGHT and any(
-        abs(found - rate) <= per_mille(rate, LEAST_SLIP) and rate - stated > per_mille(rate, STATED_SLIP)
+def _turns(found: int, stated: int, mains: list[int], heights: Integers, tallest: Integers) -> bool:
+    """Whether a speed is a shaft's, though loud hum has beats and aliases that fit many speeds.
+
+    Its tones do not reach the top band, and a core buzzes only at even multiples. A line in the signal itself
+    counts unless it is the mains', behind which a motor slips. `stated` is 0 for a range.
+    """
+    harmonics = found * np.arange(1, len(WEIGHTS) + 1)
+    own = at(heights[-1], harmonics)
+    error = HUM_ERROR if own[0] == HIGHEST_HEIGHT else LEAST_SLIP  # a flat top's middle is less sure
+    is_mains = any(
+        abs(found - rate) <= per_mille(rate, error) and abs(stated - rate) > per_mille(rate, HUM_ERROR)
         for rate in mains
     )
+    shakes = own[0] + (own * (at(tallest, harmonics) > 0))[1:].max() >= SHAKING_HEIGHT
+    return bool(at(heights[TOP_BAND], harmonics[::2]).max() >= TURNING_HEIGHT or (shakes and not is_mains))
 
 
 def _races(machine: list[int]) -> list[int]:

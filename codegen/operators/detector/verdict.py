@@ -8,14 +8,17 @@ from numpy.typing import NDArray
 
 from ballpass.codegen.operators.base import INT32_MAX, Integers, Tensor, require
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, TOP_BAND, WHITENED
-from ballpass.codegen.operators.detector.combs import BALL, INNER, NO_PART, OTHER_SOURCE, OUTER, Comb
+from ballpass.codegen.operators.detector.combs import OTHER_SOURCE, Comb
 from ballpass.codegen.operators.detector.lines import BIN, Scaled, per_mille, times_order
+from ballpass.codegen.operators.detector.mimics import WAVY_BAND
+from ballpass.codegen.operators.detector.parts import BALL, INNER, NO_PART, OUTER
 from ballpass.codegen.operators.detector.settings import MILLI, fastest_order
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
 from ballpass.codegen.operators.detector.spectra import DB, STEPS_PER_DOUBLING, power_level
 from ballpass.codegen.operators.machine import (
     BANDS,
     MACHINE_WORDS,
+    MAX_BEARINGS,
     PARTS,
     SOURCES,
     Cause,
@@ -35,13 +38,15 @@ DB_PER_STEP, MOST_STEPS = 2 * DB, 3 * OCTAVE
 WHITENED_GAIN = 3 * DB // 2  # whitening dilutes a sound bearing's lines, which ring in one band
 SYNCHRONOUS_DEPTH = 4 * DB  # extra depth that lines on the shaft's harmonics need
 SYNCHRONOUS_HEIGHT = 5 * DB // 2  # an inner race needs extra height instead, since its faults are shallow
+# For every two further bearings, which give a machine's faint lines more places to fit. An inner race's
+# faults are too faint for that.
+BEARING_HEIGHT = 1 * DB
 FOUND_SPEED_DEPTH = 2 * DB  # at a wrong speed, a sound inner race's deeper lines may pass for another part's
 
 BASELINE_MARGIN = 3 * DB  # above the machine's own deepest healthy line
 BASELINE_GAIN = 4 * DB  # a baseline lowers a limit by no more than this
-# From here down, nothing lowers the limit of an outer race, whose waviness varies with the load.
-WAVY_BAND = FIRST_OCTAVE + 1
 BASELINE_HEIGHT = 10 * DB
+ALIAS_LOSS = 20 * DB  # a comb this much weaker than a doubtful one may be made of that one's aliases
 # Where combs compete, a race is likelier than a ball, and any part than none.
 PENALTIES = (0, 0, 2 * DB, 4 * DB)
 
@@ -102,7 +107,9 @@ class Verdict(Scaled, stored_as="Verdict"):
             baseline = np.minimum(machines[window, Word.BASELINE :], 255).astype(np.int64)
             rows = combs[window].astype(np.int64)
             columns = _limit_columns(means)
-            margins, uncertain = self._margins(rows, columns, baseline.reshape(SOURCES, BANDS), shaft)
+            bearings = min(int(machines[window, Word.BEARING_COUNT]), MAX_BEARINGS)
+            healthy = baseline.reshape(SOURCES, BANDS)[:, : len(means)]
+            margins, uncertain = self._margins(rows, columns, healthy, shaft, bearings)
             source, band = _strongest(rows, margins >= 0)
             verdict[Field.SCORES : Field.ABNORMAL] = _scores(margins, source)
             verdict[Field.ABNORMAL] = source == OTHER_SOURCE
@@ -124,29 +131,37 @@ class Verdict(Scaled, stored_as="Verdict"):
         return verdicts
 
     def _margins(
-        self, combs: Integers, columns: list[int], baseline: Integers, shaft: list[int]
+        self, combs: Integers, columns: list[int], healthy: Integers, shaft: list[int], bearings: int
     ) -> tuple[Integers, bool]:
         """By how much each comb passes its limits, and whether any makes the answer `unknown`."""
-        parts, healthy = [part_of(source) for source in range(SOURCES)], baseline[:, : len(columns)]
+        parts = [part_of(source) for source in range(SOURCES)]
         usual = self.least_depths.take(columns, axis=1, mode="clip")[parts].astype(np.int64)
         usual[:, WHITENED] -= WHITENED_GAIN
-        if shaft[Shaft.SOURCE] == Speed.FOUND:
-            usual[np.isin(parts, (OUTER, BALL))] += FOUND_SPEED_DEPTH
+        is_outer_or_ball = np.isin(parts, (OUTER, BALL))[:, None]
+        usual += FOUND_SPEED_DEPTH * is_outer_or_ball * (shaft[Shaft.SOURCE] == Speed.FOUND)
         is_inner, is_synchronous = np.equal(parts, INNER)[:, None], combs[:, :, Comb.IS_SYNCHRONOUS]
         usual += SYNCHRONOUS_DEPTH * is_synchronous * ~is_inner
         # Any peak can pass for impacts of no part, so a baseline may only raise their limit.
         of_part = (healthy > 0) & (np.arange(SOURCES) != OTHER_SOURCE)[:, None]
         gains = BASELINE_GAIN * of_part + combs[:, :, Comb.DILUTION]
-        gains[np.equal(parts, OUTER), WAVY_BAND:] = 0
+        gains[np.equal(parts, OUTER), WAVY_BAND:] = 0  # its waviness varies with the load
         least_depths = np.maximum(usual - gains, healthy + BASELINE_MARGIN)
         higher = combs[:, :, Comb.HEIGHT] - np.where(
             of_part, BASELINE_HEIGHT, self.least_heights[parts, None]
         )
         higher -= SYNCHRONOUS_HEIGHT * is_synchronous * is_inner
+        higher -= BEARING_HEIGHT * is_outer_or_ball * max(bearings - 1, 0) // 2
         deeper = combs[:, :, Comb.DEPTH] - least_depths
         uncertain = (higher >= 0) & (deeper >= -self.unknown_margin) & (healthy == 0)
+        has_grown = combs[:, :, Comb.DEPTH] >= healthy + BASELINE_MARGIN
+        uncertain |= (
+            has_grown & (combs[:, :, Comb.HEIGHT] >= CLEAR_HEIGHT) & (combs[:, :, Comb.IS_MASKED] != 0)
+        )
         margins = np.minimum(higher, deeper)
-        doubtful = (margins >= 0) & (combs[:, :, Comb.IS_DOUBTFUL] != 0)
+        is_doubtful = combs[:, :, Comb.IS_DOUBTFUL] != 0
+        strengths = combs[:, :, Comb.HEIGHT] + combs[:, :, Comb.DEPTH]
+        is_dwarfed = strengths < strengths.max(where=is_doubtful, initial=0) - ALIAS_LOSS
+        doubtful = (margins >= 0) & (is_doubtful | is_dwarfed)
         return np.where(doubtful, -1, margins), bool((uncertain | doubtful).any())
 
     def _rates(self, findings: Integers, position: int, shaft: list[int], cell: int) -> None:

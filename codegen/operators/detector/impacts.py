@@ -1,0 +1,161 @@
+"""The best comb of impacts that fit no part, in one band."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ballpass.codegen.operators.detector.bands import WHITENED
+from ballpass.codegen.operators.detector.lines import (
+    BIN,
+    at,
+    nearest_bin,
+    peak_position,
+    per_mille,
+    times_order,
+)
+from ballpass.codegen.operators.detector.measuring import (
+    FEWEST_BINS,
+    LEAST_LEAD,
+    MISSING_LINE,
+    NEAR_SYNCHRONOUS,
+    SLIP,
+    SLOWEST_ORDER,
+    STEP,
+    Found,
+    best_position,
+    measure,
+)
+from ballpass.codegen.operators.detector.mimics import (
+    HARMONICS,
+    SYNCHRONOUS,
+    VIOLENT_DEPTH,
+    VISIBLE_HEIGHT,
+    Band,
+)
+from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
+from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
+
+FASTEST_ORDER = 20_000  # in thousandths
+SEED_STEPS = 2
+EXACT_HEIGHT = 18 * DB  # noise hardly moves the top of a peak this high
+ALIASED = 10 * DB
+# Below this order, a few harmonics are only a swaying load. Impacts have the fourth to the sixth too.
+SWAY_ORDER, SWAY_HARMONIC = 2300, 4
+# Impacts that show in other ways than by a comb's height get the least that passes, so that any part wins.
+VIOLENT_HEIGHT = 14 * DB
+STRUCK_DEPTH = FULL_DEPTH - 17 * DB  # at least, since cutting off the loudest cells flattens slow strikes
+# One line of the whitened band shows impacts by itself if it is this high and deep, and leads the lines two
+# orders away by this much. A rattle raises those too.
+TOWERING_HEIGHT, TOWERING_DEPTH, TOWERING_LEAD = 26 * DB, FULL_DEPTH - 13 * DB, 15 * DB
+# A line that is deeper than a coupling's needs less.
+HAMMERING_HEIGHT, HAMMERING_DEPTH, HAMMERING_LEAD = 21 * DB, FULL_DEPTH - 5 * DB, 7 * DB
+
+
+def other_comb(band: Band, races: list[int], strikes: int, towering: int) -> Found:
+    """`races` holds the positions of the bearings' races, and the others are positions or 0."""
+    last = min(nearest_bin(times_order(band.shaft[Shaft.HIGHEST], FASTEST_ORDER)), len(band.levels) // 2 - 1)
+    found = (*_peaks(band, last), _violent(band, last, races), _struck(band, strikes), _lone(band, towering))
+    return max((Found(), *found), key=lambda comb: comb.strength)
+
+
+def towering_line(band: Band) -> int:
+    """The position of impacts whose harmonics may lie on the shaft's or beyond the spectrum, or 0."""
+    levels, lowest = band.levels, _swaying(band)
+    # The harmonics and sidebands of sharp impacts may be about as deep as their first line.
+    first = lowest + int((levels[lowest:] >= levels[lowest:].max() - LEAST_LEAD).argmax())
+    peak = first + int(levels[first : first + nearest_bin(band.turn) + 3].argmax())
+    if not (lowest < peak < len(levels) - 1 and levels[peak] >= max(levels[peak + 1], TOWERING_DEPTH)):
+        return 0
+    position = int(peak_position(levels, peak))
+    alias = 2 * len(levels) * BIN - position  # the rate beyond the spectrum that shows there too
+    beside = int(at(band.heights, [position - 2 * band.turn, position + 2 * band.turn]).max())
+    if levels[peak] >= HAMMERING_DEPTH:
+        least_height = max(HAMMERING_HEIGHT, beside + HAMMERING_LEAD)
+    else:
+        least_height = max(TOWERING_HEIGHT, beside + TOWERING_LEAD)
+    is_gear = band.all_heights[-1, peak] > band.all_heights[:-1, peak].max()
+    is_explained = is_gear or any(band.is_known(rate) or band.is_hum(rate) for rate in (position, alias))
+    return 0 if is_explained or band.heights[peak] < least_height else position
+
+
+def _swaying(band: Band) -> int:
+    """The bin below which a few harmonics are only a swaying load."""
+    return min(nearest_bin(times_order(band.turn, SWAY_ORDER)), len(band.levels) - 1)
+
+
+def _peaks(band: Band, last: int) -> list[Found]:
+    """Each peak is tried as the first harmonic."""
+    row = band.unexplained
+    first = max(nearest_bin(times_order(band.shaft[Shaft.LOWEST], SLOWEST_ORDER)), FEWEST_BINS)
+    bins = np.arange(first, last + 1)
+    peaks = bins[(row[bins] >= VISIBLE_HEIGHT) & (row[bins] > row[bins - 1]) & (row[bins] >= row[bins + 1])]
+    # The high harmonics of sharp impacts alias, and form combs far weaker than their first line.
+    peaks = peaks[band.levels[peaks] >= band.levels[_swaying(band) :].max() - ALIASED]
+    return [_from_peak(band, peak) for peak in peaks.tolist()]
+
+
+def _from_peak(band: Band, peak: int) -> Found:
+    row, has_speed = band.unexplained, tells_orders(band.shaft)
+    nudges = STEP // 2 * np.arange(-SEED_STEPS, SEED_STEPS + 1)
+    # Places that tie on three harmonics may be a bin apart on the sixth, so an exact top wins a tie.
+    offsets = np.r_[0, nudges] if row[peak] >= EXACT_HEIGHT else nudges
+    position = best_position(row, peak_position(row, peak) + offsets)
+    is_hum = band.is_hum(position) or band.is_hum(position // 2)
+    if is_hum or band.is_beat(position) or band.is_known(position):
+        return Found()
+    sways = position < times_order(band.turn, SWAY_ORDER)
+    is_shaft = has_speed and band.is_shaft_or_drive(position)
+    is_rattle = not sways and band.is_rattle(position, 2 * SYNCHRONOUS)
+    is_sideband = not sways and max(band.sidebands(position)) >= row[peak]
+    if is_sideband or ((is_shaft or is_rattle) and not band.has_load_zone(position)):
+        return Found()
+    comb = measure(band, position, SWAY_HARMONIC, 0) if sways else measure(band, position, 1, band.turn)
+    creeps = sways and has_speed and band.is_synchronous(position, NEAR_SYNCHRONOUS)
+    if comb.height < VISIBLE_HEIGHT or (creeps and comb.depth < VIOLENT_DEPTH):  # a rattle in each turn
+        return Found()
+    is_near = band.is_synchronous(position, SYNCHRONOUS * 2 // 3) or not has_speed
+    may_shake = is_near or not band.has_sidebands(position, band.turn)
+    return replace(
+        comb, is_synchronous=is_near, is_doubtful=may_shake and band.is_tone(position, comb.height)
+    )
+
+
+def _violent(band: Band, last: int, races: list[int]) -> Found:
+    """The comb of the deepest line, if the shaft or the mains may hide a fault there."""
+    first = _swaying(band)
+    if first > last:
+        return Found()
+    peak = first + int(band.levels[first : last + 1].argmax())
+    position = best_position(band.heights, peak * BIN + STEP * np.arange(-SEED_STEPS, SEED_STEPS + 1))
+    height, depth = (int(at(row, position * HARMONICS).sum()) // 3 for row in (band.heights, band.levels))
+    if height < VIOLENT_HEIGHT or depth < VIOLENT_DEPTH:
+        return Found()
+    fits_a_race = any(abs(position - race) <= per_mille(position, SLIP) for race in races)
+    is_hum = band.is_hum(position) or band.is_hum(position // 2)
+    is_hidden = is_hum or band.is_synchronous(position, SLIP)
+    is_shaft = band.is_shaft_or_drive(position) and not band.is_clear_of_the_shaft(position)
+    if band.is_known(position) or not is_hidden or (is_shaft and not fits_a_race):
+        return Found()
+    return Found(position, VIOLENT_HEIGHT, depth, is_hum or (band.is_drive(position) and not fits_a_race))
+
+
+def _struck(band: Band, position: int) -> Found:
+    """The comb of slow impacts that were found by their times, unless the machine explains them."""
+    if (
+        not 0 < position < times_order(band.turn, SWAY_ORDER)
+        or band.is_hum(position)
+        or band.is_known(position)
+        or band.is_shaft_or_drive(position)
+        or band.is_synchronous(position, NEAR_SYNCHRONOUS)
+    ):
+        return Found()
+    depth = int(at(band.levels, position * HARMONICS).sum()) // 3
+    return Found(position, VIOLENT_HEIGHT, max(depth, STRUCK_DEPTH if band.row == WHITENED else 0))
+
+
+def _lone(band: Band, position: int) -> Found:
+    """A towering line, as a comb whose other harmonics are missing."""
+    if not position:
+        return Found()
+    is_doubtful = band.is_drive(position) or band.is_among_tones(position) or not band.shaft[Shaft.RUNNING]
+    return Found(position, VIOLENT_HEIGHT, max(int(at(band.levels, position)) - MISSING_LINE, 0), is_doubtful)
