@@ -47,7 +47,9 @@ BALLPASS_INLINE int32_t ballpass_per_mille(int32_t position, int32_t share)
 /* By how much a cell's energy exceeds one sample's, in half decibels. */
 BALLPASS_INLINE int32_t ballpass_cell_level(uint32_t cell)
 {
-    const uint32_t level = (ballpass_rough_log2(cell) * 6u) >> 8u;
+    const uint32_t steps_per_doubling = 6u;
+    const uint32_t fraction_bits = 8u;
+    const uint32_t level = (ballpass_rough_log2(cell) * steps_per_doubling) >> fraction_bits;
     return (int32_t)level;
 }
 
