@@ -46,9 +46,10 @@ GUARDS = {
     "bad_settings": Guard(Status.BAD_SETTINGS, "unknown"),
     "sensor_fault": Guard(Status.SENSOR_FAULT, "sensor_fault"),
     "speed_out_of_range": Guard(Status.SPEED_OUT_OF_RANGE, "unknown"),
+    "stopped": Guard(Status.OK, "unknown"),  # so that a knock on an idle machine is not `louder`
+    "louder": Guard(Status.OK, "abnormal"),  # than the healthy recordings, or far less steady
     "unknown": Guard(Status.OK, "unknown"),
     "abnormal": Guard(Status.OK, "abnormal"),
-    "louder": Guard(Status.OK, "abnormal"),  # than the healthy recordings, or far less steady
 }
 
 

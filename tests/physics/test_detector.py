@@ -471,6 +471,23 @@ def test_a_knock_or_a_small_change_is_not_abnormal(with_baseline, name, gain):
     assert answers(with_baseline, NOT_FAULTS[name], gain=gain) == {"normal"}
 
 
+def test_a_line_in_doubt_does_not_hide_that_the_machine_is_louder(model, with_baseline, tmp_path):
+    def louder(bench):
+        bench.running().repeating(4.05 * SHAFT_HZ, 10).signal *= 3
+        return bench
+
+    assert set(counted(model, louder, tmp_path)) == {"unknown"}
+    assert set(counted(with_baseline, louder, tmp_path / "baseline")) == {"abnormal"}
+
+
+def test_knocks_on_a_stopped_machine_are_not_abnormal(with_baseline, tmp_path):
+    def knocked(bench):
+        bench.signal *= np.where(bench.seconds < 0.3, 0.6, 0.1)
+        return bench
+
+    assert counted(with_baseline, knocked, tmp_path)["unknown"] >= 39
+
+
 def test_a_baseline_finds_a_fainter_fault_and_excuses_the_machines_own_lines(family, model, with_baseline):
     def faint(bench):
         return bench.fault("outer", 1.35)

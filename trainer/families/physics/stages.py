@@ -88,7 +88,8 @@ def detector_graph(
     if loudness:
         # Damage that makes a machine louder also raises the sound races' lines, past the baseline's limits.
         builder.add("louder", Unexplained(SCORE_SCALE * BASELINE_GAIN), "excess", "scores")
-        guards["louder"] = "louder"
+        builder.add("stopped", Slice(int(Field.STOPPED), (1,), 0, 1), "verdict")
+        guards |= {"louder": "louder", "stopped": "stopped"}
     return Graph(
         layout.window, tuple(builder.nodes), "scores", guards, "evidence", machine, "findings", "depths"
     )
