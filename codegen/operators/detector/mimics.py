@@ -165,7 +165,8 @@ class Band:
         return in_signal >= height if height < MODEST_HEIGHT else in_signal > line + TONE_LEAD
 
     def may_be_wavy(self, position: int, height: int) -> bool:
-        return self.row >= WAVY_BAND and height < MODEST_HEIGHT and at(self.whitened, position) < WAVY_HEIGHT
+        whitened = int(at(self.whitened, position))
+        return self.row >= WAVY_BAND and height < MODEST_HEIGHT and whitened < WAVY_HEIGHT
 
     def is_among_tones(self, position: int) -> bool:
         """Tones fill most bands."""
