@@ -220,11 +220,9 @@ class AlarmLogic:
     def _velocity_limit(self, report: Report) -> int | None:
         """A machine that is already rough may rise only half as far."""
         percent, usual = self.settings.level_percent, report.baseline_velocity_um_s
-        rough = self.settings.rough_um_s * percent // 100
         if usual == NONE:
-            new = all(band.batches < baseline.READY_BATCHES for band in self.memory.bands)
-            return rough if rough and new else None
-        limit = usual * percent // 100
+            return None
+        limit, rough = usual * percent // 100, self.settings.rough_um_s * percent // 100
         limit = min(limit, max(rough, (usual + limit) // 2)) if rough else limit
         return max(limit, usual + SIGNIFICANT_UM_S)
 

@@ -54,7 +54,7 @@ class Settings:
     alarm_zone: int
     noise_below_micro_g: int = 0  # below this, a signal with no sign of a machine is a stop
     sensor_noise_micro_g: int = 0  # from its data sheet; 0 if not known
-    rough_um_s: int = 0  # stands in for the velocity's baseline until any is learned; 0 for none
+    rough_um_s: int = 0  # a baseline above this velocity may rise only half as far; 0 for no such rule
 
     @property
     def listens_for_stops(self) -> bool:

@@ -303,15 +303,6 @@ static bool watch_starting(monitor_t *monitor, const report_t *report, band_t *b
     return start;
 }
 
-static bool has_no_levels(const memory_t *memory)
-{
-    bool none = true;
-    for (uint32_t index = 0u; index < BANDS; index++) {
-        none = none && (memory->bands[index].batches < READY_BATCHES);
-    }
-    return none;
-}
-
 /* 0 if there is none. A machine that is already rough may rise only half as far. */
 static uint64_t velocity_limit(const monitor_t *monitor, const report_t *report)
 {
@@ -320,7 +311,7 @@ static uint64_t velocity_limit(const monitor_t *monitor, const report_t *report)
     const uint64_t rough = (monitor->settings.rough_um_s * percent) / 100u;
     uint64_t limit = (usual * percent) / 100u;
     if (usual == NONE) {
-        limit = has_no_levels(&monitor->axes[monitor->axis].memory) ? rough : 0u;
+        limit = 0u;
     } else {
         const uint64_t halfway = (usual + limit) / 2u;
         const uint64_t most = (halfway > rough) ? halfway : rough;

@@ -109,10 +109,11 @@ def test_a_fault_that_passes_for_a_start_does_not_make_the_repaired_machine_read
     assert states(wide.agreed_reports(asleep(life))) == {State.RUNNING}
 
 
-@pytest.mark.parametrize(("mm_s", "machine_class", "alarm"), [(17, None, 0), (19, None, 2), (19, "IV", 4)])
-def test_a_velocity_that_suits_no_machine_needs_no_baseline(wide, heard, mm_s, machine_class, alarm):
+@pytest.mark.parametrize(("mm_s", "machine_class", "alarm"), [(30, None, 0), (19, "IV", 4)])
+def test_only_a_class_makes_a_steady_high_velocity_an_alarm(wide, heard, mm_s, machine_class, alarm):
+    """A screen or a crusher is meant to shake."""
     settings = wide.plan.design.settings(AlarmOptions(machine_class), 1000, 180_000)
-    last = wide.agreed_reports(asleep(heard(5) + heard(20, mm_s=mm_s)), settings=settings)[-1]
+    last = wide.agreed_reports(asleep(heard(25, mm_s=mm_s)), settings=settings)[-1]
     assert (last.alarms, last.baseline_learned) == (alarm, not alarm)
 
 

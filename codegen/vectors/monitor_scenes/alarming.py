@@ -128,12 +128,6 @@ def levels(script: SceneScript) -> None:
     faulty = replace(script.baseline(2 * alarms.QUIET_PARTS * rms, 4 * VELOCITY), faulty=1)
     script.remember(script.memory_with(faulty))
     script.windows()
-    for above, batches in ((0, 1), (1, 1), (0, learning.READY_BATCHES)):
-        script.set(rough_um_s=script.foresee().velocity_um_s // 2 + above)
-        memory = script.memory_with()
-        memory.bands[script.band ^ 1] = script.baseline(rms, VELOCITY, batches)
-        script.remember(memory)
-        script.windows()
     velocity = script.foresee().velocity_um_s
     for above in (0, 2):
         for rough, usual in ((velocity // 2 + above, velocity * 3 // 5), (1, velocity * 2 // 3 + above)):
