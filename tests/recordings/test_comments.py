@@ -46,6 +46,16 @@ def test_names_that_do_not_fit_the_columns_are_not_used(tmp_path, above):
     assert [one.name for one in channels] == ["ch1", "ch2"]
 
 
+@pytest.mark.parametrize("above", ["time,x,y", "# columns: time, ax, ay", "t (s),x,y"])
+def test_a_named_time_that_the_rows_lack_shifts_no_name(tmp_path, above):
+    path = write(tmp_path, "run.csv", f"{above}\n{table_text('', X, Y)}")
+    channels = inspect_data(path, ReadOptions(rate=1000)).channels
+    assert [(one.name, one.mean) for one in channels] == [
+        ("ch1", pytest.approx(X.mean())),
+        ("ch2", pytest.approx(Y.mean())),
+    ]
+
+
 @pytest.mark.parametrize(
     "note",
     [";SampleRate, 1.6,kHz", "// rate=1600Hz", "% ADXL345 sampled at 1600 Hz", "# FS: 16 g, ODR: 1600"],

@@ -88,6 +88,8 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
     above = [line for line in above if re.search(r"\w", line)]
     headers = _find_headers(above, footer, separator, max(filled, value_columns[-1] + 1), data)
     names, units = _names_and_units(headers, value_columns)
+    if len(trimmed(names)) > max(map(len, map(trimmed, data)), default=0) and _lacks_its_time(names, data):
+        names, units = [], []
     # A column with few entries, such as remarks, may first be filled far down.
     width = max(len(names), value_columns[-1] + 1, *map(len, data[1:][:_JUDGED_ROWS] if not names else []))
     data = [row + [""] * (width - len(row)) for row in data]
@@ -282,10 +284,21 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
     return []
 
 
+def _numbers(rows: list[Row], place: int) -> list[float]:
+    cells = (_cell(row, place).replace(",", ".") for row in rows)
+    return [float(cell) for cell in cells if cell.isascii() and NUMBER.fullmatch(cell)]
+
+
 def _rises(rows: list[Row], place: int) -> bool:
-    cells = [_cell(row, place).replace(",", ".") for row in rows]
-    numbers = [float(cell) for cell in cells if cell.isascii() and NUMBER.fullmatch(cell)]
-    return numbers == sorted(numbers) and len(set(cells)) > 1
+    numbers = _numbers(rows, place)
+    return numbers == sorted(numbers) and len({_cell(row, place) for row in rows}) > 1
+
+
+def _lacks_its_time(names: Row, rows: list[Row]) -> bool:
+    """The column that is named as the time goes up and down like a signal."""
+    place = next((place for place, name in enumerate(names) if names_time(name)), len(names))
+    steps = [after - before for before, after in pairwise(_numbers(rows, place))]
+    return 5 * min(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > len(steps)
 
 
 def trimmed(row: Row) -> Row:
