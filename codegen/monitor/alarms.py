@@ -123,7 +123,7 @@ class AlarmLogic:
                 self._watch_damage(report, window)
             measured = report.velocity_um_s != NONE
             if not (band and measured and self._watch_starting(report, window.spectrum, band)):
-                high = measured and self._watch_level(report, steady)
+                high = bool(ready) and measured and self._watch_level(report, steady)
                 self._learn(report, window, band, high)
 
     def _is_fault(self, answer: int) -> bool:
@@ -217,22 +217,17 @@ class AlarmLogic:
             self._save_learning()
         return start
 
-    def _velocity_limit(self, report: Report) -> int | None:
+    def _velocity_limit(self, usual: int) -> int:
         """A machine that is already rough may rise only half as far."""
-        percent, usual = self.settings.level_percent, report.baseline_velocity_um_s
-        if usual == NONE:
-            return None
+        percent = self.settings.level_percent
         limit, rough = usual * percent // 100, self.settings.rough_um_s * percent // 100
         limit = min(limit, max(rough, (usual + limit) // 2)) if rough else limit
         return max(limit, usual + SIGNIFICANT_UM_S)
 
     def _watch_level(self, report: Report, steady: bool) -> bool:
-        percent, limit = self.settings.level_percent, self._velocity_limit(report)
-        if limit is None and not report.baseline_learned:
-            return False
-        high = limit is not None and self._exceeds(Alarm.LEVEL, report.velocity_um_s, limit)
-        rms_limit = report.baseline_rms_micro_g * percent // 100
-        high |= bool(report.baseline_learned) and self._exceeds(Alarm.LEVEL, report.rms_micro_g, rms_limit)
+        percent, usual = self.settings.level_percent, report.baseline_velocity_um_s
+        high = usual != NONE and self._exceeds(Alarm.LEVEL, report.velocity_um_s, self._velocity_limit(usual))
+        high |= self._exceeds(Alarm.LEVEL, report.rms_micro_g, report.baseline_rms_micro_g * percent // 100)
         if steady or not high:
             self._debounce(Alarm.LEVEL, high)
         return high

@@ -303,34 +303,28 @@ static bool watch_starting(monitor_t *monitor, const report_t *report, band_t *b
     return start;
 }
 
-/* 0 if there is none. A machine that is already rough may rise only half as far. */
-static uint64_t velocity_limit(const monitor_t *monitor, const report_t *report)
+/* A machine that is already rough may rise only half as far. */
+static uint64_t velocity_limit(const settings_t *settings, uint64_t usual)
 {
-    const uint64_t percent = monitor->settings.level_percent;
-    const uint64_t usual = report->baseline_velocity_um_s;
-    const uint64_t rough = (monitor->settings.rough_um_s * percent) / 100u;
-    uint64_t limit = (usual * percent) / 100u;
-    if (usual == NONE) {
-        limit = 0u;
-    } else {
-        const uint64_t halfway = (usual + limit) / 2u;
-        const uint64_t most = (halfway > rough) ? halfway : rough;
-        const uint64_t significant = usual + SIGNIFICANT_UM_S;
-        limit = ((rough != 0u) && (most < limit)) ? most : limit;
-        limit = (limit > significant) ? limit : significant;
-    }
-    return limit;
+    const uint64_t percent = settings->level_percent;
+    const uint64_t rough = (settings->rough_um_s * percent) / 100u;
+    const uint64_t whole = (usual * percent) / 100u;
+    const uint64_t halfway = (usual + whole) / 2u;
+    const uint64_t most = (halfway > rough) ? halfway : rough;
+    const uint64_t limit = ((rough != 0u) && (most < whole)) ? most : whole;
+    const uint64_t significant = usual + SIGNIFICANT_UM_S;
+    return (limit > significant) ? limit : significant;
 }
 
 /* Gives whether this window is above a limit. */
 static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
 {
-    const bool learned = report->baseline_learned != 0u;
-    const uint64_t limit = velocity_limit(monitor, report);
+    const uint32_t usual = report->baseline_velocity_um_s;
+    const uint64_t limit = velocity_limit(&monitor->settings, usual);
     const uint64_t rms_limit = ((uint64_t)report->baseline_rms_micro_g * monitor->settings.level_percent) / 100u;
-    const bool high = ((limit != 0u) && exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, limit))
-        || (learned && exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit));
-    if ((learned || (limit != 0u)) && (steady || !high)) {
+    const bool high = ((usual != NONE) && exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, limit))
+        || exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit);
+    if (steady || !high) {
         debounce(monitor, LEVEL_ALARM, high);
     }
     return high;
@@ -356,7 +350,7 @@ static void watch_running(monitor_t *monitor, const report_t *report, const wind
     }
     if (!start) {
         bool high = false;
-        if (measured) {
+        if (measured && (report->baseline_learned != 0u)) {
             high = watch_level(monitor, report, steady);
         }
         learn_baseline(monitor, report, window, suspect, high);

@@ -18,7 +18,7 @@ from ballpass.trainer.recordings.formats.comments import (
     numbered_names,
     without_caption,
 )
-from ballpass.trainer.recordings.formats.roles import is_counter
+from ballpass.trainer.recordings.formats.roles import goes_up_and_down, is_counter
 from ballpass.trainer.recordings.formats.sensor_columns import is_sensor_name
 from ballpass.trainer.recordings.names import quoted, tidy, words
 from ballpass.trainer.recordings.units import looks_like_unit
@@ -297,8 +297,8 @@ def _rises(rows: list[Row], place: int) -> bool:
 def _lacks_its_time(names: Row, rows: list[Row]) -> bool:
     """The column that is named as the time goes up and down like a signal."""
     place = next((place for place, name in enumerate(names) if names_time(name)), len(names))
-    steps = [after - before for before, after in pairwise(_numbers(rows, place))]
-    return 5 * min(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > len(steps)
+    numbers = _numbers(rows, place)
+    return bool(numbers) and goes_up_and_down(numbers, len(numbers) - 1)
 
 
 def trimmed(row: Row) -> Row:

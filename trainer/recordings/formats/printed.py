@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
+from ballpass.trainer.recordings.formats.roles import goes_up_and_down
 
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 # Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
@@ -47,8 +47,7 @@ def hides_samples(cells: Sequence[str]) -> bool:
     """Whether a column of text holds a number that goes up and down as a signal does."""
     found = [_SAMPLE.findall(cell[:_LONGEST_LINE]) for cell in cells]
     values = [float(numbers[-1]) for numbers in found if numbers]
-    turns = min(np.count_nonzero(sign * np.diff(values) > 0) for sign in (1, -1))
-    return len(set(values)) >= _FEWEST_VALUES and int(turns) > len(cells) / 5
+    return len(set(values)) >= _FEWEST_VALUES and goes_up_and_down(values, len(cells))
 
 
 def _unpacked(text: str) -> str:

@@ -159,6 +159,12 @@ def likely_seconds(column: Column) -> float | None:
     return seconds_in(column, head.max(initial=0), step)
 
 
+def goes_up_and_down(values: list[float], count: int) -> bool:
+    """As a signal does: each way in over a fifth of `count` steps."""
+    steps = np.diff(values)
+    return bool(5 * min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > count)
+
+
 def _counts_up(head: Block) -> bool:
     jumps = np.diff(head)
     return bool(len(jumps) and np.all(head == np.round(head)) and np.mean(jumps == 1) >= 0.75)
