@@ -58,16 +58,25 @@ static bool has_had_time(void)
     return microseconds() - started_at >= 1000u * sensor->start_ms;
 }
 
-static bool read_samples(int16_t *samples, size_t count)
+/* A stall after the level was read can overflow the FIFO, and reading on would then clear every sign of it. So this
+ * goes by the time, and allows for a sensor whose clock is 5% fast. */
+static bool may_have_overflowed(size_t unread, uint32_t level_read_at)
+{
+    const uint32_t room = sensor->fifo_samples + 1u - (uint32_t)unread;
+    return sensor->fifo_samples && microseconds() - level_read_at >= room * 950000u / SENSOR_RATE_HZ;
+}
+
+static bool read_samples(int16_t *samples, size_t count, size_t unread, uint32_t level_read_at)
 {
     if (sensor->read_burst) {
-        return sensor->read_burst(bus, samples, count);
+        return sensor->read_burst(bus, samples, count) && !may_have_overflowed(unread, level_read_at);
     }
-    size_t index = 0;
-    while (index < count && sensor->read(bus, &samples[3u * index])) {
-        index++;
+    for (size_t index = 0; index < count; index++) {
+        if (!sensor->read(bus, &samples[3u * index]) || may_have_overflowed(unread - index, level_read_at)) {
+            return false;
+        }
     }
-    return index == count;
+    return true;
 }
 
 /* Gives false if any sample was lost. */
@@ -82,7 +91,7 @@ static bool read_fifo(void)
     }
     while (left > 0) {
         const size_t count = left < SENSOR_BLOCK ? left : SENSOR_BLOCK;
-        if (!read_samples(samples, count)) {
+        if (!read_samples(samples, count, left, now)) {
             return false;
         }
         for (size_t index = 0; DETECTOR_MONITOR_AXES == 1 && index < count; index++) {

@@ -60,4 +60,5 @@ const ballpass_sensor ballpass_adxl345 = {
     .empty = empty,
     .waiting = waiting,
     .read = take,
+    .fifo_samples = MOST_ENTRIES,
 };

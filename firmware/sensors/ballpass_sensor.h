@@ -33,9 +33,10 @@ typedef struct ballpass_sensor {
     bool (*read)(const ballpass_bus *bus, int16_t axes[3]);
     bool (*read_burst)(const ballpass_bus *bus, int16_t *samples, size_t count);
 
-    bool spi_mode_0;  /* and otherwise mode 3 */
-    bool spi_10_mhz;  /* and otherwise at most 5 */
-    uint8_t start_ms; /* to boot when it is powered, and to settle when it is started */
+    bool spi_mode_0;       /* and otherwise mode 3 */
+    bool spi_10_mhz;       /* and otherwise at most 5 */
+    uint8_t start_ms;      /* to boot when it is powered, and to settle when it is started */
+    uint16_t fifo_samples; /* how many it holds, or 0 to rely on `waiting` alone for overruns */
 } ballpass_sensor;
 
 extern const ballpass_sensor ballpass_iis3dwb, ballpass_kx134, ballpass_adxl345, ballpass_lis2dw12;

@@ -78,4 +78,5 @@ const ballpass_sensor ballpass_iis3dwb = {
     .read_burst = take,
     .spi_10_mhz = true,
     .start_ms = 15,
+    .fifo_samples = MOST_ENTRIES,
 };

@@ -65,4 +65,5 @@ const ballpass_sensor ballpass_kx134 = {
     .spi_mode_0 = true,
     .spi_10_mhz = true,
     .start_ms = 50,
+    .fifo_samples = MOST_ENTRIES,
 };

@@ -51,4 +51,5 @@ const ballpass_sensor ballpass_lis2dw12 = {
     .empty = empty,
     .waiting = waiting,
     .read = take,
+    .fifo_samples = MOST_ENTRIES,
 };

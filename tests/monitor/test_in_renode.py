@@ -28,6 +28,7 @@ pytestmark = [
 ]
 PATIENCE = 120
 ERASED = 0xFFFFFFFF
+KX134_LEVEL, KX134_SAMPLES = 0x60, 0x63
 # Each window takes longer than a report does on the line.
 RATES_AND_WINDOWS = {
     "iis3dwb": (26667, 4096),
@@ -108,7 +109,8 @@ def test_the_board_equals_the_reference_through_a_save(rig, project, sensor, bus
     *diagnosed, silence = reports
     assert (silence.state, silence.overruns) == (State.SENSOR_FAULT, 0)
     assert [bool(report.alarms & Alarm.BEARING) for report in diagnosed] == [False, False, True, True, True]
-    assert rig.read_word(WIRING[rig.board].slots[0]) != ERASED
+    # By now a later save may be erasing either slot.
+    assert any(rig.read_word(slot) != ERASED for slot in WIRING[rig.board].slots)
     if 4 * window > plan.design.clock_samples:
         assert diagnosed[-1].milli_hz == pytest.approx(1000 * clock, rel=0.004)
     assert diagnosed[-1].centi_rpm == pytest.approx(100 * TACHOMETER_RPM, rel=0.001)
@@ -134,21 +136,22 @@ def test_saves_share_a_sector_and_only_erasing_it_loses_samples(rig, project):
 
 @on(NRF)
 def test_a_sensor_that_overruns_or_is_unplugged_recovers(rig, project):
-    """The KX134 has no flag for an overrun."""
+    """The KX134 has no flag for an overrun, and a stall just after its level was read leaves no full FIFO to find."""
     rig.flash(build(project("kx134")[0], NRF).firmware, "kx134", "SPI", 25600)
     rig.load(toy_counts(2048, 1, 0), repeat=True)
 
     def await_state(state):
         with rig.running():
-            return next(report for report in islice(link.reports(), 30) if report.state == state)
+            return next(report for report in islice(link.reports(), 200) if report.state == state)
 
     with FramePort(rig.renode.url) as port:
         with rig.running():
             link = MonitorLink(port, PATIENCE)
         assert await_state(State.RUNNING).overruns == 0
-        rig.command("HaltSoon 4000")
-        await_state(State.OVERRUN)
-        assert (await_state(State.RUNNING).overruns, rig.broken_rules) == (1, ["FIFO overrun"])
+        for overruns, register in enumerate((KX134_SAMPLES, KX134_LEVEL), 1):
+            rig.command(f"HaltAfterReading {register} 3500")
+            await_state(State.OVERRUN)
+            assert (await_state(State.RUNNING).overruns, rig.broken_rules) == (overruns, ["FIFO overrun"])
         rig.plug("kx134", "nowhere", 0)
         await_state(State.SENSOR_FAULT)
         rig.plug("kx134", "SPI", 25600)

@@ -129,7 +129,8 @@ namespace Antmicro.Renode.Peripherals.Rig
         // The core executes nothing for so long, and interrupts wait.
         public void Halt(ulong microseconds) => cpu.SkipTime(TimeInterval.FromMicroseconds(microseconds));
 
-        public void HaltSoon(ulong microseconds) => Machine.ScheduleAction(TimeInterval.FromMilliseconds(1), _ => Halt(microseconds));
+        // Once, at the end of the next SPI transfer that reads this register.
+        public void HaltAfterReading(int register, ulong microseconds) => halt = (register, microseconds);
 
         public short[] Take()
         {
@@ -165,6 +166,11 @@ namespace Antmicro.Renode.Peripherals.Rig
             else if(!low && selected)
             {
                 onSpi?.Deselect();
+                if(halt is var (register, microseconds) && onSpi?.Command == (0x80 | register))
+                {
+                    halt = null;
+                    Halt(microseconds);
+                }
             }
             selected = low;
         }
@@ -197,6 +203,7 @@ namespace Antmicro.Renode.Peripherals.Rig
         private readonly LIS2DW12 lis2dw12;
         private readonly HashSet<string> broken = new HashSet<string>();
         private Dictionary<(ulong, uint, ulong), long> profile;
+        private (int, ulong)? halt;
         private II2CPeripheral renodes;
         private SpiSensor onSpi;
         private short[] counts = new short[0];

@@ -26,12 +26,15 @@ namespace Antmicro.Renode.Peripherals.Rig
             now += byteSeconds;
             if(transferred++ == 0)
             {
+                Command = sent;
                 reading = sent >= 0x80;
                 address = sent & 0x7F;
                 return 0xFF;
             }
             return Access(sent);
         }
+
+        public int Command { get; private set; }
 
         public abstract void Deselect();
         protected abstract byte Access(byte sent);
