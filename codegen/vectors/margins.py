@@ -8,7 +8,7 @@ from ballpass.codegen.graph.graph import GUARDS, Graph, Node, Status, run_in_bat
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import Unexplained
-from ballpass.codegen.operators.checks.likeness import OutsideBoxes
+from ballpass.codegen.operators.checks.likeness import OutsideEllipsoids
 from ballpass.codegen.operators.checks.novelty import FarFromTraining, drift
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.older.guards import LAGS, OutsideBounds
@@ -31,7 +31,7 @@ def measure_margins(
     checks = [
         node
         for node in graph.nodes
-        if isinstance(node.operator, FarFromTraining | OutsideBoxes | OutsideBounds | Unexplained)
+        if isinstance(node.operator, FarFromTraining | OutsideEllipsoids | OutsideBounds | Unexplained)
         or (node.name in graph.guards.values() and node.name not in refusals)
     ]
     centres = _centre_classes(graph)
@@ -88,7 +88,7 @@ def _causes(node: Node, values: dict[str, Integers]) -> dict[str, Integers]:
             "white noise": check.white_limit - (shape**2).sum(axis=1),
             "slow modulation": drift(levels, floor) - check.drift_limit,
         }
-    if isinstance(check, OutsideBoxes):
+    if isinstance(check, OutsideEllipsoids):
         return {"spectrum far from training": check.excess(*inputs)}
     if isinstance(check, OutsideBounds):
         (sums,) = inputs

@@ -74,6 +74,10 @@ def strangers(models, rigs):
         worst = max(shares, key=shares.get)
         return f"{np.mean(list(shares.values())):.1%} (at worst {shares[worst]:.1%}, {worst})"
 
+    yield [
+        "`unknown` on its own test windows",
+        *(f"{model.facts['integer']['unknown']:.2%}" for model in models),
+    ]
     for name, kinds in (("used in the guard's design", TUNED), ("not used", UNTUNED)):
         yield [
             f"{len(kinds)} kinds of synthetic signal, {name}",
@@ -81,7 +85,10 @@ def strangers(models, rigs):
         ]
     for rig in rigs:
         healthy = [
-            replace(item, rpm=1750) for item in read_dataset(rig) if not item.label or is_healthy(item.label)
+            # An imported network compares levels, so volts are taken for g.
+            replace(item, rpm=1750, unit="g")
+            for item in read_dataset(rig)
+            if not item.label or is_healthy(item.label)
         ]
         healthy = [item for item in healthy if item.label] or healthy
         yield [

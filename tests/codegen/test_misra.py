@@ -93,8 +93,9 @@ def test_no_finding_but_the_deviations(family, tmp_path):
         assert any(finding.file.startswith("cmsis_dsp") for finding in findings)
 
 
-def test_every_combination_of_macros_when_small(tmp_path):
-    found = violations(findings_of("imported", tmp_path, macros=[], optimize="size"))
+@pytest.mark.parametrize("family", ["imported", "ramp"])
+def test_every_combination_of_macros_when_small(family, tmp_path):
+    found = violations(findings_of(family, tmp_path, macros=[], optimize="size"))
     assert not found, found
 
 

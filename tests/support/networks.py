@@ -3,12 +3,12 @@
 import numpy as np
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
-from ballpass.codegen.operators.checks.likeness import OutsideBoxes, StepRatios
+from ballpass.codegen.operators.checks.likeness import OutsideEllipsoids, StepRatios
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.network.affine import Conv, Dense
 from ballpass.codegen.operators.network.pooling import MaxPool, SumPool
 from ballpass.codegen.operators.signal.standardise import Standardise
-from ballpass.trainer.families.likeness import MOST_BOXES
+from ballpass.trainer.families.likeness import FEW_ELLIPSOIDS
 from ballpass.trainer.families.waveform.rules import add_rules
 
 
@@ -47,8 +47,8 @@ def random_vector_cfnn(seed=0, padding="valid", shape=(32, 32), taps=9, channels
     centres, widths = random.uniform(0, 0.5, (8, channels)), random.uniform(0.2, 1, (8, channels))
     add_rules(builder, centres, widths, 1 / tensor.high)
     add_random_layer(builder, "scores", random, Dense, (4, 8), -32768, 32767, 16)
-    low = random.integers(40, 90, (MOST_BOXES, ratios.size))
-    builder.add(
-        "unfamiliar", OutsideBoxes(low, low + 14, np.ones((4, MOST_BOXES), np.uint8)), "step_ratios", "scores"
-    )
+    middles = random.integers(50, 100, (FEW_ELLIPSOIDS, ratios.size))
+    shapes = random.normal(0, 0.02, (*middles.shape, ratios.size))
+    guard = OutsideEllipsoids.quantise(middles, shapes, np.ones((4, FEW_ELLIPSOIDS), np.uint8))
+    builder.add("unfamiliar", guard, "step_ratios", "scores")
     return builder.build("scores", sensor_fault="sensor", unknown="unfamiliar")

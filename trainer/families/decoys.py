@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 _BATCHES, _BATCH = 48, 512
 _MOST_BANDS = 3
 _TONE_SHARE = 0.25  # of the bands
+_KNOCKING = 4  # one batch in so many is driven by knocks at random times
 _DEVIATION = 3000
 
 
 def decoy_batches(length: int) -> Iterator[NDArray[np.int16]]:
     """Tones and bands of noise, of any width and steepness, over a sloping floor of any level."""
-    from scipy.fft import irfft
+    from scipy.fft import irfft, rfft
 
     random = np.random.default_rng(0)
     frequency = np.linspace(0, 1, length // 2 + 1, dtype=np.float32)
@@ -33,5 +34,8 @@ def decoy_batches(length: int) -> Iterator[NDArray[np.int16]]:
             offset = np.minimum(np.abs(frequency - draw(0, 1)) / width, 1000)
             power += at_level(1 / (1 + offset ** draw(2, 10)), -10, 0)
         noise = random.standard_normal((*power.shape, 2), np.float32).view(np.complex64)[..., 0]
+        if batch % _KNOCKING == 0:
+            knocks = random.random((_BATCH, length), np.float32) < 10 ** draw(-2.3, -1)
+            noise = rfft(irfft(noise, length) * (knocks + 10 ** draw(-3, -1)))
         signals = irfft(np.sqrt(power) * noise, length)
         yield (signals * (_DEVIATION / signals.std(axis=1, keepdims=True))).astype(np.int16)

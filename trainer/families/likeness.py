@@ -1,8 +1,8 @@
 """The `unknown` guard of the networks that read a waveform.
 
 A network gives a confident class for any signal. So the guard takes a signature of each training window's
-spectrum, covers those with boxes that shut out random decoys, and lets the network answer a class only inside
-those that held it.
+spectrum, covers those with ellipsoids that shut out random decoys, and lets the network answer a class only
+inside those that held it.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,14 +14,16 @@ import numpy as np
 from ballpass.codegen.graph.graph import SAMPLES, Graph, Node, run_in_batches
 from ballpass.codegen.graph.labels import is_healthy
 from ballpass.codegen.operators.base import Floats, Integers
-from ballpass.codegen.operators.checks.likeness import HIGHEST_RATIO, HISTORY, OutsideBoxes, StepRatios
+from ballpass.codegen.operators.checks.likeness import BLOCK, HISTORY, OutsideEllipsoids, StepRatios
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.signal.standardise import Standardise
 from ballpass.trainer.data.segments import Segment, cut_windows
-from ballpass.trainer.families.boxes import cover, holding, needed_for
 from ballpass.trainer.families.decoys import decoy_batches
+from ballpass.trainer.families.ellipsoids import cover, needed_for, radii
 
-MOST_BOXES = 56  # each takes 12 bytes of flash and up to 12 cycles
+FEW_ELLIPSOIDS, _MANY_ELLIPSOIDS = 14, 22  # few where cycles and flash are short; each takes 35 bytes
+# See `cover`. A signature of more samples is sharper, and can afford to hold rarer windows.
+_PRICE_OF_A_SAMPLE, _LEAST_PRICE = 0.35, 110
 _MOST_WINDOWS = 16384
 _FINEST_HOP = 1 / 4  # of a window
 _UNROLLED = 32  # samples that standardising takes at a time
@@ -54,13 +56,16 @@ def with_guard(
     def ratios_of(samples: Integers) -> Integers:
         return run_in_batches(signature, samples, 0, (signature.scores,))[signature.scores]
 
-    points, decoys = ratios_of(windows).astype(np.float32), _decoy_ratios(ratios.count, read)
-    boxes = _cover(points, decoys, scores(windows).argmax(axis=1), labels, overlap)
-    guard = Node("unfamiliar", boxes, (signature.scores, graph.scores))
+    points, decoys = ratios_of(windows).astype(np.float32), _decoy_ratios(ratios.count, ratios.low_step, read)
+    most = _MANY_ELLIPSOIDS if ratios.low_step < BLOCK else FEW_ELLIPSOIDS
+    price = max(_LEAST_PRICE, _PRICE_OF_A_SAMPLE * ratios.count)
+    check = _cover(points, decoys, scores(windows).argmax(axis=1), labels, most, overlap, price)
+    guard = Node("unfamiliar", check, (signature.scores, graph.scores))
     guarded = replace(graph, nodes=(*before, *after, guard), guards={**graph.guards, "unknown": guard.name})
 
     noise = np.random.default_rng(0).normal(0, 3000, (_NOISE_WINDOWS, graph.window)).astype(np.int16)
-    inside = holding(ratios_of(noise), boxes.low, boxes.high).any(axis=1)
+    anywhere = replace(check, allowed=np.ones_like(check.allowed[:1]))
+    inside = anywhere.evaluate(ratios_of(noise), np.zeros((len(noise), 1), np.int8)) == 0
     note = (
         "Some training windows are like white noise, so the model may give plain noise a class instead of "
         "`unknown`."
@@ -69,8 +74,8 @@ def with_guard(
 
 
 @cache
-def _decoy_ratios(count: int, read: int) -> Floats:
-    ratios, standardise = StepRatios(count), Standardise.quantise((read,))
+def _decoy_ratios(count: int, low_step: int, read: int) -> Floats:
+    ratios, standardise = StepRatios(count, low_step), Standardise.quantise((read,))
     batches = [ratios.evaluate(standardise.evaluate(batch)) for batch in decoy_batches(read)]
     return np.vstack(batches).astype(np.float32)
 
@@ -88,18 +93,25 @@ def _with_ratios(graph: Graph, ratios: StepRatios, read: int) -> tuple[tuple[Nod
 
 
 def _cover(
-    points: Floats, decoys: Floats, named: Integers, labels: Sequence[str], overlap: float
-) -> OutsideBoxes:
-    """`named` is each window's class by the network. Healthy windows get boxes that allow no fault."""
+    points: Floats,
+    decoys: Floats,
+    named: Integers,
+    labels: Sequence[str],
+    most: int,
+    overlap: float,
+    price: float,
+) -> OutsideEllipsoids:
+    """`named` is each window's class by the network. Healthy windows get ellipsoids that allow no fault."""
     healthy = np.array([is_healthy(label) for label in labels])
     groups = [points[rows] for rows in (healthy[named], ~healthy[named]) if rows.any()]
-    first = int(np.clip(round(MOST_BOXES * len(groups[0]) / len(points)), 2, MOST_BOXES - 2))
-    shares = (first, MOST_BOXES - first) if len(groups) > 1 else (MOST_BOXES,)
-    covers = [cover(group, decoys, share, overlap) for group, share in zip(groups, shares, strict=True)]
-    low, high = map(np.vstack, zip(*covers, strict=True))
-    low, high = np.stack([np.ceil(low), np.floor(high)]).clip(0, HIGHEST_RATIO).astype(np.uint8)
-    allowed = np.repeat(healthy[:, None], len(low), axis=1)
-    faulty = slice(len(covers[0][0]) if len(groups) > 1 else 0, None)
-    faults = np.flatnonzero(~healthy)
-    allowed[faults, faulty] = needed_for(named == faults[:, None], points, low[faulty], high[faulty])
-    return OutsideBoxes(low, high, allowed.astype(np.uint8))
+    first = int(np.clip(round(most * len(groups[0]) / len(points)), 1, most - 1))
+    shares = (first, most - first) if len(groups) > 1 else (most,)
+    covers = [
+        cover(group, decoys, share, overlap, price) for group, share in zip(groups, shares, strict=True)
+    ]
+    centres, matrices = map(np.vstack, zip(*covers, strict=True))
+    allowed = np.repeat(healthy[:, None], len(centres), axis=1)
+    faulty, faults = slice(len(covers[0][0]) if len(groups) > 1 else 0, None), np.flatnonzero(~healthy)
+    reach = radii(points, centres[faulty], matrices[faulty])
+    allowed[faults, faulty] = needed_for(named == faults[:, None], reach)
+    return OutsideEllipsoids.quantise(centres, matrices, allowed.astype(np.uint8))
