@@ -74,6 +74,17 @@ def test_faint_lines_in_one_window_get_no_sure_headline(ballpass, seconds, sever
     assert ballpass("analyse", "faint.npy", *READING, *bearing).out.startswith(headline)
 
 
+@pytest.mark.parametrize(
+    ("seconds", "severity_db", "verdict"), [(1, -3, "normal"), (3, -3, "outer"), (1, 20, "outer")]
+)
+def test_other_axes_outvote_only_one_faint_window(ballpass, seconds, severity_db, verdict):
+    healthy = {name: signal("normal", seconds, seed) for seed, name in enumerate("xy")}
+    np.savez("axes.npz", **healthy, z=signal("outer", seconds, severity_db=severity_db))
+    found = ballpass("analyse", "axes.npz", *READING, "--bearing", "6205", "--json").json
+    assert (found["verdict"], found["axes"][2]["verdict"]) == (verdict, "outer")
+    assert ("But one window of z shows a faint one" in found["headline"]) == (verdict == "normal")
+
+
 def test_a_fault_on_one_axis_and_imbalance_on_another_both_show(ballpass):
     rough = signal("normal") + tone(RPM / 60, 9, RATE, 3)
     np.savez("axes.npz", ax=rough, ay=signal("normal", seed=1), az=signal("inner"), gx=signal("outer"))

@@ -133,6 +133,7 @@ def _analyse(
         )
         for at in history.roles
     }
+    conditions = {at: replace(condition, is_in_history=True) for at, condition in conditions.items()}
     details = {role: conditions[at] for at, role in history.roles.items()}
     return Analysis(reading, detector, machine, machine_class, conditions[history.deciding], details, history)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ballpass.codegen.graph.labels import is_healthy
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.monitor.design import Design
 from ballpass.codegen.monitor.integers import NONE
@@ -15,6 +16,8 @@ from ballpass.trainer.recordings import Recording
 from ballpass.trainer.scoring.levels import Levels, least_rpm, measure_levels
 from ballpass.trainer.scoring.prediction import Prediction, predict
 from ballpass.trainer.scoring.verdict import UNDIAGNOSED, is_fault
+
+LONE_WINDOW_DB = 21  # a healthy bearing's own lines come near this now and then
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,17 @@ class Condition:
     """As in the monitor, a fault on any axis counts, and the highest velocity decides the zone."""
 
     axes: Sequence[Axis]
+    is_in_history: bool = False  # where the monitor has weighed it with the recordings before it
+
+    @property
+    def stray(self) -> Axis | None:
+        """An axis whose fault is one faint window that the others outvote, which would alarm no monitor."""
+        answers = [answer for axis in self.axes for answer in axis.prediction.answers]
+        is_outvoted = sum(map(is_fault, answers)) == 1 and sum(map(is_healthy, answers)) > 1
+        if self.is_in_history or not is_outvoted or not any(is_healthy(axis.verdict) for axis in self.axes):
+            return None
+        faint = (axis for axis in self.axes if axis.highest_line_db < LONE_WINDOW_DB)
+        return next((axis for axis in faint if is_fault(axis.verdict)), None)
 
     @property
     def clearest(self) -> Axis:
@@ -63,7 +77,8 @@ class Condition:
             kind = faulty, faulty and axis.verdict != ABNORMAL, axis.verdict not in UNDIAGNOSED
             return *kind, bool(axis.prediction.findings.rpm), agreeing, axis.highest_line_db
 
-        return max(self.axes, key=rank)
+        stray = self.stray
+        return max((axis for axis in self.axes if axis is not stray), key=rank)
 
     @property
     def roughest(self) -> Axis:

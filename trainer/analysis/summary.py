@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ballpass.codegen.monitor.options import DEFAULT_MACHINE_CLASS
 from ballpass.codegen.monitor.velocity import ZONED_CENTI_RPM
-from ballpass.trainer.analysis.condition import Axis, Condition
+from ballpass.trainer.analysis.condition import LONE_WINDOW_DB, Axis, Condition
 from ballpass.trainer.families.physics.limits import NARROW_RATE
 from ballpass.trainer.recordings.names import listed
 from ballpass.trainer.scoring.explanation import bearing_name
@@ -24,7 +24,6 @@ _ZONES = {
     "D": "high enough to do damage",
 }
 _STRONG_SHARE, _STRONG_DB, _FEWEST_SURE_WINDOWS, _FAIR_SHARE = 0.9, 18, 3, 2 / 3
-_LONE_WINDOW_DB = 20  # a healthy bearing's own lines come near this now and then
 _STRAY_SHARE = 0.05  # of a healthy recording's windows may show a fault
 
 
@@ -44,6 +43,8 @@ def cautions(condition: Condition) -> Iterator[str]:
     if is_fault(axis.verdict):
         others = {_finding(each): each.name for each in condition.axes if _is_another_fault(each, axis)}
         yield from (f"On {name}, {said[0].lower()}{said[1:]}" for said, name in others.items())
+    elif condition.stray:
+        yield f"But one window of {condition.stray.name} shows a faint one, so record again for longer."
     elif any(
         len(each.prediction.outvoted) > max(1, _STRAY_SHARE * each.agreeing[1]) for each in condition.axes
     ):
@@ -88,7 +89,7 @@ def certainty(axis: Axis) -> str:
     agreeing, diagnosed = axis.agreeing
     if agreeing < max(_FAIR_SHARE * diagnosed, len(axis.prediction.answers) / 3):
         return "weak"
-    if agreeing == 1 and axis.highest_line_db < _LONE_WINDOW_DB:
+    if agreeing == 1 and axis.highest_line_db < LONE_WINDOW_DB:
         return "weak"
     is_steady = agreeing >= max(_STRONG_SHARE * diagnosed, _FEWEST_SURE_WINDOWS)
     return "strong" if is_steady and axis.highest_line_db >= _STRONG_DB else "fair"
