@@ -402,6 +402,10 @@ def tones(_):
         kinds[f"Strong impacts at any {name} from 3 to 15"] = lambda bench, _, draw=draw: (
             bench.running().repeating(getattr(bench.random, draw)(3, 15) * bench.shaft_hz, 15)
         )
+    for name, draw in (("at any order from 0.2 to 1", (0.2, 1)), ("once in each turn", (1, 1))):
+        kinds[f"Wavering impacts {name}"] = lambda bench, _, draw=draw: mimics.wavering_strikes(
+            bench.running(), bench.random.uniform(*draw)
+        )
     for part in RACES:
         kinds[f"A faint {part} fault under gears"] = lambda bench, orders, part=part: mimics.gears(
             bench.running().fault(part, bench.random.uniform(3, 8), orders)

@@ -136,7 +136,7 @@ def test_saves_share_a_sector_and_only_erasing_it_loses_samples(rig, project):
 
 @on(NRF)
 def test_a_sensor_that_overruns_or_is_unplugged_recovers(rig, project):
-    """The KX134 has no flag for an overrun, and a stall just after its level was read leaves no full FIFO to find."""
+    """The KX134 has no flag for an overrun, and a stall just after its level was read leaves no trace."""
     rig.flash(build(project("kx134")[0], NRF).firmware, "kx134", "SPI", 25600)
     rig.load(toy_counts(2048, 1, 0), repeat=True)
 

@@ -188,6 +188,12 @@ def test_slow_strikes_are_abnormal_with_their_order(model, order):
     assert answers(physics_model(physics_family(known_orders=(order,))), struck) == {"normal"}
 
 
+@pytest.mark.parametrize("order", [0.31, 0.5, 0.77, 1])
+def test_strikes_that_waver_are_abnormal_even_in_step_with_the_shaft(model, order, tmp_path):
+    given = counted(model, lambda bench: mimics.wavering_strikes(bench.running(), order), tmp_path)
+    assert given["abnormal"] >= 36
+
+
 def test_uneven_knocks_and_a_short_burst_are_no_strikes(model):
     for times in ([0.1, 0.25, 0.47, 0.6, 0.8], [0.2, 0.45, 0.7], 0.3 + 0.07 * np.arange(4)):
         knocked = lambda bench, times=times: bench.struck(times, np.full(len(times), 30))  # noqa: E731
@@ -225,6 +231,11 @@ def load_zone(bench, order, spacing, narrowness):
     times = np.arange(0, 0.9, 1 / (order * SHAFT_HZ))
     loads = 1 + narrowness * np.cos(2 * np.pi * (SHAFT_HZ * times / spacing + bench.random.random()))
     return bench.running().struck(times, 8 * np.maximum(0, loads))
+
+
+@pytest.mark.parametrize("order", [7.98, 8.3, 10.35])
+def test_another_bearings_narrow_load_zone_is_not_normal(model, order, tmp_path):
+    assert counted(model, lambda bench: load_zone(bench, order, 1, 3), tmp_path)["normal"] == 0
 
 
 def test_an_inner_race_beside_a_harmonic_of_the_shaft_is_known_by_its_load_zone(tmp_path):
@@ -308,6 +319,15 @@ def test_tones_that_beat_are_seldom_a_fault_and_hide_no_strong_one(model, make, 
 @pytest.mark.parametrize("make", [mimics.hum, mimics.buzz])
 def test_loud_hum_is_no_sign_of_a_running_machine(model, make, tmp_path):
     assert counted(model, make, tmp_path)["unknown"] >= 38
+
+
+@pytest.mark.parametrize("make", [mimics.hum, mimics.buzz])
+def test_no_speed_in_a_wide_range_makes_hum_a_running_machine(make, tmp_path):
+    model = physics_model(physics_family(rpm=(1400, 3700)))
+    samples = np.array([make(Bench(model.window, seed=seed)).counts() for seed in range(60)])
+    answered = model.diagnose(samples, machine=model.graph.machine).answers
+    assert sum(model.answers[at] == "normal" for at in answered) <= 1
+    assert_equal_bits(model, samples, tmp_path, "host", machines=model.graph.machine.words())
 
 
 @pytest.mark.parametrize(("part", "least"), [("outer", 24), ("inner", 30)])

@@ -1,4 +1,4 @@
-"""Tones and hum that mimic or hide a fault. Each function adds a random one to a `Bench`."""
+"""Tones, hum and strikes that mimic or hide a fault. Each function adds a random one to a `Bench`."""
 
 import numpy as np
 from scipy.signal import lfilter
@@ -37,6 +37,13 @@ def gears(bench):
             share = random.uniform(0, 0.3) if side else 1
             bench.tones(harmonic * mesh_hz + side * bench.shaft_hz, [size * share])
     return bench
+
+
+def wavering_strikes(bench, order):
+    """Their times vary by 2% of a gap, and their sizes by 30%."""
+    random, gap = bench.random, 1 / (order * bench.shaft_hz)
+    times = gap * np.arange(random.uniform(0.1, 1), bench.seconds[-1] / gap - 0.1)
+    return bench.struck(random.normal(times, 0.02 * gap), 30 * random.lognormal(0, 0.3, len(times)))
 
 
 def _mains_hz(bench):

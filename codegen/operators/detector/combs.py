@@ -99,7 +99,7 @@ class Combs(Scaled, stored_as="Combs"):
                     for bearing in bearings
                     for part in range(len(PARTS))
                 ]
-                other = other_comb(band, races, int(strikes[window, 0]), towering)
+                other = other_comb(band, races, int(strikes[window, 0]), towering or towering_line(band))
                 for source, comb in (*enumerate(found), (OTHER_SOURCE, other)):
                     combs[window, source, band.row] = astuple(comb)
                     if comb.height >= VISIBLE_HEIGHT and band.is_buried(comb.position):

@@ -47,8 +47,11 @@ STRUCK_DEPTH = FULL_DEPTH - 17 * DB  # at least, since cutting off the loudest c
 # One line of the whitened band shows impacts by itself if it is this high and deep, and leads the lines two
 # orders away by this much. A rattle raises those too.
 TOWERING_HEIGHT, TOWERING_DEPTH, TOWERING_LEAD = 26 * DB, FULL_DEPTH - 13 * DB, 15 * DB
-# A line that is deeper than a coupling's needs less.
-HAMMERING_HEIGHT, HAMMERING_DEPTH, HAMMERING_LEAD = 21 * DB, FULL_DEPTH - 5 * DB, 7 * DB
+# Above a coupling's orders, in thousandths, a violent line needs less height, and may lead those three orders
+# away instead, as under a narrow load zone.
+FAST_ORDER, HAMMERING_HEIGHT = 4500, 21 * DB
+# Two tones beat at most 3.5 dB below their mean, so in any band a deeper line is from impacts.
+CRUSHING_DEPTH, CRUSHING_GAIN = FULL_DEPTH - 5 * DB // 2, 5 * DB // 2  # whitening lowers that limit
 
 
 def other_comb(band: Band, races: list[int], strikes: int, towering: int) -> Found:
@@ -64,18 +67,37 @@ def towering_line(band: Band) -> int:
     # The harmonics and sidebands of sharp impacts may be about as deep as their first line.
     first = lowest + int((levels[lowest:] >= levels[lowest:].max() - LEAST_LEAD).argmax())
     peak = first + int(levels[first : first + nearest_bin(band.turn) + 3].argmax())
-    if not (lowest < peak < len(levels) - 1 and levels[peak] >= max(levels[peak + 1], TOWERING_DEPTH)):
+    if not (lowest < peak < len(levels) - 1 and levels[peak] >= levels[peak + 1]):
         return 0
-    position = int(peak_position(levels, peak))
-    alias = 2 * len(levels) * BIN - position  # the rate beyond the spectrum that shows there too
-    beside = int(at(band.heights, [position - 2 * band.turn, position + 2 * band.turn]).max())
-    if levels[peak] >= HAMMERING_DEPTH:
-        least_height = max(HAMMERING_HEIGHT, beside + HAMMERING_LEAD)
-    else:
-        least_height = max(TOWERING_HEIGHT, beside + TOWERING_LEAD)
-    is_gear = band.all_heights[-1, peak] > band.all_heights[:-1, peak].max()
-    is_explained = is_gear or any(band.is_known(rate) or band.is_hum(rate) for rate in (position, alias))
-    return 0 if is_explained or band.heights[peak] < least_height else position
+    position, is_whitened = int(peak_position(levels, peak)), band.row == WHITENED
+    is_crushing = levels[peak] >= CRUSHING_DEPTH - CRUSHING_GAIN * is_whitened
+    if not (
+        (is_crushing and band.heights[peak] >= EXACT_HEIGHT) or (is_whitened and _towers(band, position))
+    ):
+        return 0
+    return 0 if band.is_known(position) or band.is_known(_alias(band, position)) else position
+
+
+def _towers(band: Band, position: int) -> bool:
+    """Whether a line of the whitened band stands far above the shaft's other harmonics."""
+    height, depth, in_signal = (
+        int(at(row, position)) for row in (band.heights, band.levels, band.all_heights[-1])
+    )
+    is_fast = position > times_order(band.turn, FAST_ORDER)
+    beside = min(
+        at(band.heights, [position - turns * band.turn, position + turns * band.turn]).max()
+        for turns in (2, 2 + is_fast)
+    )
+    least_height = HAMMERING_HEIGHT if is_fast and depth >= VIOLENT_DEPTH else TOWERING_HEIGHT
+    is_hum = band.is_hum(position) or band.is_hum(_alias(band, position))
+    is_gear = in_signal > at(band.all_heights[:-1], position).max()
+    is_clear = depth >= TOWERING_DEPTH and height >= max(least_height, beside + TOWERING_LEAD)
+    return bool(is_clear and not (is_gear or is_hum))
+
+
+def _alias(band: Band, position: int) -> int:
+    """The rate beyond the spectrum that shows there too."""
+    return 2 * len(band.levels) * BIN - position
 
 
 def _swaying(band: Band) -> int:
@@ -140,22 +162,24 @@ def _violent(band: Band, last: int, races: list[int]) -> Found:
 
 
 def _struck(band: Band, position: int) -> Found:
-    """The comb of slow impacts that were found by their times, unless the machine explains them."""
-    if (
-        not 0 < position < times_order(band.turn, SWAY_ORDER)
-        or band.is_hum(position)
-        or band.is_known(position)
-        or band.is_shaft_or_drive(position)
-        or band.is_synchronous(position, NEAR_SYNCHRONOUS)
-    ):
+    """The comb of slow impacts that were found by their times, unless a known order explains them."""
+    if not 0 < position < times_order(band.turn, SWAY_ORDER) or band.is_known(position):
         return Found()
     depth = int(at(band.levels, position * HARMONICS).sum()) // 3
-    return Found(position, VIOLENT_HEIGHT, max(depth, STRUCK_DEPTH if band.row == WHITENED else 0))
+    return _combless(band, position, max(depth, STRUCK_DEPTH if band.row == WHITENED else 0))
 
 
 def _lone(band: Band, position: int) -> Found:
     """A towering line, as a comb whose other harmonics are missing."""
     if not position:
         return Found()
-    is_doubtful = band.is_drive(position) or band.is_among_tones(position) or not band.shaft[Shaft.RUNNING]
-    return Found(position, VIOLENT_HEIGHT, max(int(at(band.levels, position)) - MISSING_LINE, 0), is_doubtful)
+    depth = max(int(at(band.levels, position)) - MISSING_LINE, 0)
+    return _combless(
+        band, position, depth, band.is_hum(_alias(band, position)) or band.is_among_tones(position)
+    )
+
+
+def _combless(band: Band, position: int, depth: int, is_doubtful: bool = False) -> Found:
+    """Impacts with no clear comb. They are in doubt where a drive or the mains may cause them."""
+    may_hum = band.is_hum(position) or band.is_drive(position) or not band.shaft[Shaft.RUNNING]
+    return Found(position, VIOLENT_HEIGHT, depth, is_doubtful or may_hum)

@@ -61,6 +61,12 @@ HUM_ERROR = 4  # per mille, of the mains and of the sensor's clock
 LEAST_SLIP = 2  # per mille, of a motor with no load
 TURNING_HEIGHT = 9 * DB  # in the top band's envelope
 SHAKING_HEIGHT = 15 * DB  # of the first harmonic and the best other one together, in the signal itself
+CHANCE_HEIGHT = 4 * DB  # is added to both for a range, in which some speed fits the noise
+ALIAS_GAP = 10 * DB  # a line this far below the top band's highest may be an alias of that one
+EARLY_HARMONICS, FADED_SHARE = (
+    6,
+    750,
+)  # a shaft's next four have at most this per mille of its first four's height
 SKIRT_SLOPE = 6 * DB  # by which a line's skirt falls in each bin
 
 # A tone this high spreads over so many bins each way. They keep only a little evidence.
@@ -184,34 +190,45 @@ def _quieten_hum(lines: Integers, tallest: Integers, mains: int) -> int:
     for hum in (harmonic * mains for harmonic in range(1, HUM_HARMONICS + 1)):
         # An induction motor turns just below the mains, so these lines may yet be its own.
         lines[hum // BIN : hum // BIN + 2] >>= 1
-        if FIRST_LINE * BIN <= hum < (len(lines) - FIRST_LINE) * BIN and (
-            peak := int(peak_near(tallest, hum))
-        ):
+        if FIRST_LINE * BIN <= hum < (len(lines) - FIRST_LINE) * BIN and (peak := _hum_peak(tallest, hum)):
             height = int(tallest[peak])
-            # A line that reaches the highest height has a flat top, whose middle is less sure.
-            reach = (BIN if height == HIGHEST_HEIGHT else BIN // 4) + per_mille(hum, HUM_ERROR)
-            if abs(peak_position(tallest, peak) - hum) <= reach:
-                skirt = 1 + height // SKIRT_SLOPE
-                tallest[max(peak - skirt, 0) : peak + skirt + 1] = 0
-                loudest = max(loudest, height)
+            skirt = 1 + height // SKIRT_SLOPE
+            tallest[max(peak - skirt, 0) : peak + skirt + 1] = 0
+            loudest = max(loudest, height)
     return loudest
+
+
+def _hum_peak(tallest: Integers, hum: int) -> int:
+    """The bin of a line that lies on the hum, or 0. At the highest height a line's top is flat."""
+    if at(tallest, hum) == HIGHEST_HEIGHT:
+        return int(nearest_bin(hum))
+    peak = int(peak_near(tallest, hum))
+    reach = BIN // 4 + per_mille(hum, HUM_ERROR)
+    return peak if peak and abs(peak_position(tallest, peak) - hum) <= reach else 0
 
 
 def _turns(found: int, stated: int, mains: list[int], heights: Integers, tallest: Integers) -> bool:
     """Whether a speed is a shaft's, though loud hum has beats and aliases that fit many speeds.
 
-    Its tones do not reach the top band, and a core buzzes only at even multiples. A line in the signal itself
-    counts unless it is the mains', behind which a motor slips. `stated` is 0 for a range.
+    Its tones do not reach the top band, and a core buzzes mostly at even multiples.
+    `stated` is 0 for a range.
     """
     harmonics = found * np.arange(1, len(WEIGHTS) + 1)
-    own = at(heights[-1], harmonics)
+    rows = heights[[TOP_BAND, -1]]
+    in_top, own = at(rows, harmonics)
     error = HUM_ERROR if own[0] == HIGHEST_HEIGHT else LEAST_SLIP  # a flat top's middle is less sure
-    is_mains = any(
+    if any(
         abs(found - rate) <= per_mille(rate, error) and abs(stated - rate) > per_mille(rate, HUM_ERROR)
         for rate in mains
-    )
-    shakes = own[0] + (own * (at(tallest, harmonics) > 0))[1:].max() >= SHAKING_HEIGHT
-    return bool(at(heights[TOP_BAND], harmonics[::2]).max() >= TURNING_HEIGHT or (shakes and not is_mains))
+    ):
+        # A shaft wavers, so its later harmonics fade. Those of the mains do not.
+        early, late = (at(rows, harmonics + skip * found).sum(axis=1) for skip in (0, EARLY_HARMONICS))
+        return bool(in_top[::2].max() >= TURNING_HEIGHT and (late <= per_mille(early, FADED_SHARE)).all())
+    is_free = at(tallest, harmonics) > 0
+    chance = 0 if stated else CHANCE_HEIGHT
+    shakes = own[0] + (own * is_free)[1:].max() >= SHAKING_HEIGHT + chance
+    odd = max(in_top[0], in_top[2] * is_free[2])
+    return bool(shakes or odd >= max(TURNING_HEIGHT + chance, heights[TOP_BAND].max() - ALIAS_GAP))
 
 
 def _races(machine: list[int]) -> list[int]:

@@ -10,10 +10,11 @@ from ballpass.codegen.operators.detector.lines import BIN, FURTHEST
 from ballpass.codegen.operators.signal.fft import REAL_LENGTHS
 
 LEAST_RISE = 16  # of the loudest cell over the mean, in the cells' steps: 12 dB
-LOUD_EIGHTHS = 3  # a cell is loud within this share of that rise from the top
+LOUD_EIGHTHS = 3  # a cell is loud within this share of that rise from the top, or if it rises as far
 RINGING = 8  # cells. A loud one this soon after another belongs to the same impact.
 FEWEST_STRIKES = 4  # three knocks may be evenly spaced by chance
-JITTER_CELLS, JITTER_PARTS = 2, 16  # gaps may differ by that, and by one part in this many
+# Gaps may differ by a few cells, and by a share that grows with their number, as chance explains less.
+JITTER_CELLS, JITTER_PARTS, MOST_JITTER = 2, 32, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,12 @@ class Strikes(Operator, stored_as="Strikes"):
     def _position(self, row: Integers) -> int:
         top = int(row.max())
         rise = top - int(row.sum()) // len(row)
-        loud = np.flatnonzero(row >= top - rise * LOUD_EIGHTHS // 8)
+        loud = np.flatnonzero(row >= top - max(rise * LOUD_EIGHTHS // 8, rise - LEAST_RISE))
         starts = loud[np.r_[True, np.diff(loud) > RINGING]].tolist()
         if rise < LEAST_RISE or len(starts) < FEWEST_STRIKES:
             return 0
         gaps = np.diff(starts).tolist()
-        longest = max(*gaps, starts[0], len(row) - 1 - starts[-1])
-        if longest > min(gaps) + JITTER_CELLS + min(gaps) // JITTER_PARTS:
+        longest = max(*gaps, starts[0] // 2, (len(row) - 1 - starts[-1]) // 2)  # one may be missing at an end
+        if longest > min(gaps) + JITTER_CELLS + min(gaps) * min(len(gaps), MOST_JITTER) // JITTER_PARTS:
             return 0
         return self.length * BIN * len(gaps) // sum(gaps)
