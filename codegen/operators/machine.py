@@ -108,7 +108,7 @@ class Cause(IntEnum):
 
     NONE = 0
     STOPPED = 1  # there is no sign of a running machine
-    DOUBTFUL_LINE = 2  # it may be mains hum, a beat of tones, or a sound bearing's
+    DOUBTFUL_LINE = 2  # it may be mains hum, a beat of tones, a sound bearing's, or uneven knocks
     TOO_FAST = 3  # an inner race's fault would strike too fast for the sample rate
 
 

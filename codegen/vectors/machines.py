@@ -18,6 +18,7 @@ _LARGEST = 2**32 - 1
 _BASELINE_BYTES = contract.SOURCES * contract.BANDS
 _SLOW_STRIKES = [(order, 1.0) for order in (100, 130, 160, 230, 500, 610, 1500, 2280, 2330)]  # order and size
 _SLOW_STRIKES += [(370, size) for size in (0.15, 0.2, 0.3, 0.5)]
+_UNEVEN_STRIKES = [((190, 310), 2.0), ((130, 170), 12.0), ((190, 310), 12.0)]  # rates that mingle
 
 
 def machine_bytes(words: Integers) -> bytes:
@@ -68,6 +69,12 @@ def _slowly_struck(model: Model, speed: int) -> Iterator[Window]:
     for seed, (order, size) in enumerate(_SLOW_STRIKES):
         samples = impacts(model, "outer", replace(STAND_IN, outer=order), speed, seed, size)
         yield Window(f"synthesised: impacts at order {order / 1000}", samples, 0, machine=machine)
+    for seed, (orders, size) in enumerate(_UNEVEN_STRIKES):
+        trains = (
+            impacts(model, "outer", replace(STAND_IN, outer=order), speed, seed, size) for order in orders
+        )
+        samples = np.asarray(np.sum(list(trains), axis=0) // len(orders), np.int16)
+        yield Window(f"synthesised: uneven impacts of size {size}", samples, 0, machine=Machine(speed, speed))
 
 
 def _extremes(trained: Machine, speed: int) -> Iterator[tuple[str, Sequence[int], int | tuple[int, int]]]:

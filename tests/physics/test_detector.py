@@ -194,6 +194,16 @@ def test_strikes_that_waver_are_abnormal_even_in_step_with_the_shaft(model, orde
     assert given["abnormal"] >= 36
 
 
+@pytest.mark.parametrize(
+    ("count", "size", "answer"), [(20, 40, "unknown"), (5, 40, "normal"), (20, 8, "normal")]
+)
+def test_only_many_hard_knocks_with_no_rhythm_are_in_doubt(model, count, size, answer, tmp_path):
+    def knocked(bench):
+        return bench.running().struck(bench.random.uniform(0, 0.8, count), np.full(count, size))
+
+    assert counted(model, knocked, tmp_path)[answer] >= 37
+
+
 def test_uneven_knocks_and_a_short_burst_are_no_strikes(model):
     for times in ([0.1, 0.25, 0.47, 0.6, 0.8], [0.2, 0.45, 0.7], 0.3 + 0.07 * np.arange(4)):
         knocked = lambda bench, times=times: bench.struck(times, np.full(len(times), 30))  # noqa: E731

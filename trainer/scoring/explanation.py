@@ -26,12 +26,12 @@ def why_unknown(cause: Cause, rate: float) -> str:
         )
     if rate < NARROW_RATE:
         return (
-            "There is a line at a fault frequency, but at this sample rate it could also come from a healthy "
-            "bearing, or from mains hum. Record at a higher sample rate."
+            "There are signs of impacts, but at this sample rate they could also come from a healthy "
+            "bearing, from mains hum or from uneven knocks. Record at a higher sample rate."
         )
     return (
-        "There is a line at a fault frequency, but it could also be mains hum, or loud tones that beat, such "
-        "as a drive's. Give --mains, or record at another speed."
+        "There are signs of impacts, but they could also be mains hum, loud tones that beat, such as a "
+        "drive's, or knocks with no steady rhythm. Give --mains, or record at another steady speed."
     )
 
 

@@ -34,6 +34,7 @@ from ballpass.codegen.operators.detector.mimics import (
 )
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
 from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
+from ballpass.codegen.operators.detector.strikes import UNEVEN
 
 FASTEST_ORDER = 20_000  # in thousandths
 SEED_STEPS = 2
@@ -166,7 +167,9 @@ def _struck(band: Band, position: int) -> Found:
     if not 0 < position < times_order(band.turn, SWAY_ORDER) or band.is_known(position):
         return Found()
     depth = int(at(band.levels, position * HARMONICS).sum()) // 3
-    return _combless(band, position, max(depth, STRUCK_DEPTH if band.row == WHITENED else 0))
+    return _combless(
+        band, position, max(depth, STRUCK_DEPTH if band.row == WHITENED else 0), position == UNEVEN
+    )
 
 
 def _lone(band: Band, position: int) -> Found:
