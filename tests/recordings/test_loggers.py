@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_dataset, read_recording
 from ballpass.trainer.recordings.formats import text as text_format
+from ballpass.trainer.recordings.formats.seams import jumps_at
 from support.recording_files import table_text, vibration, write
 
 COUNT = np.arange(1800)
@@ -545,3 +547,45 @@ def test_whole_numbers_joined_to_text_are_not_dropped(tmp_path, line):
 def test_numbers_in_a_remark_do_not_make_spaces_the_separator(tmp_path, remark):
     recording = read_recording(saved(tmp_path, "time (ms),x,note", COUNT, X, [remark] * 1800))
     np.testing.assert_array_equal(recording.samples, X.astype(np.float32))
+
+
+def rough(count, seed=0):
+    """Its past predicts only a third of its power, so no single jump shows."""
+    return lfilter([1], [1, -0.5, 0.45], vibration(count, seed)).round(4)
+
+
+@pytest.mark.parametrize("entries", [[3, 7], ["pump", "fan"]])
+@pytest.mark.parametrize("burst", [1, 6])
+def test_like_sensors_in_unequal_shares_are_told_from_a_flag(tmp_path, entries, burst):
+    rare = np.random.default_rng(2).random(1800)[COUNT // burst] < 0.2
+    first, second = (lfilter([1], [1, -1, 0.8], vibration(1800, seed)).round(4) for seed in (0, 1))
+    mixed = np.where(rare, second[np.cumsum(rare)], first[np.cumsum(~rare) - 1])
+    column = np.array(entries)[rare.astype(int)]
+    channels = inspect_data(saved(tmp_path, "q,x", column, mixed)).channels
+    assert {one.samples for one in channels} == {rare.sum(), (~rare).sum()}
+    if entries == [3, 7]:
+        assert {one.samples for one in inspect_data(saved(tmp_path, "q,x", column, first)).channels} == {1800}
+
+
+@pytest.mark.parametrize("size", [8, 20])
+def test_short_captures_of_a_rough_signal_are_told_from_packets(tmp_path, size):
+    signal, times = rough(400 * size), 1_700_000_000_000 + np.arange(200 * size) // size * 250
+    assert read_recording(saved(tmp_path, "time (ms),x", times, signal[: len(times)])).rate == 4 * size
+    with pytest.raises(InputError, match=r"separate captures.*--rate"):
+        read_recording(saved(tmp_path, "time (ms),x", times, signal.reshape(200, -1)[:, :size].ravel()))
+
+
+@pytest.mark.parametrize(("size", "lost", "cycle"), [(20, 20, 160), (4, 4, 40), (4, 1, 20), (20, 1, 64)])
+def test_even_losses_show_in_a_signal_that_is_not_smooth(tmp_path, size, lost, cycle):
+    rows = np.arange(12_000)
+    times = (rows // size * size + np.random.default_rng(0).uniform(0, size / 2, 12_000)[rows // size]) / 400
+    columns = np.array([times.round(6), lfilter([1], [1, -0.5, 0.7], vibration(12_000)).round(4)])
+    assert read_recording(saved(tmp_path, "time (s),x", *columns)).rate == pytest.approx(400, rel=0.005)
+    with pytest.raises(InputError, match="--rate"):
+        read_recording(saved(tmp_path, "time (s),x", *columns[:, rows % cycle >= lost]))
+
+
+@pytest.mark.parametrize("count", [400, 1800])
+def test_white_noise_shows_no_jumps(count):
+    starts = np.arange(20, count, 20)
+    assert not any(jumps_at(vibration(count, seed), starts) for seed in range(40))

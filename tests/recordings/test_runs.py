@@ -324,3 +324,44 @@ def test_rows_that_each_hold_one_channel_need_its_name(tmp_path, samples, count,
     path = write(tmp_path, "run.csv", table_text("", np.resize(list("xyz"), len(rows)), *rows.T))
     recording = read_recording(path, ReadOptions(100, "y", interleaved=1))
     np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))
+
+
+def resonance(length, count, cosine=0.0, radius=0.9):
+    """By default at a quarter of the rate, where a sample is more like the second next than the next."""
+    return lfilter([1], [1, -2 * radius * cosine, radius**2], noise(length, count), axis=0).round(3)
+
+
+@pytest.mark.parametrize("cosine", [-0.7, -0.2, 0.15, 0.5])
+@pytest.mark.parametrize("width", [2, 3, 4])
+def test_short_runs_of_any_resonance_are_told_from_like_channels(tmp_path, width, cosine):
+    with pytest.raises(InputError, match="--interleaved N"):
+        inspect_data(write(tmp_path, "run.csv", as_rows(resonance(800 * width, 1, cosine), 800)))
+    path = write(tmp_path, "axes.csv", as_rows(resonance(800, width, cosine), 800))
+    assert len(inspect_data(path).channels) == width
+
+
+def test_white_noise_is_a_run_only_if_its_columns_are_called_samples(tmp_path):
+    rows = as_rows(noise(1200, 1), 400)
+    assert len(inspect_data(write(tmp_path, "run.csv", rows)).channels) == 3
+    with pytest.raises(InputError, match="--interleaved N"):
+        inspect_data(write(tmp_path, "run.csv", f"sample1,sample2,sample3\n{rows}"))
+
+
+@pytest.mark.parametrize(("length", "count"), [(60, 1), (60, 3), (3000, 3)])
+def test_rows_of_like_channels_are_told_by_where_the_signal_goes_on(tmp_path, length, count):
+    samples, options = resonance(3000, 3, 0.5), ReadOptions(interleaved=count)
+    rows = samples.reshape(-1, length, 3).swapaxes(1, 2).reshape(-1, length)
+    with pytest.raises(InputError, match="one channel each"):
+        inspect_data(write(tmp_path, "run.csv", table_text("", *rows.T)), options)
+    path = write(tmp_path, "run.csv", as_rows(samples[:, :count], 3000 * count // length))
+    assert len(inspect_data(path, options).channels) == count
+
+
+def test_axes_in_turn_are_read_though_each_row_is_louder(tmp_path):
+    samples = resonance(1800, 3) * np.repeat([1, 2, 4], 600)[:, None]
+    assert len(read_y(tmp_path, as_rows(samples.round(3), 3))) == 1800
+
+
+def test_the_question_about_a_few_rows_says_that_they_may_be_channels(tmp_path):
+    with pytest.raises(InputError, match="If each row is a channel, start"):
+        inspect_data(write(tmp_path, "run.csv", table_text("", *resonance(900, 3))))

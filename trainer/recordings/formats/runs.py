@@ -8,7 +8,7 @@ import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.roles import assign_roles, is_counter
-from ballpass.trainer.recordings.formats.seams import surprise_at
+from ballpass.trainer.recordings.formats.seams import error_of, jumps_at, surely_runs_on
 from ballpass.trainer.recordings.formats.table import (
     Block,
     Column,
@@ -28,6 +28,7 @@ _CLEAR_LEAD = 0.06  # in Fisher's z
 _LIKELY_CHANNELS = 5  # with no names
 _JUDGED_SAMPLES = 6000
 _CHANNEL = re.compile(r"(?i)ch|ai|sens|acc|mic")
+_NAME_THE_ROWS = "start each row with its channel's name, such as x, and give --interleaved 1."
 _REMEDY = (
     "Give --interleaved N, or `interleaved` in the manifest, where N is the number of channels that "
     "alternate along a row: 1 for one channel, 3 for x, y and z"
@@ -38,40 +39,60 @@ def check_not_runs(names: Sequence[str], rows: Block, has_time: bool) -> None:
     """Refuses the first `rows` of a table if its columns may be successive samples and not channels."""
     in_order = rows[:, in_order_of_time(names, rows, MOST_AXES)]
     if _continues_below(names, in_order) or _is_alike_along(names, rows, has_time):
-        raise _question(rows.shape[1])
+        raise _question(rows.shape[1], f" If each row is a channel, {_NAME_THE_ROWS}" * (len(rows) <= 8))
 
 
 def check_not_short_runs(columns: list[Column]) -> None:
-    """Two or three columns are nearly always axes, so only a signal that runs through them counts."""
+    """A few columns are nearly always channels, so only one signal that runs through them counts."""
     channels = [columns[place] for place in assign_roles(columns).channels]
     heads, stems = [np.asarray(one.head) for one in channels], {_stem(one.name) for one in channels}
-    if 1 < len(heads) <= MOST_AXES and len(stems) == len(set(map(len, heads))) == 1:
-        rows = np.column_stack(heads)
-        if _continues_below([one.name for one in channels], rows) and _has_no_seam(rows):
+    if 1 < len(heads) < FEWEST_IN_A_RUN and len(stems) == len(set(map(len, heads))) == 1:
+        rows, stem = np.column_stack(heads), stems.pop()
+        is_one = _is_one_signal(rows)
+        if is_one is None:  # so many real sensors differ in level, unless it is zero
+            has_level = len(heads) > _LIKELY_CHANNELS and abs(rows.mean()) > _chance(rows) * rows.std()
+            is_one = "sample" in stem.casefold() or (has_level and not stem)
+        if is_one:
             raise _question(len(heads))
 
 
-def _has_no_seam(rows: Block) -> bool:
-    """Whether each number follows from those before it by one rule, and more than from those above it."""
-    width = rows.shape[1]
-    flat = rows[np.isfinite(rows).all(axis=1)].ravel()
-    past = np.lib.stride_tricks.sliding_window_view(flat - flat.mean(), 2 * width + 1)
+def _is_one_signal(rows: Block) -> bool | None:
+    """Whether each number follows from those before it by one rule, across the end of a row too.
 
-    def error(part: Block) -> float:
-        return float(
-            np.square(part[:, -1] - part[:, :-1] @ np.linalg.lstsq(part[:, :-1], part[:, -1])[0]).sum()
-        )
+    None for white noise, which is the same in any order.
+    """
+    width, flat = rows.shape[1], rows.ravel().astype(float)
+    if len(rows) < 32 or not np.isfinite(flat).all() or not _is_steady(rows, 1, slack=2):
+        return False
+    order, chance = 2 * width + 4, _chance(rows)
+    along, down = (part[:, 0] for part in _likeness(flat[:, None], width))
+    past = np.lib.stride_tricks.sliding_window_view(flat, order + 1)
+    together, apart = error_of(past), np.mean([error_of(past[place::width]) for place in range(width)])
+    # What the other columns add to its own. Tones in unrelated channels add a little by chance.
+    gain = np.log(error_of(past[:, order % width :: width]) / together)
+    if gain < (order + 40) / len(past) + min(0.08, np.square(down).max()):
+        return None if max(np.abs(down).max(), np.abs(along).max()) < chance else False
+    # One rule can follow any pure tones, so the neighbours must also be equally alike at each place.
+    pairs = past[:, -2:].clip(*np.quantile(flat, [0.1, 0.9]))
+    neighbours = [np.corrcoef(pairs[place::width].T)[0, 1] for place in range(width)]
+    has_seam = np.ptp(np.arctanh(np.clip(neighbours, -0.9999, 0.9999))) > 1.5 * chance
+    if has_seam or np.log(together / apart) > max(30 * np.sqrt(width * order) / len(past), gain / 6):
+        return False
+    # Sensors that hear one slow signal are about as alike at any lag, along or down.
+    varies = np.ptp(along.reshape(4, -1), axis=0).max() > chance
+    leads = np.abs(along).max() > np.abs(down).max() + _CLEAR_LEAD
+    return bool(varies or leads or (gain > 0.5 and np.abs(along).max() < chance))
 
-    apart = sum(error(past[place::width]) for place in range(width))
-    along, down = (np.abs(part).max() for part in _likeness(flat[:, None], width))
-    # Two sensors that face each other are about as alike along as down.
-    return bool(along > down + _CLEAR_LEAD and error(past) <= apart * (1 + 20 * width / len(past)))
+
+def _chance(rows: Block) -> float:
+    """A correlation that so many rows of unrelated noise hardly reach."""
+    return float(5 / np.sqrt(len(rows)))
 
 
-def _question(width: int) -> InputError:
+def _question(width: int, more: str = "") -> InputError:
     return InputError(
         f"each row has {width:,} numbers, which look like successive samples and not like channels. "
-        f"{_REMEDY}, or {width} if every column is a channel."
+        f"{_REMEDY}, or {width} if every column is a channel.{more}"
     )
 
 
@@ -85,10 +106,10 @@ def _continues_below(names: Sequence[str], rows: Block) -> bool:
         # A tone may keep step with the rows for a while, and so unsettle their places.
         if width % turn or not _is_steady(rows, turn, slack=2 if width > _LIKELY_CHANNELS else 1):
             continue
-        axes, chance = rows.reshape(-1, turn), 5 / np.sqrt(len(rows))
+        axes, chance = rows.reshape(-1, turn), _chance(rows)
         along, down = _likeness(axes, width // turn)
-        if np.abs(down).max() > 3 * np.abs(along).max() + chance / 4:
-            return False  # each column follows itself, and not its neighbours
+        if _follows_itself(rows, turn):
+            return False
         if (
             np.ptp([*along[: width // turn - 1], down[0]], axis=0).max() > chance
             and np.abs(along).max() > chance
@@ -102,8 +123,7 @@ def _continues_below(names: Sequence[str], rows: Block) -> bool:
         has_axes = turn > 1 and not _is_steady(rows, 1, slack=2)
         if turn > 1 or len(rows) < 32:
             return has_axes and (width >= 3 * turn or not any(names))
-        has_level = bool(abs(axes.mean()) > chance * axes.std())
-        return width >= FEWEST_IN_A_RUN or (width > _LIKELY_CHANNELS and has_level and not any(names))
+        return width >= FEWEST_IN_A_RUN
     return False
 
 
@@ -218,9 +238,11 @@ def from_runs(
             "--interleaved."
         )
     samples = values.reshape(-1, count)
-    gaps = _breaks(samples, np.array(starts[1:], dtype=int))
+    # Rows are separate captures if the signal jumps between them.
+    jumps = any(jumps_at(axis, np.array(starts[1:], dtype=int)) > 0 for axis in samples.T)
+    gaps = tuple(starts[1:]) if jumps else ()
     if (gaps or count > 1) and len(set(np.diff([*starts, len(samples)]))) == 1:
-        _check_rows_are_alike(values.reshape(len(starts), -1), count)
+        _check_rows_are_alike(values.reshape(len(starts), -1), count, jumps)
     stems = [_stem(name) for name in names[:count]]
     if len(set(filter(None, stems))) < count:
         stems = list("xyz") if count == 3 else [""] * count
@@ -245,28 +267,34 @@ def in_turn(contents: Contents, count: int) -> Contents:
     return replace(contents, tables=[Table(named, table.scan)])
 
 
-def _breaks(samples: Block, starts: Block) -> tuple[int, ...]:
-    """Rows are separate captures if the signal jumps between them."""
-    surprises = (surprise_at(axis, starts)[0].mean() for axis in samples.T if len(starts))
-    return tuple(starts.tolist()) if any(mean > 2 + 16 / len(starts) for mean in surprises) else ()
-
-
-def _check_rows_are_alike(rows: Block, count: int) -> None:
+def _check_rows_are_alike(rows: Block, count: int, has_gaps: bool) -> None:
     """Each row may be one channel's. Then the rows differ in turn, and the places within a row do not."""
 
     def contrast(channels: Block) -> float:
         # Captures of one channel may differ in spread, but hardly in level.
         return float(channels.mean(axis=1).std() + (count > 1) * channels.std(axis=1).std())
 
+    places, length = rows.reshape(-1, count)[: _JUDGED_SAMPLES // count], rows.shape[1] // count
+    is_mixed = _is_one_signal(places) if count > 1 else None
     for turn in (count,) if count > 1 else (2, 3):
         head = rows[: min(len(rows), 32 * turn) // turn * turn, : _JUDGED_SAMPLES // count * count]
         if len(head) and len(rows) % turn == 0:
             by_row = contrast(head.reshape(-1, turn, head.shape[1]).swapaxes(0, 1).reshape(turn, -1))
-            if by_row > max(5 * contrast(head.reshape(-1, count).T), head.std() / (8 if count > 1 else 2)):
-                raise InputError(
-                    "its rows seem to hold one channel each. Start each row with its channel's name, such "
-                    "as x, and give --interleaved 1."
-                )
+            least = max(5 * contrast(head.reshape(-1, count).T), head.std() / (8 if count > 1 else 2))
+            own = np.vstack([rows[first : 512 * turn : turn, ::count] for first in range(turn)]).ravel()
+            runs_on_below = has_gaps and surely_runs_on(own, np.arange(length, len(own), length))
+            # The signal of each place may show that it is a channel.
+            is_mixed = is_mixed or runs_on_below or (by_row > least and not _follows_itself(places))
+    if is_mixed:
+        raise InputError(f"its rows seem to hold one channel each. If so, {_NAME_THE_ROWS}")
+
+
+def _follows_itself(rows: Block, turn: int = 1) -> bool:
+    """Whether each column does, and not its neighbours."""
+    if rows.shape[1] == turn:
+        return False
+    along, down = _likeness(rows.reshape(-1, turn), rows.shape[1] // turn)
+    return bool(np.abs(down).max() > 3 * np.abs(along).max() + _chance(rows) / 4)
 
 
 def _stem(name: str) -> str:

@@ -5,8 +5,13 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
+
 _JUDGED_SAMPLES = 1 << 14
-_LONGEST_CYCLE = 50  # rows; a bearing's impacts may repeat at longer ones
+_LONGEST_CYCLE = 200  # rows; losing one in more hardly changes the rate
+_FASTEST_IMPACTS = 50  # rows apart
+_ORDER = 16  # of the samples that predict the next
+_SURE = 4  # deviations
 
 
 class Seam(IntEnum):
@@ -31,45 +36,91 @@ def jumps_at(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> int:
     """1 if the signal jumps there, and -1 if it runs on. White noise does neither."""
     if not len(starts := starts[starts < len(samples)]):
         return 0
-    surprises, unrelated = surprise_at(samples, starts)
+    model = Predictor(samples, starts)
+    surprises, missed, carried = model.across(starts[:4096])
     # Bounded, so that a few lost packets do not count for all. A lone one must outdo a bearing's impact.
     mean = np.minimum(surprises, max(9, 40 / len(starts))).mean()
     limit = max(2.5, 1.3 + 7 / np.sqrt(len(starts)), 25 / len(starts))
-    return 1 if mean > limit else -int(limit < unrelated / 2)
+    if mean > limit or _outweighs(missed, carried - missed, _SURE):
+        return 1
+    return -int(limit < model.unrelated / 2 or surely_runs_on(samples, starts))
+
+
+def surely_runs_on(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> bool:
+    """Whether it is seen to, at many places. A signal of rare impacts seldom shows a jump in any case."""
+    if not len(starts):
+        return False
+    surprises, missed, carried = Predictor(samples, starts).across(starts[:4096])
+    return bool(np.minimum(surprises, 9).mean() < 2) and _outweighs(carried - missed, 2 * missed, _SURE)
 
 
 def jumps_in_a_cycle(samples: NDArray[np.float32]) -> bool:
     """Whether it does so after every so many rows, as it does where rows are lost at even intervals."""
-    head = samples[:_JUDGED_SAMPLES].astype(float)
-    if len(head) < 256 or len(levels := np.unique(head)) < 4 * _LONGEST_CYCLE:
+    head = samples[:_JUDGED_SAMPLES]
+    if len(head) < 256 or len(np.unique(head)) < _LONGEST_CYCLE:
         return False  # a signal with few values may itself repeat
-    past = np.lib.stride_tricks.sliding_window_view(head - head.mean(), 5)
-    errors = np.square(past[:, -1] - past[:, :-1] @ np.linalg.lstsq(past[:, :-1], past[:, -1])[0])
-    surprises = np.minimum(errors / max(errors.mean(), np.diff(levels).min() ** 2, 1e-6 * head.var()), 9)
-    for cycle in range(2, min(_LONGEST_CYCLE, len(errors) // 16)):
-        turns = surprises[: len(errors) // cycle * cycle].reshape(-1, cycle)
+    surprises, missed, carried = Predictor(head).across(np.arange(_ORDER, len(head) - _ORDER))
+    evidence = np.stack([np.minimum(surprises, 9), missed, carried - missed])
+    for cycle in range(2, min(_LONGEST_CYCLE, len(head) // 16)):
+        turns = evidence[:, : len(missed) // cycle * cycle].reshape(3, -1, cycle)
         # In each half, since a bearing's impacts may keep step with the rows for a while.
-        means = np.min([half.mean(axis=0) for half in np.array_split(turns, 2)], axis=0)
-        if means.max() > max(1.8, 1.3 + 10 / np.sqrt(len(turns))):
+        means = np.min([half.mean(axis=0) for half in np.array_split(turns[0], 2)], axis=0)
+        limit = max(1.8, 1.3 + 10 / np.sqrt(turns.shape[1])) if cycle < _FASTEST_IMPACTS else 7.5
+        # So many cycles and places are tried that the faint sign needs more turns, and more deviations.
+        if means.max() > limit or (turns.shape[1] >= 48 and _outweighs(turns[1], turns[2], _SURE + 2)):
             return True
     return False
 
 
-def surprise_at(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> tuple[NDArray[np.float64], float]:
-    """How badly the samples before each of the `starts` predict it, and how badly unrelated ones would.
+def _outweighs(these: Floats, others: Floats, deviations: float) -> bool:
+    """Whether, down any column, `these` are the larger, and above zero by more than chance."""
+    total, chance = these.sum(axis=0), np.sqrt(len(these)) * these.std(axis=0)
+    return len(these) >= 16 and bool(np.any((total > others.sum(axis=0)) & (total > deviations * chance)))
 
-    Both are squared errors, as multiples of the usual one.
-    """
-    order = int(np.clip(np.median(np.diff(starts, prepend=0)) // 2, 1, 16))
-    places = np.arange(order, min(len(samples), _JUDGED_SAMPLES))
-    places = places[~np.isin(places, starts[: len(places), None] + np.arange(order))]
-    level = samples[:_JUDGED_SAMPLES].mean(dtype=float)
-    inside, across = (
-        samples[np.maximum(at[:, None] - np.arange(order + 1), 0)] - level for at in (places, starts[:4096])
-    )
-    if len(inside) < 8 * order or not inside.any():
-        return np.ones(len(starts)), 1
-    weights = np.append(-1, np.linalg.lstsq(inside[:, 1:], inside[:, 0])[0])
-    spread = np.mean(np.square(inside))
-    usual = np.mean(np.square(inside @ weights)) + 1e-9 * spread
-    return np.square(across @ weights) / usual, float(2 * spread / usual - 1)
+
+class Predictor:
+    """Of each sample from those before it. It is fitted away from any `starts`."""
+
+    def __init__(self, samples: NDArray[np.float32], starts: NDArray[np.intp] | None = None) -> None:
+        order, places = _ORDER, np.arange(min(len(samples), _JUDGED_SAMPLES))
+        if starts is not None:
+            order = int(np.clip(np.median(np.diff(starts, prepend=0)) // 2, 1, _ORDER))
+            places = places[~np.isin(places, starts[: len(places), None] + np.arange(order))]
+        self._samples, self._level = samples, samples[:_JUDGED_SAMPLES].mean(dtype=float)
+        inside = self._near(places[places >= order], -np.arange(order + 1))
+        self._weights, self._usual, self._bias, self.unrelated = np.zeros(order + 1), np.inf, 0.0, 1.0
+        if len(inside) >= 8 * order and inside.any():
+            self._weights = np.append(-1, np.linalg.lstsq(inside[:, 1:], inside[:, 0])[0])
+            spread = np.mean(np.square(inside))
+            self._usual = np.mean(np.square(inside @ self._weights)) + 1e-9 * spread
+            self.unrelated = float(2 * spread / self._usual - 1)  # the surprise at a jump
+            clear = places[np.isin(places + order - 1, places) & (places >= order)]
+            # Where impacts come and go, one rule is a little wrong everywhere. It also learns some noise.
+            _, missed, carried = self.across(clear[:: len(clear) // 4096 + 1] if len(clear) else places)
+            self._bias = float(
+                missed.mean() + self._usual * order**2 / len(inside) / (carried.mean() + 1e-30)
+            )
+
+    def across(self, starts: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
+        """For each: its squared error over the usual one, and two measures for a signal too rough for that.
+
+        The last is the size of what the samples before it add to the predictions after it. The other is how
+        much of that goes wrong: on average all at a jump, and none where the signal runs on.
+        """
+        order = len(self._weights) - 1
+        taps = np.array([np.pad(self._weights[::-1], (at, order - 1 - at)) for at in range(order)]).T
+        near = self._near(starts, np.arange(-order, order))
+        errors, carried = near @ taps, near[:, :order] @ taps[:order]
+        size = np.linalg.norm(carried, axis=1)
+        missed = np.einsum("ij,ij->i", errors, carried) / np.maximum(size, 1e-30)
+        return np.square(errors[:, 0]) / self._usual, missed - self._bias, size - self._bias
+
+    def _near(self, places: NDArray[np.intp], offsets: NDArray[np.intp]) -> Floats:
+        return np.asarray(self._samples.take(places[:, None] + offsets, mode="clip") - self._level)
+
+
+def error_of(rows: Floats) -> float:
+    """The variance of the last column's errors, if the others predict it and a constant."""
+    rows = rows - rows.mean(axis=0)
+    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
+    return float(np.square(errors).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ballpass.trainer.recordings.formats.seams import error_of, jumps_at
 from ballpass.trainer.recordings.formats.table import Block, Column, Series
 from ballpass.trainer.recordings.names import squashed, tidy
 
@@ -14,6 +15,7 @@ MOST_SENSORS = 64
 SHORTEST_BLOCK = 32  # rows
 JOINED = "all rows/"  # the prefix of the whole table, where its rows may be from one sensor after all
 HEADINGS = "comments"  # the title of the column that comments between the rows amount to
+_ORDER = 8  # of the samples that predict the next
 _SENSOR = re.compile(
     r"(?:sensor|device|dev|node|imu|board|chip|source|channel|axis|mac|i2c|addr|address|serial"
     r"|slave|probe|peripheral|module)+"
@@ -105,6 +107,31 @@ def may_number_any_order(column: Column, others: list[Block]) -> bool:
     is_finer = all(len(other) == len(head) and len(set(other)) > 4 * len(entries) for other in others)
     is_likely = bool(others) and is_finer and _may_name_sensors(column) and _take_turns(head)
     return is_likely and _nearness(head, others) < 1.3
+
+
+def parts_a_signal(column: Column, others: list[Block]) -> bool:
+    """Whether the rows of its commonest entry follow from each other, and not from the rows between them."""
+    head = np.asarray(column.head)
+    entries, counts = np.unique(head, return_counts=True)
+    if not (1 < len(entries) <= 8 and counts.max() > 16 * _ORDER and _may_name_sensors(column)):
+        return False
+    if head.dtype.kind == "f" and np.any(entries % 1):
+        return False
+    own = np.flatnonzero(head == entries[counts.argmax()])
+    returns = np.flatnonzero(np.diff(own) > 1) + 1
+    pasts = np.lib.stride_tricks.sliding_window_view(own, _ORDER + 1)
+    pasts = pasts[(pasts[:, 0] > 4 * _ORDER) & (pasts[:, -1] - pasts[:, 0] > _ORDER)]
+    above = pasts[:, -1:] + np.arange(-4 * _ORDER, 1)  # more, since its own reach further back
+
+    def is_parted(signal: Block) -> bool:
+        if len(pasts) > 16 * _ORDER and error_of(signal[above]) > error_of(signal[pasts]) * (
+            1.03 + 30 / len(pasts)
+        ):
+            return True
+        return len(returns) >= 8 and jumps_at(signal, own[returns]) > 0 > jumps_at(signal[own], returns)
+
+    whole = (other for other in others if len(other) == len(head) and np.isfinite(other).all())
+    return any(len(set(other)) > 4 * len(entries) and is_parted(other) for other in whole)
 
 
 def are_numbered(entries: list[Any]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.recordings.formats.seams import jumps_at, surprise_at
+from ballpass.trainer.recordings.formats.seams import Predictor, jumps_at
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import FEWEST_BURSTS, Times
 
@@ -29,6 +29,8 @@ class Bursts:
     own_step: float | None  # within a burst, if it is as even as sampling is
     jitter: float  # of the period
     catches_up: bool  # whether one burst's delay leaves the next on time, as on arrival
+    overdue: NDArray[np.intp]  # the starts of those that are so late that one may have been lost before
+    are_ticks: bool  # whether each lasts one tick, as under a coarse clock
 
     @property
     def rate(self) -> float:
@@ -60,7 +62,7 @@ class Bursts:
     def could_hide_captures(self, samples: Samples) -> bool:
         """Whether nothing speaks against them: a clock's first tick would most likely be cut short."""
         is_whole = self.starts[0] >= self.size - 1 and self.size >= _SHORTEST_USEFUL
-        return bool(is_whole and surprise_at(samples, self.starts)[1] < _PLAIN_JUMP)
+        return bool(is_whole and Predictor(samples, self.starts).unrelated < _PLAIN_JUMP)
 
     def doubt(self) -> str:
         own = f" at about {self.second / self.own_step:.4g} Hz" if self.own_step else ""
@@ -101,4 +103,7 @@ def find_bursts(
     delays = waits[usual] - held[usual] * period / size
     jitter, own = float(delays.std()), own_step if is_timed else None
     catches_up = bool(np.cumsum(delays).std() < 1.2 * jitter)
-    return Bursts(starts, seem_packets, second, size, period, own, jitter, catches_up) if period > 0 else None
+    overdue = starts[1:-1][waits > held * step + size * step / 2]
+    are_ticks = bool(np.mean(periods < 1.1 * tick) > 0.9)
+    found = Bursts(starts, seem_packets, second, size, period, own, jitter, catches_up, overdue, are_ticks)
+    return found if period > 0 else None

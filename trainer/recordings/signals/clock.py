@@ -99,9 +99,14 @@ class Clock:
             )
         clock.gaps = sorted({*clock.gaps, *skips, *breaks_among(self.seams, samples)})
         clock._lost += len(skips)
-        is_in_packets = self.in_bursts or (self._bursts and self._bursts.size >= SHORTEST_CAPTURE)
-        if not (clock.gaps or clock.doubt) and is_in_packets and jumps_in_a_cycle(samples):
-            clock._lost = np.inf
+        bursts = self._bursts
+        is_in_packets = self.in_bursts or (
+            bursts and (bursts.size >= SHORTEST_CAPTURE or not bursts.are_ticks)
+        )
+        if not (clock.gaps or clock.doubt) and is_in_packets:
+            if bursts and jumps_at(samples, bursts.overdue) > 0:
+                clock._lost += self._count * len(bursts.overdue) / len(bursts.starts)
+            clock._lost += np.inf if jumps_in_a_cycle(samples) else 0
         return clock
 
     def _with_bursts_settled(self, samples: Samples, rate: float | None) -> "Clock":

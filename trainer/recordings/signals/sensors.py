@@ -20,6 +20,7 @@ from ballpass.trainer.recordings.formats.sensor_columns import (
     may_number_any_order,
     names_things,
     numbers_name_sensors,
+    parts_a_signal,
     rows_of_sensors,
     text_names_sensors,
 )
@@ -84,10 +85,14 @@ def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterat
 def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], bool]:
     """A column of text or numbers that parts the rows, and whether its parts surely are sensors."""
     roles = assign_roles(table.columns)
+    heads = {at: np.asarray(table.columns[at].head) for at in roles.channels[:_MOST_JUDGED]}
     for place in roles.channels:
-        others = [np.asarray(table.columns[at].head) for at in roles.channels[:_MOST_JUDGED] if at != place]
-        if may_number_any_order(table.columns[place], others):
+        column, others = table.columns[place], [head for at, head in heads.items() if at != place]
+        if may_number_any_order(column, others) or parts_a_signal(column, others):
             return {}, {place: table.series(place)}, False
+    for title, tag in table.texts.items():
+        if title != HEADINGS and parts_a_signal(tag.column, [*heads.values()]):
+            return {title: tag}, {}, False
     keys: dict[str | int, Series] = {
         title: tag for title, tag in table.texts.items() if title == HEADINGS or may_name_blocks(tag.column)
     }
