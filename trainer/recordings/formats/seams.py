@@ -79,9 +79,13 @@ def _outweighs(these: Floats, others: Floats, deviations: float) -> bool:
 
 
 class Predictor:
-    """Of each sample from those before it. It is fitted away from any `starts`."""
+    """Of each sample from those before it. It is fitted away from the `starts`, where the signal may jump.
+
+    With none, it looks anywhere for the smaller jump that one lost sample leaves.
+    """
 
     def __init__(self, samples: NDArray[np.float32], starts: NDArray[np.intp] | None = None) -> None:
+        self._one_is_lost = starts is None
         order, places = _ORDER, np.arange(min(len(samples), _JUDGED_SAMPLES))
         if starts is not None:
             order = int(np.clip(np.median(np.diff(starts, prepend=0)) // 2, 1, _ORDER))
@@ -111,6 +115,8 @@ class Predictor:
         taps = np.array([np.pad(self._weights[::-1], (at, order - 1 - at)) for at in range(order)]).T
         near = self._near(starts, np.arange(-order, order))
         errors, carried = near @ taps, near[:, :order] @ taps[:order]
+        if self._one_is_lost:
+            carried -= np.column_stack([near[:, 1:order], carried[:, 0]]) @ taps[:order]
         size = np.linalg.norm(carried, axis=1)
         missed = np.einsum("ij,ij->i", errors, carried) / np.maximum(size, 1e-30)
         return np.square(errors[:, 0]) / self._usual, missed - self._bias, size - self._bias

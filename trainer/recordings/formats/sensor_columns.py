@@ -124,6 +124,9 @@ def parts_a_signal(column: Column, others: list[Block]) -> bool:
     above = pasts[:, -1:] + np.arange(-4 * _ORDER, 1)  # more, since its own reach further back
 
     def is_parted(signal: Block) -> bool:
+        low, high = np.quantile(signal[own], [0.25, 0.75])
+        if np.mean((np.delete(signal, own) - low) * (high - np.delete(signal, own)) > 0) < 0.1:
+            return False  # it may be a flag that the signal itself sets
         if len(pasts) > 16 * _ORDER and error_of(signal[above]) > error_of(signal[pasts]) * (
             1.03 + 30 / len(pasts)
         ):
