@@ -125,8 +125,6 @@ TUNED = {
     "random knocks": lambda d: (
         d.ring(d.noise() * (d.uniform(size=len(d.time)) < 0.01), 0.95) + 0.02 * d.noise()
     ),
-}
-UNTUNED = {
     "band of noise in white noise": lambda d: d.band("bandpass") + d.uniform(0.02, 0.5) * d.noise(),
     "two resonances and rumble": lambda d: (
         d.ring(d.noise(), 0.95) + d.ring(d.noise(), 0.95) + d.uniform(0, 5) * d.filtered(300, "lowpass")
@@ -149,6 +147,35 @@ UNTUNED = {
     ),
     "fading noise with spikes": lambda d: (
         d.band("bandpass") * np.exp(-d.uniform(0, 40) * d.time) + (d.uniform(size=len(d.time)) < 0.003)
+    ),
+}
+UNTUNED = {
+    "Chebyshev band and rumble": lambda d: (
+        signal.sosfilt(
+            signal.cheby1(3, 3, np.cumsum(d.uniform(300, 2900, 2)), "bandpass", fs=RATE, output="sos"),
+            d.noise(),
+        )
+        + d.uniform(0, 1) * d.filtered(d.hertz(50, 800), "lowpass")
+    ),
+    "inverter's sidebands": lambda d: (
+        d.tone(1500) * (d.tone(30, 120) + d.uniform(0, 1) * d.tone(100, 400)) + d.uniform(0, 0.3) * d.noise()
+    ),
+    "two chirps in noise": lambda d: (
+        sum(signal.chirp(d.time, d.hertz(), d.time[-1], d.hertz()) for _ in range(2))
+        + d.uniform(0, 0.7) * d.noise()
+    ),
+    "noise on a carrier": lambda d: d.tone(500) * d.filtered(d.hertz(50, 1500), "lowpass", 1),
+    "band of noise in steps of a coarse converter": lambda d: np.rint(
+        d.uniform(0.7, 3) * (x := d.band("bandpass")) / x.std()
+    ),
+    "whistle in wind": lambda d: d.ring(d.noise(), 0.995) + d.uniform(1, 60) * d.coloured(-1),
+    "three resonances": lambda d: sum(d.ring(d.noise(), d.uniform(0.85, 0.98)) for _ in range(3)),
+    "serial data": lambda d: np.convolve(
+        np.sign(d.noise()).repeat(d.random.integers(2, 10))[: len(d.time)], [1, d.uniform(-1, 1)], "same"
+    ),
+    "distorted pair of tones": lambda d: np.tanh(d.uniform(1, 5) * (d.tone(200) + d.tone() + d.uniform())),
+    "gusts in a band": lambda d: (
+        d.band("bandpass") * np.abs(d.filtered(60, "lowpass", 2)) + 0.002 * d.noise()
     ),
 }
 KINDS = TUNED | UNTUNED

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
+from ballpass.codegen.graph.graph import Graph
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.importing.integer_network import quantise_network
 from ballpass.codegen.importing.layers import Scale
 from ballpass.codegen.importing.reader import FloatNetwork
 from ballpass.codegen.operators.base import Floats, GraphError, Integers
+from ballpass.codegen.operators.network.affine import Affine
 from ballpass.trainer.data.conversion import counts_offset, default_counts_per_unit
 from ballpass.trainer.data.labels import match_label
 from ballpass.trainer.data.segments import Segment, cut_windows
@@ -23,6 +25,7 @@ from ballpass.trainer.recordings.units import parse_unit
 _CALIBRATION_WINDOWS = 1024
 _MOST_CONTRAST = 200  # of full scale over the quietest recording
 _LEAST_HEADROOM = 1.5
+_AMPLE_WINDOW, _MANY_PRODUCTS = 1024, 1000  # samples, and products for each
 
 
 class ImportedFamily(Family):
@@ -69,7 +72,7 @@ class ImportedFamily(Family):
         def float_scores(windows: Integers, _: object = None) -> Floats:
             return network.run(windows / counts_per_unit + self.offset)
 
-        graph, notes = with_guard(graph, self.labels, segments, float_scores)
+        graph, notes = with_guard(graph, self.labels, segments, float_scores, _affords_whole_guard(graph))
         summary = (
             f"Outputs, in order: {', '.join(self.labels)}.",
             f"The network takes {self.unit or 'the numbers in the files'}, so gain and offset matter. "
@@ -82,6 +85,13 @@ class ImportedFamily(Family):
             network.parameters,
             summary,
         )
+
+
+def _affords_whole_guard(graph: Graph) -> bool:
+    """A short window needs all its samples to be judged, which adds about 1% at most to a large network."""
+    layers = ((node.operator, graph.tensors[node.name]) for node in graph.nodes)
+    products = sum(layer.weights[0].size * out.size for layer, out in layers if isinstance(layer, Affine))
+    return graph.window < _AMPLE_WINDOW and products >= _MANY_PRODUCTS * graph.window
 
 
 def _in_sorted_order(recordings: Sequence[Recording]) -> tuple[str, ...]:
