@@ -17,7 +17,8 @@ from ballpass.trainer.scoring.levels import Levels, least_rpm, measure_levels
 from ballpass.trainer.scoring.prediction import Prediction, predict
 from ballpass.trainer.scoring.verdict import UNDIAGNOSED, is_fault
 
-LONE_WINDOW_DB = 21  # a healthy bearing's own lines come near this now and then
+LONE_WINDOW_DB = 20  # a healthy bearing's own lines come near this now and then
+_CONTRADICTED_DB = 24  # the same, for a window whose neighbours are normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +68,9 @@ class Condition:
         is_outvoted = sum(map(is_fault, answers)) == 1 and sum(map(is_healthy, answers)) > 1
         if self.is_in_history or not is_outvoted or not any(is_healthy(axis.verdict) for axis in self.axes):
             return None
-        faint = (axis for axis in self.axes if axis.highest_line_db < LONE_WINDOW_DB)
-        return next((axis for axis in faint if is_fault(axis.verdict)), None)
+        axis = next(axis for axis in self.axes if any(map(is_fault, axis.prediction.answers)))
+        faint_db = LONE_WINDOW_DB if axis.agreeing == (1, 1) else _CONTRADICTED_DB
+        return axis if is_fault(axis.verdict) and axis.highest_line_db < faint_db else None
 
     @property
     def clearest(self) -> Axis:
