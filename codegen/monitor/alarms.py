@@ -55,6 +55,7 @@ class AlarmLogic:
         self._sensor_fault = design.model.answers.index("sensor_fault")
         self._settling, self._woken = 0, True
         self._unmeasured = True  # no window since the wake-up has had a velocity
+        self._resting = False  # the last window was a stop
         self._warm_up = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
         # A device that loses its RAM must save the progress of its first windows, and a first block.
@@ -133,7 +134,9 @@ class AlarmLogic:
         """Only the physics detector is trusted to tell noise from a fault."""
         memory, settings, spectrum = self.memory, self.settings, window.spectrum
         faint, faulty = report.rms_micro_g < settings.noise_below_micro_g, self._is_fault(report.answer)
-        plain = standstill.is_plain(report, spectrum)
+        # After a gap, short windows cannot show a stop until the velocity is known.
+        unchanged = self._resting and faint and report.velocity_um_s == NONE
+        plain = standstill.is_plain(report, spectrum) or unchanged
         background = standstill.is_background(memory, report, spectrum, settings)
         idle = plain and faint and (background or faulty)
         if self.design.machine and window.status == Status.OK:
@@ -166,7 +169,8 @@ class AlarmLogic:
 
     def _settle(self, state: int) -> int:
         self._warm_up, self._powering = max(self._warm_up - 1, 0), max(self._powering - 1, 0)
-        if state == State.STOPPED:
+        self._resting = state == State.STOPPED
+        if self._resting:
             self._settling = self.settings.settle_windows
             self._warm_up = WARM_UP_SETTLES * self._settling
         elif self._settling:

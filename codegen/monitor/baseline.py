@@ -62,10 +62,10 @@ def levels_of(report: Report, centi_rpm: int, faulty: bool, bass: int, treble: i
     return Band(1, rms, velocity, centi_rpm, centi_rpm, int(faulty), bass, treble)
 
 
-def _merge(kept: Band | Batch, seen: Band, first: bool = False) -> None:
+def _merge(kept: Band | Batch, seen: Band, afresh: bool) -> None:
     """If any of the windows was a standstill, it is the one with the least treble."""
     kept.faulty |= seen.faulty
-    if first or seen.treble < kept.treble:
+    if afresh or seen.treble < kept.treble:
         kept.bass, kept.treble = seen.bass, seen.treble
 
 
@@ -78,7 +78,7 @@ def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> boo
         return woken and _take_wake_up(memory.bands[index], seen)
     if elsewhere:
         batch = memory.batch = Batch(index, centi_rpm)
-    _merge(batch, seen, first=not batch.windows)
+    _merge(batch, seen, afresh=not batch.windows)
     batch.windows += 1
     batch.rms_sum, batch.rms_max = batch.rms_sum + seen.rms, max(batch.rms_max, seen.rms)
     batch.velocity_sum += seen.velocity
@@ -119,6 +119,8 @@ def _take(band: Band, seen: Band) -> bool:
         vars(band).update(vars(replace(seen, batches=READY_BATCHES if known else 1)))
         return known
     widens, lacking = not covers(band, seen.slowest), band.velocity == NONE
+    # Unless these levels are louder, the band is theirs, even if a few of its first windows were idle.
+    _merge(band, seen, afresh=seen.rms < band.rms + band.rms // 16)
     if lacking:
         band.velocity = seen.velocity
     if widens:
@@ -127,7 +129,6 @@ def _take(band: Band, seen: Band) -> bool:
     elif band.fastest == band.slowest:
         band.rms = (band.rms * band.batches + seen.rms) // (band.batches + 1)
         band.velocity = (band.velocity * band.batches + seen.velocity) // (band.batches + 1)
-    _merge(band, seen)
     band.batches = min(band.batches + 1, FINAL_BATCHES)
     return lacking or widens or band.batches in (READY_BATCHES, FINAL_BATCHES)
 

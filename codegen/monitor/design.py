@@ -13,6 +13,7 @@ from ballpass.codegen.graph.model import Model
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.options import MACHINE_CLASSES, ZONES, AlarmOptions
 from ballpass.codegen.monitor.velocity import ZONED_CENTI_RPM, VelocityMeter
+from ballpass.codegen.monitor.wide_band import WideBand
 from ballpass.codegen.operators.checks.speed import SpeedOutside
 from ballpass.codegen.operators.machine import Machine
 
@@ -126,6 +127,10 @@ class Design:
     @cached_property
     def meter(self) -> VelocityMeter:
         return VelocityMeter(self.model.sample_rate_hz, self.bandwidth_hz)
+
+    @cached_property
+    def wide_band(self) -> WideBand:
+        return WideBand.of(self.model.sample_rate_hz, self.bandwidth_hz, self.meter.top_hz, self.axes)
 
     @property
     def growths(self) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from ballpass.codegen import older_formats
 from ballpass.codegen.kernels.signal.cmsis_dsp import further_fft_files
 from ballpass.codegen.library.emitter import Library, LibraryOptions, answer_identifiers
 from ballpass.codegen.library.pruning import runtime_for
-from ballpass.codegen.monitor import alarms, message
+from ballpass.codegen.monitor import alarms, message, wide_band
 from ballpass.codegen.monitor.application import application_files
 from ballpass.codegen.monitor.design import BANDS, UNIT_GAIN, Design
 from ballpass.codegen.monitor.integers import NONE
@@ -24,9 +24,9 @@ from ballpass.codegen.operators.detector.baseline import LARGEST_RISE
 from ballpass.codegen.rendering import firmware_text, render
 
 # They become one file, so that a user's build needs no more, and all but the public functions are static.
-_PARTS = """internal.h integers.c acceleration.c slow_band.c octaves.c velocity.c standstill.c baseline.c
+_PARTS = """internal.h integers.c acceleration.c slow_band.c wide_band.c velocity.c standstill.c baseline.c
     lines.c machine.c alarms.c axes.c queue.c gain.c windows.c storage.c message.c tachometer.c"""
-_TYPES = """settings report storage tachometer sum wide moments slow_band octave octaves spectrum meter band
+_TYPES = """settings report storage tachometer sum wide moments slow_band wide_band shape spectrum meter band
     batch memory axis queue"""
 _FUNCTIONS = """init set_speed push clock pause overrun sensor_failed poll revision forget export import save
     load message registers tachometer_init tachometer_pulse tachometer_pulses tachometer_speed"""
@@ -146,5 +146,7 @@ def _tables(design: Design) -> dict[str, tuple[Integers, str]]:
         "slow_sines": (meter.slow.sines.astype(np.int16), "Q15: the twiddles of the slow band."),
         "slow_gains": (meter.slow.gains.astype(np.int32), "Q16: each slow bin's amplitude, as velocity."),
         "slow_shares": (meter.slow_shares.astype(np.uint32), "Q32: each slow bin's share of the power."),
+        "lag_window": (wide_band.LAG_WINDOW.astype(np.int16), "Q12: smooths the wide band's spectrum."),
+        "lag_cosines": (wide_band.COSINES.astype(np.int16), "Q12: from its lags to its points."),
         "band_edges": (np.array(design.band_edges, np.uint32), "The baseline's speed bands, in centi-rpm."),
     }

@@ -18,6 +18,7 @@ from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.memory import DEPTH_WORDS, Memory, Saved, machine_from, machine_words
 from ballpass.codegen.monitor.report import Report, State
 from ballpass.codegen.monitor.velocity import Powers, Spectrum, Velocity, is_slow
+from ballpass.codegen.monitor.wide_band import Shape, autocorrelation
 from ballpass.codegen.operators.machine import Finding, Machine, Speed, Word
 
 CLOCK_PARTS = 8  # a rate that is out by more than one part in this many is a bad measurement
@@ -54,6 +55,10 @@ class Monitor:
         self._set_machine: Machine | None = None  # in the field
         self._centi_rpm, self._milli_hz = settings.centi_rpm, NONE
         self._axis, self._latest = 0, [Report(0) for _ in self.axes]
+        self._shapes, self._shift = (
+            [Shape() for _ in self.axes],
+            design.wide_band.shift(settings.nano_g_per_count),
+        )
         self._reports: list[Report] = []
         self._timed: tuple[int, int] | None = None  # the time from which the rate is measured; samples since
         self._start_run()
@@ -266,8 +271,8 @@ class Monitor:
 
     def _measure_velocity(self, cut: _Cut) -> None:
         """A window too short to end a frame repeats the last values."""
-        meter, report = self.design.meter, cut.report
-        self._undescribed = np.concatenate([self._undescribed, cut.samples])[: meter.octaves.samples]
+        meter, wide_band, report = self.design.meter, self.design.wide_band, cut.report
+        self._undescribed = np.concatenate([self._undescribed, cut.samples])[: wide_band.samples]
         if len(cut.frames):
             slow = is_slow(machines.least_speed(self.machine, report.centi_rpm))
             self._velocity, nano_g = Velocity(), self.settings.nano_g_per_count
@@ -275,7 +280,14 @@ class Monitor:
                 below = meter.slow_powers(cut.slow_frame) if slow and cut.slow_frame is not None else None
                 rate = self._rate(report.milli_hz)
                 self._velocity = meter.velocity(cut.frames, below, report.centi_rpm, rate, nano_g)
-            self.spectrum = meter.spectrum(cut.frames, self._velocity, self._undescribed, nano_g)
+            spectrum, sums = (
+                meter.spectrum(cut.frames, self._velocity, nano_g),
+                wide_band.sums(self._undescribed),
+            )
+            shape = self._shapes[self._axis]
+            shape.add(autocorrelation(sums, self._shift), len(sums))
+            noise = wide_band.describe(shape, self._shift, spectrum.hum_micro_g, nano_g)
+            self.spectrum = replace(spectrum, treble_micro_g=wide_band.treble(sums, nano_g), noise=noise)
             self._undescribed = self._undescribed[:0]
         report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s, report.lowest_hz = vars(
             self._velocity

@@ -14,7 +14,7 @@ NOISE_CENTI_KURTOSIS = 400
 AMBIENT_PARTS = 2  # noise below the loudest baseline over this is not the machine
 IDLE_MICRO_G, IDLE_UM_S = 20_000, 500  # levels below both are never learned
 # The most that an idle machine is taken to get from its neighbours, and the treble that it usually gets.
-NEIGHBOUR_MICRO_G, NEIGHBOUR_TREBLE_MICRO_G, FLOOR_TREBLE_MICRO_G = 100_000, 25_000, 3000
+NEIGHBOUR_MICRO_G, NEIGHBOUR_TREBLE_MICRO_G, FLOOR_TREBLE_MICRO_G = 100_000, 30_000, 3000
 START_GROWTH = 2  # of the treble
 SURE_GROWTH = 5  # at which it need not outgrow the RMS, since the sensor's noise may have hidden some
 LEAK_PARTS = 48  # a hiss may add its treble over this to the bass
@@ -52,16 +52,18 @@ def is_background(memory: Memory, report: Report, spectrum: Spectrum, settings: 
     """Whether the sensor and the floor could make this noise by themselves."""
     stated = settings.sensor_noise_micro_g  # which is a typical figure
     bounds = stated * 11 // 8, _from_steps(memory.quietest % MOST_STEPS) * 5 // 4
-    bright = any(0 < bound <= spectrum.treble_micro_g - FLOOR_TREBLE_MICRO_G for bound in bounds)
-    loudest = max(band.rms for band in memory.bands)
-    return not (bright or spectrum.resonant) or report.rms_micro_g < loudest // AMBIENT_PARTS
+    beyond = any(0 < bound <= spectrum.treble_micro_g - FLOOR_TREBLE_MICRO_G for bound in bounds)
+    too_loud = report.rms_micro_g >= settings.noise_below_micro_g if spectrum.noise.dull else beyond
+    ambient = min(max(band.rms for band in memory.bands) // AMBIENT_PARTS, NEIGHBOUR_MICRO_G)
+    return not (too_loud or spectrum.humped or spectrum.noise.resonant) or report.rms_micro_g < ambient
 
 
 def idle_treble(report: Report, spectrum: Spectrum, settings: Settings) -> int:
     """The treble in steps, or MOST_STEPS if no neighbour could give this window."""
-    dull = _is_below(spectrum.treble_micro_g, NEIGHBOUR_TREBLE_MICRO_G, settings)
-    possible = dull and spectrum.treble_micro_g and report.rms_micro_g < NEIGHBOUR_MICRO_G
-    return to_steps(spectrum.treble_micro_g) if possible else MOST_STEPS
+    treble, rms = spectrum.treble_micro_g, report.rms_micro_g
+    own = spectrum.noise.ringing and not spectrum.noise.dull  # which a floor would not have passed
+    faint = _is_below(treble, NEIGHBOUR_TREBLE_MICRO_G, settings) and rms < NEIGHBOUR_MICRO_G
+    return to_steps(treble) if treble and faint and not own else MOST_STEPS
 
 
 def is_like_standstill(memory: Memory, treble: int) -> bool:
@@ -86,7 +88,7 @@ def has_started(band: Band, report: Report, spectrum: Spectrum, settings: Settin
     """
     usual, treble = _usual_treble(band, settings), spectrum.treble_micro_g
     brighter = 8 * (treble * band.rms // max(report.rms_micro_g, 1)) > 9 * usual
-    deeper = spectrum.bass_micro_g**2 > (9 * _from_steps(band.bass) // 8) ** 2 + (treble // LEAK_PARTS) ** 2
+    deeper = spectrum.bass_micro_g**2 > (17 * _from_steps(band.bass) // 16) ** 2 + (treble // LEAK_PARTS) ** 2
     louder = 0 < START_GROWTH * usual <= treble and report.rms_micro_g >= band.rms + band.rms // 4
     return louder and deeper and (brighter or treble >= SURE_GROWTH * usual)
 

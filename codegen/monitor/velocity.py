@@ -8,7 +8,7 @@ For a slow machine, `SlowBand` adds what lies below.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
@@ -17,8 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ballpass.codegen.monitor.integers import NONE, root, saturate
-from ballpass.codegen.monitor.octaves import Octaves
 from ballpass.codegen.monitor.slow_band import SlowBand
+from ballpass.codegen.monitor.wide_band import Noise
 from ballpass.codegen.operators.signal.fft import complex_fft
 
 LOWEST_HZ, HIGHEST_HZ = 10, 1000
@@ -33,10 +33,11 @@ FLAT_RATIO, ONE_FRAME_RATIO = 3, 12
 # Lines below this velocity, and below 3 mg, may be hum or a neighbour's. At this speed the two are equal.
 FAINT_LINES_UM_S, FAINT_LINES_CENTI_RPM = 150, 187_000
 MICRO_G_PER_UM_S = 20  # at that speed
-PART_BINS = 80  # about 250 Hz, the width of the parts that show the spectrum's shape
+FLOOR_BINS = 24  # a line must also stand that far above most of these, which lie below it
+PART_BINS = 32  # about 100 Hz, the width of the parts in which a hump shows
 # By chance, a part of flat noise has up to RIPPLE + ONE_FRAME_RIPPLE / frames 16ths of another's power.
-RIPPLE, ONE_FRAME_RIPPLE = 19, 20
-FAINT_RISE_MICRO_G = 3000
+RIPPLE, ONE_FRAME_RIPPLE = 22, 48
+FAINT_HUMP_UM_S = 50  # as for lines, so 1 mg
 
 _GRAVITY = 9.80665
 _LOWEST_DECIMATED_HZ = 2600
@@ -67,9 +68,11 @@ class Spectrum:
     """The shape of the acceleration's spectrum."""
 
     flat: bool = False  # the velocity's band has no line, or only faint ones
-    resonant: bool = False  # the noise between the lines rises somewhere, where a sensor's only falls
+    humped: bool = False  # the noise between them rises somewhere, where a sensor's only falls
+    hum_micro_g: int = 0  # the RMS of lines that may be hum: loud ones only in the bass
     bass_micro_g: int = 0  # the RMS in the lower half of the velocity's band
     treble_micro_g: int = 0
+    noise: Noise = field(default_factory=Noise)
 
 
 def is_slow(centi_rpm: int) -> bool:
@@ -114,10 +117,6 @@ class VelocityMeter:
         return SlowBand(
             self.rate_hz / self.decimation, TREND_FRACTION / 8 * self.bin_hz * self._weight_scale**0.5
         )
-
-    @cached_property
-    def octaves(self) -> Octaves:
-        return Octaves.above(self.top_hz, self.rate_hz, self.bandwidth_hz)
 
     @property
     def first_slow_samples(self) -> int:
@@ -221,8 +220,8 @@ class VelocityMeter:
         overall, once, twice = values
         return Velocity(overall, once, twice, LOWEST_HZ if slow is None else SLOW_LOWEST_HZ)
 
-    def spectrum(self, rows: Powers, found: Velocity, samples: NDArray[np.int16], nano_g: int) -> Spectrum:
-        """A line is a bin that stands out further than one of noise would."""
+    def spectrum(self, rows: Powers, found: Velocity, nano_g: int) -> Spectrum:
+        """Within the velocity's band. A line is a bin that stands out further than one of noise would."""
 
         def level(power: int, divisor: int = self.line_divisor * FAINT_LINES_CENTI_RPM >> 8) -> int:
             return _rounded(root(int(power) // len(rows)) * nano_g, divisor)
@@ -231,22 +230,25 @@ class VelocityMeter:
         powers = _weigh(sums, self.droop_compensation)[FIRST_BIN:]
         allowed = min(FLAT_RATIO + ONE_FRAME_RATIO // len(rows), len(powers) // 4)
         lines = powers > int(powers.sum()) // len(powers) * allowed
+        lines[lines] = [_tops_floor(sums, FIRST_BIN + int(index), allowed) for index in np.flatnonzero(lines)]
         velocity = level(_weigh(sums, self.weights)[FIRST_BIN:][lines].sum(), self.divisor)
+        size, shaft = level(powers[lines].sum()), found.once % NONE
+        faint = max(size, velocity, shaft) < FAINT_LINES_UM_S
         # A slow shaft's line lies below these bins.
-        faint = max(level(powers[lines].sum()), velocity, found.once % NONE) < FAINT_LINES_UM_S
+        slow_shaft = found.lowest_hz == SLOW_LOWEST_HZ and 8 * shaft > 7 * found.overall
 
-        # The noise between the lines, as the octaves give it.
-        width, levels = min(PART_BINS, len(powers)), []
-        widening = root(MICRO_G_PER_UM_S**2 * self.hop_samples // (width * self.octaves.block))
-        for start in range(0, len(powers) - width + 1, width):
-            noise = powers[start:][:width][~lines[start:][:width]]
-            levels.append(saturate(level(int(noise.sum()) // max(1, len(noise)) * width) * widening))
-        levels += self.octaves.levels(samples, nano_g)
+        parts = np.where(lines, 0, powers)[: len(powers) // PART_BINS * PART_BINS].reshape(-1, PART_BINS)
+        heights, ripple = parts.sum(axis=1).tolist(), RIPPLE + ONE_FRAME_RIPPLE // len(rows)
+        rises = [
+            each - least // 16 * ripple for each, least in zip(heights, accumulate(heights, min), strict=True)
+        ]
+        hump = max(max(rises, default=0) - int(powers[lines].sum()) // 4, 0)  # a line has skirts
+        bass = saturate(level(powers[: len(powers) // 2].sum()) * MICRO_G_PER_UM_S)
         return Spectrum(
-            flat=(faint and found.overall != NONE) or not lines.any(),
-            resonant=_rises(levels, saturate(level(powers.sum()) * MICRO_G_PER_UM_S), len(rows)),
-            bass_micro_g=saturate(level(powers[: len(powers) // 2].sum()) * MICRO_G_PER_UM_S),
-            treble_micro_g=levels[-1],
+            flat=found.overall != NONE and (faint or not (lines.any() or slow_shaft)),
+            humped=level(hump) >= FAINT_HUMP_UM_S,
+            hum_micro_g=min(size * MICRO_G_PER_UM_S, max(bass, FAINT_LINES_UM_S * MICRO_G_PER_UM_S)),
+            bass_micro_g=bass,
         )
 
     def whole_velocity(
@@ -331,11 +333,16 @@ class VelocityMeter:
         return per_count * 2 * math.pi / (_GRAVITY * 1e-3)
 
 
-def _rises(levels: list[int], whole: int, frames: int) -> bool:
-    """Up to half of the band's whole power may leak into any part."""
-    ripple, allowance = RIPPLE + ONE_FRAME_RIPPLE // frames, whole**2 // 2 + FAINT_RISE_MICRO_G**2
-    pairs = zip(levels, accumulate(levels, min), strict=True)
-    return any(max(level**2 - allowance, 0) // ripple > least**2 // 16 for level, least in pairs)
+def _tops_floor(powers: Powers, index: int, allowed: int) -> bool:
+    """Noise does not rise with frequency, so the bins below bound the floor.
+
+    Where there are too few, some above stand in, since noise falls no faster than 1/f^2.
+    """
+    bar, start = int(powers[index]) // max(1, allowed), max(index - FLOOR_BINS, FIRST_BIN)
+    near = list(enumerate(powers[start : min(start + FLOOR_BINS, 3 * index + 2)].tolist(), start))
+    shares = [(index**2 << 16) // min(max(at, index), 2 * index) ** 2 for at, _ in near]
+    below = sum(power < bar * share >> 16 for (_, power), share in zip(near, shares, strict=True))
+    return 2 * below > len(near)
 
 
 def _rounded(value: int, divisor: int) -> int:

@@ -61,22 +61,28 @@ typedef struct {
 } memory_t;
 typedef struct {
     uint32_t settling, warm_up, early, powering, saved_counts, last_centi_rpm, last_velocity, latest[34];
-    bool progressed, woken, unmeasured, has_last;
+    bool progressed, woken, unmeasured, resting, has_last;
+    shape_t shape;
     memory_t memory;
 } axis_t;
 typedef struct { uint64_t stages[7]; uint32_t phase, outputs, oldest; int32_t frame[176]; } slow_band_t;
-typedef struct { int64_t squares; int32_t last, rise; } octave_t;
-typedef struct { uint32_t samples; int32_t sum; octave_t each[3]; } octaves_t;
-typedef struct { bool flat, resonant; uint32_t bass_micro_g, treble_micro_g; } spectrum_t;
+typedef struct {
+    int64_t squares, lags[24];
+    int32_t last, rise, origin;
+    uint32_t blocks, waiting;
+    int16_t values[24 + 128], unfinished[2];
+} wide_band_t;
+typedef struct { int64_t lags[24]; uint32_t blocks; } shape_t;
+typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t bass_micro_g, treble_micro_g; } spectrum_t;
 typedef struct {
     uint32_t stages[7], phase, transient, filled, passed, frames;
     bool has_earlier;
-    octaves_t octaves;
+    wide_band_t wide_band;
     spectrum_t spectrum;
     int64_t earlier_sum, later_sum;
     uint64_t powers[342];
     slow_band_t slow;
-    uint32_t latest[4];
+    uint32_t latest[4], block_shift;
     int32_t earlier[512], frame[1024];
 } meter_t;
 typedef struct {

@@ -62,7 +62,9 @@ enum { VELOCITY_X_WORD = 28, ZONE_X_WORD = 31, STATED_SPEED = 1, CAUSE_STOPPED =
 #define OLDER_MEMORY_WORDS 94u
 #define SIGNATURE 0u
 #define TREBLE_BLOCK 2u
-#define OCTAVES 3u
+#define TREBLE_BLOCKS 1536u
+#define LINE_POINTS 7u
+#define LEAST_RIPPLE 20u
 #define DECIMATION 4u
 #define CIC_GAIN_BITS 8u
 #define HALF_FRAME 512u
@@ -84,6 +86,7 @@ extern const int16_t sines[BINS + FRAME / 4u];
 extern const uint32_t velocity_weights[BINS], droop_compensation[BINS], band_edges[BANDS + 1u], slow_shares[SLOW_BINS];
 extern const int16_t slow_sines[SLOW_FRAME + SLOW_FRAME / 4u];
 extern const int32_t slow_gains[SLOW_BINS];
+extern const int16_t lag_window[24], lag_cosines[48];
 extern const uint8_t leaders[REPORT_WORDS];
 extern const uint16_t sent_fields[SENT_FIELDS * SENT_COLUMNS];
 

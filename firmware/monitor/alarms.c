@@ -102,8 +102,10 @@ static bool is_idle(const monitor_t *monitor, const report_t *report, status_t s
     const settings_t *const settings = &monitor->settings;
     const memory_t *const memory = &monitor->axes[monitor->axis].memory;
     const spectrum_t *const spectrum = &monitor->meter.spectrum;
-    const bool plain = is_plain(report, spectrum);
     const bool faint = report->rms_micro_g < settings->noise_below_micro_g;
+    /* After a gap, short windows cannot show a stop until the velocity is known. */
+    const bool unchanged = monitor->axes[monitor->axis].resting && faint && (report->velocity_um_s == NONE);
+    const bool plain = is_plain(report, spectrum) || unchanged;
     const bool faulty = is_fault(report->answer);
     const bool background = is_background(settings, memory, report, spectrum);
     const bool known = listens_for_stops(settings) && is_like_standstill(memory, idle_treble(settings, report, spectrum));
@@ -156,7 +158,8 @@ static uint32_t settle(axis_t *axis, const settings_t *settings, uint32_t state)
 {
     const bool starting = (axis->settling != 0u) && is_turning(state);
     axis->powering = maximum(axis->powering, 1u) - 1u;
-    if (state == STOPPED) {
+    axis->resting = state == STOPPED;
+    if (axis->resting) {
         axis->settling = settings->settle_windows;
         start_warm_up(axis, settings);
     } else {

@@ -70,6 +70,12 @@ static bool take_levels(band_t *band, const band_t *seen)
         ballpass_copy_bytes((uint8_t *)band, (const uint8_t *)seen, sizeof(*band));
         band->batches = first ? 1u : READY_BATCHES;
     } else {
+        band->faulty |= seen->faulty;
+        /* Unless these levels are louder, the band is theirs, even if a few of its first windows were idle. */
+        if ((seen->treble < band->treble) || (seen->rms < ((uint64_t)band->rms + (band->rms / 16u)))) {
+            band->bass = seen->bass;
+            band->treble = seen->treble;
+        }
         if (lacking) {
             band->velocity = seen->velocity;
         }
@@ -82,11 +88,6 @@ static bool take_levels(band_t *band, const band_t *seen)
         if (!widens && (band->fastest == band->slowest)) {
             band->rms = running_mean(band->rms, band->batches, seen->rms);
             band->velocity = running_mean(band->velocity, band->batches, seen->velocity);
-        }
-        band->faulty |= seen->faulty;
-        if (seen->treble < band->treble) {
-            band->bass = seen->bass;
-            band->treble = seen->treble;
         }
         band->batches = (uint8_t)minimum((uint32_t)band->batches + 1u, FINAL_BATCHES);
     }

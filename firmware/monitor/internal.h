@@ -75,12 +75,17 @@ INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_
 INTERNAL void add_slow(slow_band_t *slow, const int32_t *decimated, uint32_t count);
 INTERNAL bool slow_powers(const slow_band_t *slow, uint64_t powers[SLOW_BINS]);
 
-INTERNAL void add_octaves(octaves_t *octaves, const int16_t *samples, uint32_t count);
-INTERNAL uint32_t octave_level(const octaves_t *octaves, uint32_t below, uint32_t nano_g_per_count);
+INTERNAL uint32_t block_shift(uint32_t nano_g_per_count);
+INTERNAL void add_wide_band(wide_band_t *band, const int16_t *samples, uint32_t count, uint32_t shift);
+INTERNAL uint32_t treble_of(const wide_band_t *band, uint32_t nano_g_per_count);
+INTERNAL void add_to_shape(shape_t *shape, wide_band_t *band, uint32_t shift);
+INTERNAL void describe_shape(const shape_t *shape, uint32_t shift, uint32_t hum_micro_g, uint32_t nano_g_per_count,
+    spectrum_t *spectrum);
 
 INTERNAL void start_meter(meter_t *meter);
 INTERNAL void add_velocity(meter_t *meter, const int16_t *samples, uint32_t count);
-INTERNAL void report_velocity(meter_t *meter, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count, report_t *report);
+INTERNAL void report_velocity(meter_t *meter, shape_t *shape, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count,
+    report_t *report);
 
 INTERNAL bool listens_for_stops(const settings_t *settings);
 INTERNAL uint8_t to_steps(uint32_t micro_g);

@@ -9,7 +9,7 @@
 #define IDLE_UM_S 500u
 /* The most that an idle machine is taken to get from its neighbours, and the treble that it usually gets. */
 #define NEIGHBOUR_MICRO_G 100000u
-#define NEIGHBOUR_TREBLE_MICRO_G 25000u
+#define NEIGHBOUR_TREBLE_MICRO_G 30000u
 #define FLOOR_TREBLE_MICRO_G 3000u
 #define START_GROWTH 2u /* of the treble */
 #define SURE_GROWTH 5u  /* at which it need not outgrow the RMS, since the sensor's noise may have hidden some */
@@ -70,20 +70,22 @@ INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, 
 {
     const uint64_t stated = settings->sensor_noise_micro_g; /* which is a typical figure */
     const uint64_t heard = from_steps((uint32_t)memory->quietest % MOST_STEPS);
-    const bool bright = is_brighter(spectrum, (stated * 11u) / 8u) || is_brighter(spectrum, (heard * 5u) / 4u);
+    const bool beyond = is_brighter(spectrum, (stated * 11u) / 8u) || is_brighter(spectrum, (heard * 5u) / 4u);
+    const bool too_loud = spectrum->dull ? (report->rms_micro_g >= settings->noise_below_micro_g) : beyond;
     uint32_t loudest = 0u;
     for (uint32_t index = 0u; index < BANDS; index++) {
         loudest = maximum(loudest, memory->bands[index].rms);
     }
-    return !(bright || spectrum->resonant) || (report->rms_micro_g < (loudest / AMBIENT_PARTS));
+    return !(too_loud || spectrum->humped || spectrum->resonant) || (report->rms_micro_g < minimum(loudest / AMBIENT_PARTS, NEIGHBOUR_MICRO_G));
 }
 
 /* The treble in steps, or the most steps if no neighbour could give this window. */
 INTERNAL uint8_t idle_treble(const settings_t *settings, const report_t *report, const spectrum_t *spectrum)
 {
-    const bool dull = is_below(spectrum->treble_micro_g, NEIGHBOUR_TREBLE_MICRO_G, settings);
-    const bool possible = dull && (spectrum->treble_micro_g != 0u) && (report->rms_micro_g < NEIGHBOUR_MICRO_G);
-    return to_steps(possible ? spectrum->treble_micro_g : NONE);
+    const uint32_t treble = spectrum->treble_micro_g;
+    const bool own = spectrum->ringing && !spectrum->dull; /* which a floor would not have passed */
+    const bool faint = is_below(treble, NEIGHBOUR_TREBLE_MICRO_G, settings) && (report->rms_micro_g < NEIGHBOUR_MICRO_G);
+    return to_steps(((treble != 0u) && faint && !own) ? treble : NONE);
 }
 
 /* It has about the treble, in steps, that the machine had before it was seen to start. */
@@ -112,7 +114,7 @@ INTERNAL bool has_started(const settings_t *settings, const band_t *band, const 
     const uint64_t treble = spectrum->treble_micro_g;
     const bool brighter = ((treble * band->rms) / maximum(report->rms_micro_g, 1u)) > ((9u * usual) / 8u);
     const uint64_t bass = spectrum->bass_micro_g;
-    const uint64_t most_bass = (9u * (uint64_t)from_steps(band->bass)) / 8u;
+    const uint64_t most_bass = (17u * (uint64_t)from_steps(band->bass)) / 16u;
     const uint64_t leak = treble / LEAK_PARTS;
     const bool deeper = (bass * bass) > ((most_bass * most_bass) + (leak * leak));
     const bool louder = (treble >= (START_GROWTH * usual)) && (report->rms_micro_g >= ((uint64_t)band->rms + (band->rms / 4u)));

@@ -18,11 +18,12 @@
 #define FAINT_LINES_UM_S 150u
 #define FAINT_LINES_CENTI_RPM 187000u
 #define MICRO_G_PER_UM_S 20u /* at that speed */
-#define PART_BINS 80u        /* about 250 Hz, the width of the parts that show the spectrum's shape */
+#define FLOOR_BINS 24u /* a line must also stand that far above most of these, which lie below it */
+#define PART_BINS 32u  /* about 100 Hz, the width of the parts in which a hump shows */
 /* By chance, a part of flat noise has up to RIPPLE + ONE_FRAME_RIPPLE / frames 16ths of another's power. */
-#define RIPPLE 19u
-#define ONE_FRAME_RIPPLE 20u
-#define FAINT_RISE_MICRO_G 3000u
+#define RIPPLE 22u
+#define ONE_FRAME_RIPPLE 48u
+#define FAINT_HUMP_UM_S 50u /* as for lines, so 1 mg */
 
 static void drop_latest(meter_t *meter)
 {
@@ -224,51 +225,35 @@ static uint64_t level_of(const meter_t *meter, uint64_t power, uint32_t nano_g)
     return velocity_of(power / meter->frames, nano_g, ((uint64_t)LINE_DIVISOR * FAINT_LINES_CENTI_RPM) >> 8u);
 }
 
-/* The noise between the lines, as the octaves give it. */
-static uint32_t part_level(const meter_t *meter, uint32_t start, uint32_t width, uint64_t highest_noise, uint32_t nano_g)
+/* Noise does not rise with frequency, so the bins below bound the floor. Where there are too few, some above
+   stand in, since noise falls no faster than 1/f^2. */
+static bool tops_floor(const uint64_t powers[BINS], uint32_t bin, uint32_t allowed)
 {
-    const uint64_t hop = ((uint64_t)FRAME * DECIMATION) / 2u;
-    const uint64_t widening = square_root((hop * MICRO_G_PER_UM_S * MICRO_G_PER_UM_S) / ((uint64_t)width * TREBLE_BLOCK));
-    uint64_t sum = 0u;
-    uint32_t kept = 0u;
-    for (uint32_t bin = start; bin < (start + width); bin++) {
-        const uint64_t power = undrooped(meter, bin);
-        if (power <= highest_noise) {
-            sum += power;
-            kept++;
-        }
+    const uint64_t bar = powers[bin] / maximum(1u, allowed);
+    const uint32_t start = maximum(bin, FIRST_BIN + FLOOR_BINS) - FLOOR_BINS;
+    const uint32_t end = minimum(minimum(start + FLOOR_BINS, (3u * bin) + 2u), BINS);
+    uint32_t below = 0u;
+    for (uint32_t at = start; at < end; at++) {
+        const uint32_t above = minimum(at, 2u * bin);
+        const uint64_t limit = (at > bin) ? weigh(bar, (((bin * bin) << 16u) / (above * above)) << 16u) : bar;
+        below += (powers[at] < limit) ? 1u : 0u;
     }
-    return saturate(level_of(meter, (sum / maximum(1u, kept)) * width, nano_g) * widening);
-}
-
-/* Up to half of the band's whole power may leak into any part. */
-static bool rises(const meter_t *meter, uint64_t whole, uint64_t highest_noise, uint32_t nano_g)
-{
-    const uint32_t width = minimum(PART_BINS, BINS - FIRST_BIN);
-    const uint32_t parts = (BINS - FIRST_BIN) / width;
-    const uint32_t ripple = RIPPLE + (ONE_FRAME_RIPPLE / meter->frames);
-    const uint64_t allowance = ((whole * whole) / 2u) + ((uint64_t)FAINT_RISE_MICRO_G * FAINT_RISE_MICRO_G);
-    uint64_t least = UINT64_MAX;
-    bool risen = false;
-    for (uint32_t index = 0u; index < (parts + OCTAVES); index++) {
-        const uint64_t level = (index < parts) ? part_level(meter, FIRST_BIN + (index * width), width, highest_noise, nano_g)
-                                               : octave_level(&meter->octaves, ((parts + OCTAVES) - 1u) - index, nano_g);
-        const uint64_t power = level * level;
-        least = (power < least) ? power : least;
-        risen = risen || ((power > allowance) && (((power - allowance) / ripple) > (least / 16u)));
-    }
-    return risen;
+    return (2u * below) > (end - start);
 }
 
 /* A line is a bin that stands out further than one of noise would. */
-static void describe_spectrum(meter_t *meter, uint32_t nano_g)
+static void describe_spectrum(meter_t *meter, shape_t *shape, uint32_t nano_g)
 {
     const uint32_t allowed = minimum(FLAT_RATIO + (ONE_FRAME_RATIO / meter->frames), (BINS - FIRST_BIN) / 4u);
+    const uint32_t ripple = RIPPLE + (ONE_FRAME_RIPPLE / meter->frames);
     spectrum_t *const spectrum = &meter->spectrum;
     uint64_t sum = 0u;
     uint64_t bass = 0u;
     uint64_t lines = 0u;
     uint64_t weighted = 0u;
+    uint64_t part = 0u;
+    uint64_t least = UINT64_MAX;
+    uint64_t hump = 0u;
     for (uint32_t bin = FIRST_BIN; bin < BINS; bin++) {
         sum += undrooped(meter, bin);
         bass = (bin < (FIRST_BIN + ((BINS - FIRST_BIN) / 2u))) ? sum : bass;
@@ -276,19 +261,37 @@ static void describe_spectrum(meter_t *meter, uint32_t nano_g)
     const uint64_t highest_noise = (sum / (BINS - FIRST_BIN)) * allowed;
     for (uint32_t bin = FIRST_BIN; bin < BINS; bin++) {
         const uint64_t power = undrooped(meter, bin);
-        if (power > highest_noise) {
+        if ((power > highest_noise) && tops_floor(meter->powers, bin, allowed)) {
             lines += power;
             weighted += weigh(meter->powers[bin], velocity_weights[bin]);
+        } else {
+            part += power;
+        }
+        if (((bin - FIRST_BIN) % PART_BINS) == (PART_BINS - 1u)) {
+            least = (part < least) ? part : least;
+            const uint64_t usual = (least / 16u) * ripple;
+            if (part > (usual + hump)) {
+                hump = part - usual;
+            }
+            part = 0u;
         }
     }
     const uint32_t size = (uint32_t)level_of(meter, lines, nano_g);
     const uint32_t velocity = velocity_of(weighted / meter->frames, nano_g, BAND_DIVISOR);
-    const uint32_t shaft = or_zero(meter->latest[1]); /* a slow one lies below these bins */
-    spectrum->flat = (lines == 0u) || ((meter->latest[0] != NONE) && (maximum(maximum(size, velocity), shaft) < FAINT_LINES_UM_S));
-    spectrum->resonant = rises(meter, saturate(level_of(meter, sum, nano_g) * MICRO_G_PER_UM_S), highest_noise, nano_g);
+    const uint32_t shaft = or_zero(meter->latest[1]);
+    const bool faint = maximum(maximum(size, velocity), shaft) < FAINT_LINES_UM_S;
+    /* A slow shaft's line lies below these bins. */
+    const bool slow_shaft = (meter->latest[LOWEST_HZ_AT] == SLOW_LOWEST_HZ) && ((8u * (uint64_t)shaft) > (7u * (uint64_t)meter->latest[0]));
+    spectrum->flat = (meter->latest[0] != NONE) && (faint || ((lines == 0u) && !slow_shaft));
+    const uint64_t skirts = lines / 4u;
+    spectrum->humped = (hump > skirts) && (level_of(meter, hump - skirts, nano_g) >= FAINT_HUMP_UM_S);
     spectrum->bass_micro_g = saturate(level_of(meter, bass, nano_g) * MICRO_G_PER_UM_S);
-    spectrum->treble_micro_g = octave_level(&meter->octaves, 0u, nano_g);
-    clear(&meter->octaves, sizeof(meter->octaves));
+    spectrum->treble_micro_g = treble_of(&meter->wide_band, nano_g);
+    add_to_shape(shape, &meter->wide_band, meter->block_shift);
+    /* Loud lines are hum only in the bass. */
+    const uint32_t most_hum = maximum(spectrum->bass_micro_g, FAINT_LINES_UM_S * MICRO_G_PER_UM_S);
+    describe_shape(shape, meter->block_shift, minimum(saturate((uint64_t)size * MICRO_G_PER_UM_S), most_hum), nano_g, spectrum);
+    clear(&meter->wide_band, sizeof(meter->wide_band));
 }
 
 /* `slow` holds the slow band's powers, or is null. A hundredth of an rpm is a sixth of a millihertz. */
@@ -321,7 +324,8 @@ static void measure(meter_t *meter, const uint64_t *slow, uint32_t centi_rpm, ui
 }
 
 /* Over the frames that ended in this window. A window too short to end one repeats the last values. */
-INTERNAL void report_velocity(meter_t *meter, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count, report_t *report)
+INTERNAL void report_velocity(meter_t *meter, shape_t *shape, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count,
+    report_t *report)
 {
     if (meter->frames != 0u) {
         uint64_t below[SLOW_BINS];
@@ -334,7 +338,7 @@ INTERNAL void report_velocity(meter_t *meter, bool slow, uint32_t milli_hz, uint
                 measure(meter, below, report->centi_rpm, milli_hz, nano_g_per_count);
             }
         }
-        describe_spectrum(meter, nano_g_per_count);
+        describe_spectrum(meter, shape, nano_g_per_count);
         meter->frames = 0u;
         for (uint32_t bin = 0u; bin < BINS; bin++) {
             ((volatile uint64_t *)meter->powers)[bin] = 0u; /* or this may call memset */

@@ -48,6 +48,7 @@ void monitor_init(monitor_t *monitor, const settings_t *settings, int16_t *queue
     monitor->queue.length = (length < (size_t)INT32_MAX) ? (uint32_t)length : (uint32_t)INT32_MAX;
     monitor->queue.next_centi_rpm = settings->centi_rpm;
     monitor->queue.writer.next_milli_hz = NONE;
+    monitor->meter.block_shift = block_shift(settings->nano_g_per_count);
     for (uint32_t index = 0u; index < AXES; index++) {
         axis_t *const axis = &monitor->axes[index];
         clear_memory(&axis->memory);
@@ -81,7 +82,7 @@ static void add_samples(monitor_t *monitor, int16_t *samples, uint32_t count)
     monitor->speed_sum += (uint64_t)centi_rpm * count;
     add_moments(&monitor->moments, samples, count);
     add_velocity(&monitor->meter, samples, count);
-    add_octaves(&monitor->meter.octaves, samples, count);
+    add_wide_band(&monitor->meter.wide_band, samples, count, monitor->meter.block_shift);
 #if TAKES_MACHINE
     if (monitor->position == 0u) {
         start_detector(monitor, stated_speed(monitor, centi_rpm), sample_rate(monitor));
@@ -213,7 +214,8 @@ static void end_window(monitor_t *monitor, report_t *report)
     report->milli_hz = monitor->queue.reader.milli_hz;
     const uint32_t speed = examine(monitor, report, &window);
     const bool slow = (speed >= STOPPED_CENTI_RPM) && (speed <= SLOW_CENTI_RPM);
-    report_velocity(&monitor->meter, slow, sample_rate(monitor), monitor->settings.nano_g_per_count, report);
+    report_velocity(&monitor->meter, &monitor->axes[monitor->axis].shape, slow, sample_rate(monitor),
+        monitor->settings.nano_g_per_count, report);
     report_acceleration(&monitor->moments, monitor->settings.nano_g_per_count, report);
     window.span = (uint32_t)span;
     update_alarms(monitor, report, &window);

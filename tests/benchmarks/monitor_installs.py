@@ -29,7 +29,7 @@ from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.trainer import Orders, ReadOptions, read_dataset
 from ballpass.trainer.simulator import draw_scene
 from support.manual import table, write_section
-from support.monitors import CompiledMonitor, tone
+from support.monitors import CompiledMonitor, tone, toy_model
 from support.physics import physics_family, physics_model
 
 RATE, RPM, COUNTS_PER_G = 12000, (1200, 3000), 2048
@@ -86,7 +86,7 @@ class Site:
         self.floor = scaled(hiss, self.noise_g * self.random.uniform(0.7, 1.3)) + hum
 
     def wakes(self, count, *signals):
-        window, calls = self.compiled.plan.design.model.window, []
+        window, calls = self.compiled.plan.design.wake_samples, []
         for _ in range(count):
             total = sum(
                 each[self.random.integers(len(each) - window) :][:window] for each in (self.floor, *signals)
@@ -97,11 +97,16 @@ class Site:
 
     def reports(self, calls, tachometer=False):
         noise_g = self.noise_g * self.stated
-        machine = replace(self.compiled.plan.design.machine, bearings=(self.orders.bearing(),))
-        settings = self.compiled.plan.design.settings(
-            AlarmOptions(), COUNTS_PER_G, self.centi_rpm, tachometer, noise_g
-        )
-        return self.compiled.run([("set_machine", machine), *calls], settings=settings).reports
+        design = self.compiled.plan.design
+        settings = design.settings(AlarmOptions(), COUNTS_PER_G, self.centi_rpm, tachometer, noise_g)
+        if design.machine:
+            calls = [("set_machine", replace(design.machine, bearings=(self.orders.bearing(),))), *calls]
+        return self.compiled.run(calls, settings=settings).reports
+
+    def last_reports(self, count, *signals):
+        """That of each wake-up."""
+        windows = self.compiled.plan.design.turn_windows
+        return self.reports(self.wakes(count, *signals))[windows - 1 :: windows]
 
 
 def stopped(reports):
@@ -172,6 +177,18 @@ def faults(site, machine, rpm):
             yield f"Always running, {size}: a sudden {name} raises no alarm", not reports[-1].alarms
 
 
+def false_starts(site, machine):
+    """The faults of a quiet machine that look most like a start."""
+    signal = scaled(machine, 0.04)
+    life = site.wakes(24, signal)
+    for name, signals in (
+        ("white noise of 3 times its RMS", (signal, site.random.normal(0, 0.12, 8 * RATE))),
+        ("rise of everything by 6 times", (6 * signal,)),
+    ):
+        reports = site.reports(life + site.wakes(6, *signals))
+        yield f"Always running, of 40 mg: a sudden {name} raises no alarm", not reports[-1].alarms
+
+
 def faint_fault(site, machine, rpm):
     """The sensor never sleeps, so each window that reads `stopped` holds the alarms off for a while."""
     strikes = np.diff(np.floor(np.arange(8 * RATE) * site.orders.outer * rpm / 60 / RATE))
@@ -205,6 +222,25 @@ def drive(site, random, seed):
     yield "Then 3 times the level raises no alarm in 12 wake-ups", not level_alarm(reports[300:])
 
 
+def coloured(site, other, machine):
+    """`other` has a model with short windows, which cannot tell whether the machine runs."""
+    white, hertz = site.random.normal(size=8 * RATE), np.fft.rfftfreq(8 * RATE, 1 / RATE).clip(1)
+    narrow = butter(site.random.choice([2, 4, 8]), site.random.uniform(100, 900), fs=RATE, output="sos")
+    noises = {
+        "1/f to 1/f² noise": np.fft.irfft(np.fft.rfft(white) * hertz ** site.random.uniform(-1, -0.5)),
+        "noise that ends below 1 kHz": sosfilt(narrow, white),
+    }
+    simple = replace(site, compiled=other, centi_rpm=site.centi_rpm % NONE or 180_000)
+    for name, noise in noises.items():
+        signal = scaled(noise, site.random.uniform(0.005, 0.03))
+        for model, each in (("`physics`", site), ("another model", simple)):
+            case = f"With {model}, a still machine with 5 to 30 mg of {name} reads `running`"
+            yield case, not stopped(each.last_reports(10, signal))
+    quiet = scaled(machine, site.random.uniform(0.01, 0.04))
+    case = "With another model, a machine of 10 to 40 mg with its lines reads `stopped`"
+    yield case, stopped(simple.last_reports(10, quiet))
+
+
 def draw_machine(rigs, random, seed):
     if (rig := random.integers(len(rigs) + 1)) < len(rigs):
         return rigs[rig][random.integers(len(rigs[rig]))]
@@ -218,12 +254,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2)
     arguments = parser.parse_args()
-    first, last = arguments.seeds or (3000, 3239)
+    first, last = arguments.seeds or (5000, 5239)
     rigs, wrong = recorded_machines(arguments.data), defaultdict(list)
-    model = physics_model(physics_family(RATE, RPM, None))
+    models = physics_model(physics_family(RATE, RPM, None)), toy_model(RATE, 1024, RPM)
+    plans = [plan_monitor(model, MonitorOptions(counts_per_g=COUNTS_PER_G)) for model in models]
     with tempfile.TemporaryDirectory() as name:
-        plan = plan_monitor(model, MonitorOptions(counts_per_g=COUNTS_PER_G))
-        compiled = CompiledMonitor(plan, Path(name), flags=("-O2", "-fno-sanitize=all"))
+        compiled, simple = (
+            CompiledMonitor(plan, Path(name, str(index)), flags=("-O2", "-fno-sanitize=all"))
+            for index, plan in enumerate(plans)
+        )
         for seed in range(first, last + 1):
             random = np.random.default_rng(seed)
             (machine, rpm, orders), (other, *_) = (
@@ -242,6 +281,8 @@ def main():
                 *cases,
                 *(drive(either, random, seed) if seed % 3 == seed // 3 % 3 else ()),
                 *faint_fault(site, machine, rpm),
+                *coloured(either, simple, machine),
+                *false_starts(site, machine),
             ):
                 wrong[case].append(outcome)
                 if outcome and arguments.seeds:

@@ -235,7 +235,7 @@ def beside_a_neighbour(windows, hertz, mm_s):
         (24.6, 0.04, State.STOPPED),
         (24.6, 0.13, State.STOPPED),
         (24.6, 0.18, State.RUNNING),
-        (12, 0.2, State.RUNNING),
+        (12, 0.3, State.RUNNING),  # 2.3 mg
         (100, 0.04, State.STOPPED),  # 2.6 mg
         (100, 0.055, State.RUNNING),
         (30, 0.45, State.RUNNING),

@@ -8,7 +8,7 @@ from scipy.signal import butter, sosfilt
 
 from ballpass.codegen import AlarmOptions, Monitor, MonitorOptions, plan_monitor
 from ballpass.codegen.monitor.report import Alarm, State
-from ballpass.codegen.monitor.velocity import VelocityMeter
+from ballpass.codegen.monitor.wide_band import WideBand
 from support.monitors import CompiledMonitor, pushes, tone, toy_model, without_ram
 
 RATE, WINDOW, PAUSE = 8000, 4096, [("pause",)]
@@ -239,9 +239,9 @@ def test_a_quiet_machine_is_told_from_the_sensor(wide, heard, stated, before, no
 @pytest.mark.parametrize(
     ("rate", "window"), [(1600, 256), (3200, 2048), (12000, 1024), (26667, 53312), (48000, 4096)]
 )
-@pytest.mark.parametrize("cut_hz", [300, 700, 3000, None])
+@pytest.mark.parametrize("cut_hz", [300, 700, 3000, 6500, 7500, 9000, None])
 def test_no_filter_makes_a_sensors_noise_pass_for_a_resonance(rate, window, cut_hz):
-    """However steep it is, and although the octaves hear a little of what lies below them."""
+    """However steep it is, and although the sums over blocks fold some of the noise back."""
     plan = plan_monitor(toy_model(rate, window), MonitorOptions(counts_per_g=1000, speed=1800))
     noise = np.random.default_rng(0).normal(size=40 * rate)
     if cut_hz and cut_hz < rate / 2:
@@ -250,17 +250,99 @@ def test_no_filter_makes_a_sensors_noise_pass_for_a_resonance(rate, window, cut_
     for start in range(0, len(noise) - window, window):
         monitor.push(np.rint(30 * noise[start:][:window] / noise[:rate].std()).astype(np.int16))
         monitor.poll()
-        resonant.append(monitor.spectrum.resonant)
+        resonant.append(monitor.spectrum.humped or monitor.spectrum.noise.resonant)
     assert not any(resonant)
 
 
 @pytest.mark.parametrize("rate", [1600, 12000, 26667, 96000])
-def test_white_noise_is_level_in_every_octave(rate):
-    octaves = VelocityMeter(rate).octaves
-    noise = np.rint(np.random.default_rng(0).normal(1000, 20, octaves.samples)).astype(np.int16)
-    assert octaves.levels(noise, 10**6) == pytest.approx(
-        [20e3 / octaves.block**0.5] * octaves.count, rel=0.08
+def test_the_treble_of_white_noise_is_its_rms_up_to_the_peak(rate):
+    band = WideBand.of(rate, rate / 2, 1000, 1)
+    noise = np.rint(np.random.default_rng(0).normal(1000, 20, band.samples)).astype(np.int16)
+    assert band.treble(band.sums(noise), 10**6) == pytest.approx(20e3 / band.block**0.5, rel=0.08)
+
+
+def noise_wakes(plan, count, *parts):
+    """Each part is a level in counts, and the gain at each frequency of noise that has this level."""
+    random, length = np.random.default_rng(0), count * plan.design.wake_samples
+    hertz, signal = np.fft.rfftfreq(length, 1 / plan.design.model.sample_rate_hz).clip(1), 0
+    for level, gain in parts:
+        noise = np.fft.irfft(np.fft.rfft(random.normal(size=length)) * gain(hertz), length)
+        signal += level * noise / noise.std()
+    return [pushes(row) for row in np.rint(1000 + signal).astype(np.int16).reshape(count, -1)]
+
+
+def low_pass(cut_hz, order=2):
+    return lambda hertz: (1 + (hertz / cut_hz) ** (2 * order)) ** -0.5
+
+
+def band(middle_hz, width_hz):
+    return lambda hertz: np.exp(-(((hertz - middle_hz) / width_hz) ** 2))
+
+
+@pytest.mark.parametrize(
+    "gain", [lambda hertz: hertz**-0.5, lambda hertz: 1 / hertz, low_pass(120), low_pass(200, 8)]
+)
+def test_falling_noise_is_no_line(wide, gain):
+    """Noise this narrow passes for a line, an impact or 1.4 mm/s in a few windows of a hundred."""
+    reports = wide.agreed_reports(asleep(noise_wakes(wide.plan, 30, (25, gain), (2, np.ones_like))))
+    assert sum(report.state != State.STOPPED for report in reports) <= 2
+
+
+@pytest.mark.parametrize("hertz", [15, 30, 100, 700])
+def test_a_line_on_falling_noise_is_a_machine(wide, hertz):
+    life = noise_wakes(wide.plan, 10, (15, lambda hertz: hertz**-0.5))
+    line = np.rint(20 * np.sin(2 * np.pi * hertz / RATE * np.arange(WINDOW))).astype(np.int16)
+    assert states(wide.agreed_reports(asleep([pushes(wake[0][1] + line) for wake in life]))) == {
+        State.RUNNING
+    }
+
+
+@pytest.mark.parametrize(("level", "gain"), [(7, band(2800, 250)), (10, band(500, 80))])
+def test_a_resonance_far_below_the_sensors_noise_is_a_machine(wide, level, gain):
+    """The first is too faint for one window, and is soon forgotten after a stop."""
+    life = noise_wakes(wide.plan, 20, (22, np.ones_like), (level, gain))
+    reports = wide.agreed_reports(asleep(life + noise_wakes(wide.plan, 20, (22, np.ones_like))))
+    assert (states(reports[6:20]), states(reports[30:])) == ({State.RUNNING}, {State.STOPPED})
+
+
+@pytest.mark.parametrize(("level", "state"), [(30, State.STOPPED), (60, State.RUNNING)])
+def test_a_floor_may_give_a_quiet_sensor_some_treble(wide, level, state):
+    settings = wide.plan.design.settings(AlarmOptions(), 1000, 180_000, noise_g=0.002)
+    life = noise_wakes(wide.plan, 10, (2, np.ones_like), (level, low_pass(1300)))
+    assert states(wide.agreed_reports(asleep(life), settings=settings)) == {state}
+
+
+@pytest.mark.parametrize(
+    ("hertz", "level", "resonant"), [(300, 30, False), (900, 2.5, False), (900, 30, True)]
+)
+def test_only_faint_or_low_lines_may_be_hum(wide, hertz, level, resonant):
+    monitor = Monitor(wide.plan.design, wide.plan.settings)
+    monitor.push(noise_wakes(wide.plan, 1, (2, np.ones_like), (level, band(hertz, 1)))[0][0][1])
+    monitor.poll()
+    assert (monitor.spectrum.humped, monitor.spectrum.noise.resonant) == (False, resonant)
+
+
+def test_short_windows_stay_stopped_until_a_wake_up_has_a_spectrum(tmp_path):
+    plan = plan_monitor(toy_model(RATE, 512), MonitorOptions(counts_per_g=1000, speed=1800))
+    life = noise_wakes(plan, 10, (8, np.ones_like)) + noise_wakes(
+        plan, 2, (8, np.ones_like), (20, band(90, 1))
     )
+    reports, turn = CompiledMonitor(plan, tmp_path).agreed_reports(asleep(life)), plan.design.turn_windows
+    assert (states(reports[turn : 10 * turn]), states(reports[-turn:])) == ({State.STOPPED}, {State.RUNNING})
+
+
+@pytest.mark.parametrize("gain", [1, 6])
+def test_a_machine_with_its_own_resonance_cannot_start_again(wide, heard, gain):
+    """A floor would not have passed that resonance."""
+    usual = {"hum": 25, "mm_s": 1, "ring": (15, 2800)}
+    fault = {"hum": 25 * gain, "mm_s": gain, "ring": (15 * gain, 2800), "noise": 120 * (gain == 1)}
+    assert wide.agreed_reports(asleep(heard(30, **usual) + heard(3, **fault)))[-1].alarms == Alarm.LEVEL
+
+
+def test_one_idle_window_in_a_baseline_does_not_hide_an_imbalance(wide, heard):
+    running = {"hum": 25, "noise": 50}
+    life = heard(1, hum=25, sensor=2) + heard(40, **running) + heard(3, **running, mm_s=20)
+    assert wide.agreed_reports(asleep(life))[-1].alarms == Alarm.LEVEL
 
 
 def test_a_quiet_machine_with_no_lines_gets_a_level_alarm(wide, heard):

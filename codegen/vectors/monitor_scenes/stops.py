@@ -70,14 +70,18 @@ def noise_alone(script: SceneScript) -> None:
 
 
 def resonances(script: SceneScript) -> None:
-    """A tone in each octave grows until the noise is no longer a sensor's."""
+    """A tone grows until the noise is no longer a sensor's, within the velocity's band and above it."""
     script.begin(speed_is_measured=0, noise_below_micro_g=NONE)
     script.set(nano_g_per_count=10_000)
-    octaves = script.design.meter.octaves
-    for below, amplitude in product(range(octaves.count), (500, 1000)):
-        hertz = 0.45 * script.model.sample_rate_hz / (octaves.block << below)
+    top_hz = script.model.sample_rate_hz / (2 * script.design.wide_band.block)
+    for share, amplitude in product((0.15, 0.5, 0.9), (500, 1000)):
         script.call(Operation.FORGET)
-        script.windows(script.windows_to_frame + 1, **NOISE, **script.tone(hertz, amplitude))
+        script.windows(script.windows_to_frame + 1, **NOISE, **script.tone(share * top_hz, amplitude))
+    # A low tone makes the signal dull, and decides whether a resonance is the machine's own.
+    script.set(nano_g_per_count=1000, sensor_noise_micro_g=1)
+    for share, amplitude in product((0.005, 0.3, 0.4), (4000, 16_000)):
+        script.call(Operation.FORGET)
+        script.windows(script.windows_to_frame + 1, **NOISE, **script.tone(share * top_hz, amplitude))
 
 
 def starts(script: SceneScript) -> None:
@@ -98,7 +102,7 @@ def starts(script: SceneScript) -> None:
         script.baseline(rms * 3 // 4, 2 * VELOCITY), bass=1, treble=standstill.to_steps(treble // 3)
     )
     trebles = (0, standstill.MOST_STEPS, *around(treble // standstill.START_GROWTH), *around(treble * 4 // 5))
-    bass = root(max(heard.bass_micro_g**2 - (treble // standstill.LEAK_PARTS) ** 2, 0)) * 8 // 9
+    bass = root(max(heard.bass_micro_g**2 - (treble // standstill.LEAK_PARTS) ** 2, 0)) * 16 // 17
     bands = [replace(quiet, treble=steps) for steps in trebles]
     bands += [replace(quiet, bass=steps) for steps in around(bass)]
     bands += [replace(quiet, rms=rms * 4 // 5 + above) for above in (0, 2)]
