@@ -59,20 +59,20 @@ typedef struct {
     uint16_t waits[2];
     line_baseline_t lines;
 } memory_t;
+typedef struct { int64_t lags[24]; uint32_t blocks; } shape_t;
 typedef struct {
     uint32_t settling, warm_up, early, powering, saved_counts, last_centi_rpm, last_velocity, latest[34];
     bool progressed, woken, unmeasured, resting, has_last;
     shape_t shape;
     memory_t memory;
 } axis_t;
-typedef struct { uint64_t stages[7]; uint32_t phase, outputs, oldest; int32_t frame[176]; } slow_band_t;
+typedef struct { uint64_t stages[7], powers[44]; uint32_t phase, outputs, oldest; int32_t frame[176]; } slow_band_t;
 typedef struct {
     int64_t squares, lags[24];
     int32_t last, rise, origin;
     uint32_t blocks, waiting;
     int16_t values[24 + 128], unfinished[2];
 } wide_band_t;
-typedef struct { int64_t lags[24]; uint32_t blocks; } shape_t;
 typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t bass_micro_g, treble_micro_g; } spectrum_t;
 typedef struct {
     uint32_t stages[7], phase, transient, filled, passed, frames;

@@ -73,7 +73,7 @@ INTERNAL void add_moments(moments_t *moments, const int16_t *samples, uint32_t c
 INTERNAL void report_acceleration(const moments_t *moments, uint32_t nano_g_per_count, report_t *report);
 
 INTERNAL void add_slow(slow_band_t *slow, const int32_t *decimated, uint32_t count);
-INTERNAL bool slow_powers(const slow_band_t *slow, uint64_t powers[SLOW_BINS]);
+INTERNAL bool slow_powers(slow_band_t *slow);
 
 INTERNAL uint32_t block_shift(uint32_t nano_g_per_count);
 INTERNAL void add_wide_band(wide_band_t *band, const int16_t *samples, uint32_t count, uint32_t shift);

@@ -76,12 +76,12 @@ static void fold_frame(const slow_band_t *slow, int32_t folded[2][SLOW_FRAME / 2
 }
 
 /* Gives false until a frame is full. A Hann window takes half of each neighbour from a bin. */
-INTERNAL bool slow_powers(const slow_band_t *slow, uint64_t powers[SLOW_BINS])
+INTERNAL bool slow_powers(slow_band_t *slow)
 {
     const bool full = slow->outputs == (SLOW_FRAME + SLOW_ORDER);
     int32_t folded[2][SLOW_FRAME / 2u];
     fold_frame(slow, folded);
-    clear(powers, SLOW_BINS * sizeof(uint64_t));
+    clear(slow->powers, sizeof(slow->powers));
     for (uint32_t part = 0u; full && (part < 2u); part++) {
         const int16_t *const wave = &slow_sines[part * (SLOW_FRAME / 4u)];
         int64_t below = slow_bin(folded[(SLOW_FIRST_BIN - 1u) % 2u], SLOW_FIRST_BIN - 1u, wave);
@@ -90,7 +90,7 @@ INTERNAL bool slow_powers(const slow_band_t *slow, uint64_t powers[SLOW_BINS])
             const int64_t above = slow_bin(folded[(bin + 1u) % 2u], bin + 1u, wave);
             const int64_t scaled = ((middle - ((below + above) >> 1)) * slow_gains[bin]) >> SLOW_GAIN_BITS;
             const int64_t power = scaled * scaled;
-            powers[bin] += (uint64_t)power;
+            slow->powers[bin] += (uint64_t)power;
             below = middle;
             middle = above;
         }

@@ -323,20 +323,25 @@ static void measure(meter_t *meter, const uint64_t *slow, uint32_t centi_rpm, ui
     }
 }
 
+/* Inlined, its folded frame would stay on the stack for the rest of the report. */
+BALLPASS_NOINLINE void measure_slow(meter_t *meter, uint32_t centi_rpm, uint32_t milli_hz, uint32_t nano_g)
+{
+    if (slow_powers(&meter->slow)) {
+        measure(meter, meter->slow.powers, centi_rpm, milli_hz, nano_g);
+    }
+}
+
 /* Over the frames that ended in this window. A window too short to end one repeats the last values. */
 INTERNAL void report_velocity(meter_t *meter, shape_t *shape, bool slow, uint32_t milli_hz, uint32_t nano_g_per_count,
     report_t *report)
 {
     if (meter->frames != 0u) {
-        uint64_t below[SLOW_BINS];
         pass_to_slow_band(meter);
         drop_latest(meter);
-        if (!slow) {
-            measure(meter, NULL, report->centi_rpm, milli_hz, nano_g_per_count);
+        if (slow) {
+            measure_slow(meter, report->centi_rpm, milli_hz, nano_g_per_count);
         } else {
-            if (slow_powers(&meter->slow, below)) {
-                measure(meter, below, report->centi_rpm, milli_hz, nano_g_per_count);
-            }
+            measure(meter, NULL, report->centi_rpm, milli_hz, nano_g_per_count);
         }
         describe_spectrum(meter, shape, nano_g_per_count);
         meter->frames = 0u;

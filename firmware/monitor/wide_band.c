@@ -205,18 +205,15 @@ static uint64_t point_power(const shape_t *shape, uint64_t micro_g, uint32_t shi
     return (eighths * eighths * shape->blocks) / (2u * (uint64_t)TREBLE_FRACTION * TREBLE_FRACTION);
 }
 
-/* Hum lies in the velocity's band, and does not count. */
-INTERNAL void describe_shape(const shape_t *shape, uint32_t shift, uint32_t hum_micro_g, uint32_t nano_g_per_count,
-    spectrum_t *spectrum)
+/* Gives 0 if none rises, as the first cannot. Inlined, its arrays would lie on the stack under the detector's. */
+BALLPASS_NOINLINE uint32_t last_risen_point(const shape_t *shape, uint64_t faint_rise, uint64_t hum)
 {
     uint64_t powers[LAGS + 1u];
     const uint32_t spread = 64u + ((64u * CHANCE) / maximum(1u, square_root(shape->blocks)));
     const uint32_t ripple = maximum((spread * spread) / 256u, LEAST_RIPPLE);
-    const uint64_t leak = shape_powers(shape, powers) / POINT_LEAK_PARTS;
-    const uint64_t faint = point_power(shape, FAINT_RISE_MICRO_G, shift, nano_g_per_count) + leak;
-    const uint64_t hum = point_power(shape, hum_micro_g, shift, nano_g_per_count);
+    const uint64_t faint = faint_rise + (shape_powers(shape, powers) / POINT_LEAK_PARTS);
     uint64_t least = UINT64_MAX;
-    uint32_t last_risen = 0u; /* the first point cannot rise */
+    uint32_t last_risen = 0u;
     for (uint32_t point = 0u; point <= LAGS; point++) {
         least = (powers[point] < least) ? powers[point] : least;
         uint64_t limit = faint + ((least * ripple) / 16u);
@@ -227,6 +224,15 @@ INTERNAL void describe_shape(const shape_t *shape, uint32_t shift, uint32_t hum_
             last_risen = point;
         }
     }
+    return last_risen;
+}
+
+/* Hum lies in the velocity's band, and does not count. */
+INTERNAL void describe_shape(const shape_t *shape, uint32_t shift, uint32_t hum_micro_g, uint32_t nano_g_per_count,
+    spectrum_t *spectrum)
+{
+    const uint64_t hum = point_power(shape, hum_micro_g, shift, nano_g_per_count);
+    const uint32_t last_risen = last_risen_point(shape, point_power(shape, FAINT_RISE_MICRO_G, shift, nano_g_per_count), hum);
     spectrum->resonant = last_risen != 0u;
     spectrum->ringing = last_risen >= LINE_POINTS;
     const int64_t treble = ((3 * shape->lags[0]) - (4 * shape->lags[1])) + shape->lags[2]; /* thrice its power */
