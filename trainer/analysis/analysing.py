@@ -130,10 +130,10 @@ def _analyse(
             ],
             machine,
             alarms,
+            is_in_history=True,
         )
         for at in history.roles
     }
-    conditions = {at: replace(condition, is_in_history=True) for at, condition in conditions.items()}
     details = {role: conditions[at] for at, role in history.roles.items()}
     return Analysis(reading, detector, machine, machine_class, conditions[history.deciding], details, history)
 

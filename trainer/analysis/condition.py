@@ -110,13 +110,17 @@ class Condition:
 
 
 def assess(
-    axes: Sequence[tuple[Model, Recording]], machine: MachineOptions, alarms: AlarmOptions
+    axes: Sequence[tuple[Model, Recording]],
+    machine: MachineOptions,
+    alarms: AlarmOptions,
+    is_in_history: bool = False,
 ) -> Condition:
     """Each axis has a model of its own, since each has its own baseline."""
     predictions = [predict(model, recording, machine=machine) for model, recording in axes]
     found = next(filter(None, (one.findings.rpm for one in predictions)), None)
     return Condition(
-        [_axis(one, one.findings.rpm or found or one.recording.rpm, alarms) for one in predictions]
+        [_axis(one, one.findings.rpm or found or one.recording.rpm, alarms) for one in predictions],
+        is_in_history,
     )
 
 

@@ -12,9 +12,8 @@ from ballpass.codegen.operators.base import Floats
 
 _COVERED = 0.998  # before the surfaces are moved
 _FEWEST_POINTS = 35  # for each ellipsoid
-_SCARCITY = (
-    16  # with n points for each, ellipsoids are 1 + _SCARCITY / n times as wide, to hold unseen points
-)
+# With n points for each, ellipsoids are 1 + _SCARCITY / n times as wide, to hold unseen points.
+_SCARCITY = 16
 _LEAST_REACH = 3  # from a centre to its surface, in deviations
 _ROUNDING = 0.2  # the variance that is added to each, since the points are integers
 _BLUR = 0.055  # of a surface, in radii

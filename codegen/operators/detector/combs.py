@@ -92,14 +92,15 @@ class Combs(Scaled, stored_as="Combs"):
             left, own, levels = (stage[window].astype(np.int32) for stage in (unexplained, heights, spectra))
             tonal = floors - power_level(cells[window, 0].astype(np.int64))
             views = [Band(row, left[row], own, levels, tonal, shaft, mains, known) for row in range(bands)]
-            towering = towering_line(views[WHITENED])
+            whitened_line = towering_line(views[WHITENED])
             for band in views:
+                towering = whitened_line if whitened_line or band.row == WHITENED else towering_line(band)
                 found = [
                     part_comb(band, part, bearing, self.most_dilution)
                     for bearing in bearings
                     for part in range(len(PARTS))
                 ]
-                other = other_comb(band, races, int(strikes[window, 0]), towering or towering_line(band))
+                other = other_comb(band, races, int(strikes[window, 0]), towering)
                 for source, comb in (*enumerate(found), (OTHER_SOURCE, other)):
                     combs[window, source, band.row] = astuple(comb)
                     if comb.height >= VISIBLE_HEIGHT and band.is_buried(comb.position):

@@ -63,10 +63,8 @@ TURNING_HEIGHT = 9 * DB  # in the top band's envelope
 SHAKING_HEIGHT = 15 * DB  # of the first harmonic and the best other one together, in the signal itself
 CHANCE_HEIGHT = 4 * DB  # is added to both for a range, in which some speed fits the noise
 ALIAS_GAP = 10 * DB  # a line this far below the top band's highest may be an alias of that one
-EARLY_HARMONICS, FADED_SHARE = (
-    6,
-    750,
-)  # a shaft's next four have at most this per mille of its first four's height
+# After so many harmonics, a shaft's next four have at most this per mille of its first four's height.
+EARLY_HARMONICS, FADED_SHARE = 6, 750
 SKIRT_SLOPE = 6 * DB  # by which a line's skirt falls in each bin
 
 # A tone this high spreads over so many bins each way. They keep only a little evidence.
