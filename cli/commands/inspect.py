@@ -145,6 +145,10 @@ def _print_sources(inspection: "Inspection") -> None:
 def _print_findings(inspection: "Inspection") -> None:
     from ballpass.trainer.recordings.names import listed
 
+    if inspection.assumed:
+        print("\nAssumed:")
+    for message, files in inspection.assumed.items():
+        print(f"- {listed(files, most=3)}: {message}")
     subjects = defaultdict(list)
     for finding in inspection.findings:
         subjects[finding.message].append(" and ".join(finding.subjects))

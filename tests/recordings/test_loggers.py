@@ -446,17 +446,105 @@ def test_like_sensors_that_are_numbered_in_order_are_read_apart(tmp_path, order)
     np.testing.assert_array_equal(recording.samples, X[order == 1].astype(np.float32))
 
 
-def test_a_number_that_changes_among_unbroken_times_is_pointed_out(tmp_path, caplog):
-    path = saved(tmp_path, "time (ms),mp,x", COUNT, UNEQUAL + 1, X)
-    assert len(read_recording(path, ReadOptions(channel="x")).samples) == 1800
-    assert "name it `sensor`" in caplog.text
+@pytest.mark.parametrize(
+    ("entries", "second"),
+    [([1, 2, 3], "mp 2"), ([3, 7, 40], "mp 7"), ([0, 1, 0], "mp 1"), (PLACES, "Lager B")],
+)
+def test_no_window_spans_blocks_that_may_be_states_or_sensors(tmp_path, caplog, entries, second):
+    path = saved(tmp_path, "time (ms),mp,x", COUNT, np.array(entries)[UNEQUAL], X)
+    recording = read_recording(path, ReadOptions(1000, "x"))
+    assert (len(recording.samples), recording.gaps) == (1800, (500, 1250))
+    assert "'mp' is read as a state of one sensor, with a gap at each change" in caplog.text
+    assert {one.samples for one in inspect_data(path).channels} == {1800}
+    caplog.clear()
+    own = read_recording(path, ReadOptions(channel=f"{second}/x"))
+    np.testing.assert_array_equal(own.samples, X[UNEQUAL == 1].astype(np.float32))
+    assert read_recording(path, ReadOptions(channel="all rows/x")).gaps == ()
+    assert not caplog.text
 
 
-def test_rows_lost_evenly_within_packets_show_in_the_signal(tmp_path):
-    columns = np.array([arrivals([20], 0), SMOOTH])
-    assert read_recording(saved(tmp_path, "time (s),x", *columns)).rate == pytest.approx(100, rel=0.005)
+def test_a_sensor_between_two_long_blocks_of_another_is_seen(tmp_path):
+    places = np.repeat(["pump", "fan", "pump"], [12_000, 3000, 5000])
+    channels = inspect_data(saved(tmp_path, "wo,x", places, vibration(20_000))).channels
+    assert {one.name: one.samples for one in channels} == {"pump/x": 17_000, "fan/x": 3000}
+
+
+@pytest.mark.parametrize("entries", [[0, 1], [3, 7], [104, 105], ["pump", "fan"]])
+@pytest.mark.parametrize("burst", [0, 1, 10])
+def test_like_sensors_of_noise_in_unequal_shares_are_asked_about(tmp_path, entries, burst):
+    rare = np.random.default_rng(2).random(1800)[COUNT // burst] < 0.2 if burst else COUNT % 4 == 3
+    path = saved(tmp_path, "time (ms),q,x", COUNT, np.array(entries)[rare.astype(int)], X)
+    with pytest.raises(InputError, match=r"'all rows/x' if every row is from one sensor.*--channel"):
+        read_recording(path, ReadOptions(1000))
+    own = read_recording(path, ReadOptions(1000, f"{'q ' * (entries[1] != 'fan')}{entries[1]}/x"))
+    np.testing.assert_array_equal(own.samples, X[rare].astype(np.float32))
+    assert len(read_recording(path, ReadOptions(channel="all rows/x")).samples) == 1800
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        COUNT % 40 < 3,
+        COUNT // 20 % 2,
+        COUNT // 150 % 2,
+        np.abs(X) > 1.5,
+        5 * (COUNT % 100 < 9),
+        23.2 + COUNT / 1200 + X[::-1] / 20,
+    ],
+)
+def test_an_unnamed_tachometer_flag_or_slow_reading_beside_noise_stays_a_channel(tmp_path, column):
+    channels = inspect_data(saved(tmp_path, "", X, column.astype(int))).channels
+    assert [(one.name, one.samples, one.gaps) for one in channels] == [("ch1", 1800, 0), ("ch2", 1800, 0)]
+
+
+@pytest.mark.parametrize(("size", "cycle"), [(20, 20), (20, 64), (4, 64)])
+@pytest.mark.parametrize("hertz", [7.1, 61.3, 150.2])
+def test_single_rows_lost_evenly_leave_each_frequency_where_it_is(tmp_path, size, cycle, hertz):
+    """At the rate of the rows that came. At the sensor's own, each would be too high."""
+    rows = np.arange(12_000)
+    times = (rows // size * size + np.random.default_rng(0).uniform(0, size / 2, 12_000)[rows // size]) / 400
+    columns = np.array([times, np.sin(2 * np.pi * hertz * rows / 400)]).round(6)
+    recording = read_recording(saved(tmp_path, "time (s),x", *columns[:, rows % cycle != 7]))
+    peak = np.abs(np.fft.rfft(recording.samples, 1 << 18)).argmax()
+    assert peak * recording.rate / (1 << 18) == pytest.approx(hertz, rel=0.001)
+    assert "at the rate at which they came" in recording.assumed[-1]
+
+
+@pytest.mark.parametrize("cycle", [10, 50])
+@pytest.mark.parametrize("size", [4, 20])
+def test_packets_of_noise_that_are_lost_evenly_show_in_the_times(tmp_path, size, cycle):
+    rows = np.arange(8000)
+    times = (rows // size * size + np.random.default_rng(0).uniform(0, size / 2, 8000)[rows // size]) / 400
+    columns = np.array([times.round(6), vibration(8000)])
     with pytest.raises(InputError, match=r"lost.*--rate"):
-        read_recording(saved(tmp_path, "time (s),x", *columns[:, COUNT % 20 != 7]))
+        read_recording(saved(tmp_path, "time (s),x", *columns[:, rows // size % cycle != 5]))
+
+
+def test_packets_that_are_late_and_catch_up_are_not_lost(tmp_path):
+    rows = np.arange(8000)
+    times = (rows // 8 * 8 + np.random.default_rng(0).uniform(0, 7, 8000)[rows // 8]) / 400
+    recording = read_recording(saved(tmp_path, "time (s),x", times.round(6), vibration(8000)))
+    assert (recording.rate, recording.gaps) == (pytest.approx(400, rel=0.005), ())
+
+
+def test_noise_with_one_stamp_for_each_burst_can_be_read_either_way(tmp_path, ballpass):
+    path = saved(tmp_path, "time (ms),x", 1_700_000_000_000 + COUNT // 20 * 250, X)
+    report = ballpass("inspect", path, "--json").json
+    assert report["sample_rate_hz"] == 80
+    assert [one["files"] for one in report["assumed"] if "separate captures" in one["message"]] == [
+        ["run.csv"]
+    ]
+    write(tmp_path, "manifest.csv", "file,label,sample_rate_hz\nrun.csv,normal,3200\n")
+    recording = read_dataset(tmp_path)[0]
+    assert (recording.rate, recording.gaps, recording.assumed) == (3200, tuple(range(20, 1800, 20)), ())
+
+
+def test_an_assumption_is_stated_once_for_a_data_set(tmp_path, caplog, ballpass):
+    for number in range(5):
+        write(tmp_path, f"{number}.csv", table_text("", X + number, vibration(1800, 5) + number))
+    read_dataset(tmp_path, ReadOptions(100, "1"))
+    assert caplog.text.count("give --interleaved 1") == 1
+    assert "Assumed:\n- 0.csv, 1.csv, 2.csv" in ballpass("inspect", tmp_path, "--channel", 1).out
 
 
 @pytest.mark.parametrize(
@@ -575,7 +663,7 @@ def test_short_captures_of_a_rough_signal_are_told_from_packets(tmp_path, size):
         read_recording(saved(tmp_path, "time (ms),x", times, signal.reshape(200, -1)[:, :size].ravel()))
 
 
-@pytest.mark.parametrize(("size", "lost", "cycle"), [(20, 20, 160), (4, 4, 40), (4, 1, 20), (20, 1, 64)])
+@pytest.mark.parametrize(("size", "lost", "cycle"), [(20, 20, 160), (4, 4, 40), (4, 1, 20)])
 def test_even_losses_show_in_a_signal_that_is_not_smooth(tmp_path, size, lost, cycle):
     rows = np.arange(12_000)
     times = (rows // size * size + np.random.default_rng(0).uniform(0, size / 2, 12_000)[rows // size]) / 400

@@ -313,14 +313,47 @@ def test_lists_side_by_side_are_channels(tmp_path):
     np.testing.assert_array_equal(read_y(tmp_path, text), samples[:, 1].astype(np.float32))
 
 
+def assert_rows_are_not_one_channel(path, count, samples):
+    with pytest.raises(
+        InputError, match="one channel each" if count > 1 else "'row 2.*'all rows'.*--channel"
+    ):
+        read_recording(path, ReadOptions(100, interleaved=count))
+    if count == 1:
+        recording = read_recording(path, ReadOptions(100, "2", interleaved=1))
+        np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))
+        assert len(read_recording(path, ReadOptions(100, "all rows", interleaved=1)).samples) == samples.size
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 8])
+def test_a_few_long_rows_may_each_be_a_channel_whatever_their_signal(tmp_path, count):
+    samples = noise(1500, count)
+    assert_rows_are_not_one_channel(write(tmp_path, "run.csv", table_text("", *samples)), 1, samples)
+
+
+@pytest.mark.parametrize(
+    ("samples", "rows"), [(axes(8192, 1), 4), (noise(4096, 1), 4), (noise(24_576, 1), 12)]
+)
+def test_rows_that_run_on_or_are_short_or_many_are_one_channel(tmp_path, samples, rows):
+    path = write(tmp_path, "run.csv", as_rows(samples, rows))
+    assert len(read_recording(path, ReadOptions(100, interleaved=1)).samples) == len(samples)
+
+
+@pytest.mark.parametrize(
+    ("header", "levels", "is_stated"), [("", 0, True), ("", [0, 0, 5], False), ("x,y,z", 0, False)]
+)
+def test_columns_that_could_be_a_run_are_said_to_be_read_as_channels(tmp_path, header, levels, is_stated):
+    inspection = inspect_data(write(tmp_path, "run.csv", table_text(header, *noise(400, 3, levels).T)))
+    assert len(inspection.channels) == 3
+    assert ["--interleaved 1" in message for message in inspection.assumed] == [True] * is_stated
+
+
 @pytest.mark.parametrize("length", [60, 600])
 @pytest.mark.parametrize(
     ("samples", "count"), [(axes(600, 3), 1), (axes(600, 3), 3), (noise(600, 3, 0, [1, 2, 1.5]), 3)]
 )
 def test_rows_that_each_hold_one_channel_need_its_name(tmp_path, samples, count, length):
     rows = samples.reshape(-1, length, 3).swapaxes(1, 2).reshape(-1, length)
-    with pytest.raises(InputError, match="one channel each"):
-        inspect_data(write(tmp_path, "run.csv", table_text("", *rows.T)), ReadOptions(interleaved=count))
+    assert_rows_are_not_one_channel(write(tmp_path, "run.csv", table_text("", *rows.T)), count, samples)
     path = write(tmp_path, "run.csv", table_text("", np.resize(list("xyz"), len(rows)), *rows.T))
     recording = read_recording(path, ReadOptions(100, "y", interleaved=1))
     np.testing.assert_array_equal(recording.samples, samples[:, 1].astype(np.float32))
@@ -351,8 +384,7 @@ def test_white_noise_is_a_run_only_if_its_columns_are_called_samples(tmp_path):
 def test_rows_of_like_channels_are_told_by_where_the_signal_goes_on(tmp_path, length, count):
     samples, options = resonance(3000, 3, 0.5), ReadOptions(interleaved=count)
     rows = samples.reshape(-1, length, 3).swapaxes(1, 2).reshape(-1, length)
-    with pytest.raises(InputError, match="one channel each"):
-        inspect_data(write(tmp_path, "run.csv", table_text("", *rows.T)), options)
+    assert_rows_are_not_one_channel(write(tmp_path, "run.csv", table_text("", *rows.T)), count, samples)
     path = write(tmp_path, "run.csv", as_rows(samples[:, :count], 3000 * count // length))
     assert len(inspect_data(path, options).channels) == count
 

@@ -14,7 +14,7 @@ from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.limits import DATASET_BYTES, check_size
 from ballpass.trainer.recordings.names import column_key, listed
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
-from ballpass.trainer.recordings.signals.reader import Entry, read_entry
+from ballpass.trainer.recordings.signals.reader import Entry, read_entry, say_what_was_assumed
 from ballpass.trainer.recordings.spellings import merge_spellings
 
 log = logging.getLogger(__name__)
@@ -77,6 +77,7 @@ def read_entries(
         recordings = read_all(again)
     if recordings:
         check_rate_was_used(path, options, [recording.rate for recording in recordings])
+    say_what_was_assumed(recordings)
     return recordings
 
 

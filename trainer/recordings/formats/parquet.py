@@ -3,13 +3,16 @@
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ballpass.trainer.recordings.formats.layout import TIMESTAMP
-from ballpass.trainer.recordings.formats.runs import MOST_AXES, check_not_runs, check_not_short_runs
+from ballpass.trainer.recordings.formats.roles import assign_roles
+from ballpass.trainer.recordings.formats.runs import as_channels
 from ballpass.trainer.recordings.formats.table import (
     HEAD_VALUES,
     Block,
@@ -17,6 +20,7 @@ from ballpass.trainer.recordings.formats.table import (
     Contents,
     Series,
     side_by_side,
+    with_columns,
 )
 from ballpass.trainer.recordings.formats.text import read_table
 from ballpass.trainer.recordings.limits import BLOCK_VALUES, FILE_BYTES, WHOLE_FILE_BYTES, check_size
@@ -55,10 +59,10 @@ def open_parquet(path: Path, files: ExitStack, interleaved: int | None) -> Conte
         values = values.cast(pl.Float64)
         column = Column(name, unit, head.select(values).to_series().to_numpy())
         numbers.append(Series(column, partial(blocks, values)))
-    samples = head.select(pl.selectors.numeric())
-    if samples.width > MOST_AXES:
-        check_not_runs(samples.columns, samples.cast(pl.Float64).to_numpy(), has_time=True)
-    check_not_short_runs([one.column for one in numbers])
-    contents.tables.append(side_by_side(numbers))
-    contents.tables[0].texts.update(texts)
+    whole = replace(side_by_side(numbers), texts=texts)
+    channels = [whole.columns[place] for place in assign_roles(whole.columns).channels]
+    if len(channels) > 1:
+        rows = np.column_stack([np.asarray(one.head) for one in channels])
+        whole = with_columns(whole, assumed=as_channels([one.name for one in channels], rows, has_time=True))
+    contents.tables.append(whole)
     return contents

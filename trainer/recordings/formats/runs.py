@@ -1,14 +1,15 @@
 """Rows that each hold a run of samples, of one channel or of several in turn."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.roles import assign_roles, is_counter
-from ballpass.trainer.recordings.formats.seams import error_of, jumps_at, surely_runs_on
+from ballpass.trainer.recordings.formats.seams import jumps_at, surely_runs_on
+from ballpass.trainer.recordings.formats.sensor_columns import JOINED
 from ballpass.trainer.recordings.formats.table import (
     Block,
     Column,
@@ -17,6 +18,7 @@ from ballpass.trainer.recordings.formats.table import (
     Table,
     in_blocks,
     side_by_side,
+    with_columns,
 )
 from ballpass.trainer.recordings.units import split_heading
 
@@ -27,6 +29,7 @@ _MOST_IN_TURN = 9
 _CLEAR_LEAD = 0.06  # in Fisher's z
 _LIKELY_CHANNELS = 5  # with no names
 _JUDGED_SAMPLES = 6000
+_FEW_ROWS, _LONGEST_WINDOW = 8, 1024  # so few rows that are longer may each be a recording
 _CHANNEL = re.compile(r"(?i)ch|ai|sens|acc|mic")
 _NAME_THE_ROWS = "start each row with its channel's name, such as x, and give --interleaved 1."
 _REMEDY = (
@@ -35,43 +38,62 @@ _REMEDY = (
 )
 
 
-def check_not_runs(names: Sequence[str], rows: Block, has_time: bool) -> None:
-    """Refuses the first `rows` of a table if its columns may be successive samples and not channels."""
-    in_order = rows[:, in_order_of_time(names, rows, MOST_AXES)]
-    if _continues_below(names, in_order) or _is_alike_along(names, rows, has_time):
-        raise _question(rows.shape[1], f" If each row is a channel, {_NAME_THE_ROWS}" * (len(rows) <= 8))
+def as_channels(names: Sequence[str], rows: Block, has_time: bool) -> tuple[str, ...]:
+    """Asks if a table's first `rows` seem to hold successive samples, and says if they could."""
+    stems, width = set(map(_stem, names)), len(names)
+    is_named = len(stems) == 1 and bool(_CHANNEL.search(next(iter(stems))))
+    steady = rows[np.isfinite(rows).all(axis=1)]
+    steady = steady[:, in_order_of_time(names, steady, MOST_AXES)] if len(steady) >= 16 else steady[:0]
+    turns = [turn for turn in range(len(stems), min(_MOST_IN_TURN, width // 2) + 1) if width % turn == 0]
+    # A tone may keep step with the rows for a while, and so unsettle their places.
+    turn = next((turn for turn in turns if len(steady) and _is_steady(steady, turn, slack=2)), 0)
+    if _is_alike_along(names, rows, has_time) or (turn and _is_a_run(names, steady, turn, is_named=is_named)):
+        more = f" If each row is a channel, {_NAME_THE_ROWS}" * (len(rows) <= _FEW_ROWS)
+        raise InputError(
+            f"each row has {width:,} numbers, which look like successive samples and not like channels. "
+            f"{_REMEDY}, or {width} if every column is a channel.{more}"
+        )
+    if not turn and len(stems) == 1 and len(steady):  # an ADC's offset may alternate, so near is enough
+        spreads = steady.std(axis=0)
+        turn = int(max(np.ptp(steady.mean(axis=0)), 2 * np.ptp(spreads)) < spreads.min() / 2)
+    if is_named or not turn:
+        return ()
+    remedy = f"If each row holds successive samples, give --interleaved {turn}."
+    return (f"its {width} columns are read as channels, though they look alike. {remedy}",)
 
 
-def check_not_short_runs(columns: list[Column]) -> None:
-    """A few columns are nearly always channels, so only one signal that runs through them counts."""
-    channels = [columns[place] for place in assign_roles(columns).channels]
-    heads, stems = [np.asarray(one.head) for one in channels], {_stem(one.name) for one in channels}
-    if 1 < len(heads) < FEWEST_IN_A_RUN and len(stems) == len(set(map(len, heads))) == 1:
-        rows, stem = np.column_stack(heads), stems.pop()
-        is_one = _is_one_signal(rows)
-        if is_one is None:  # so many real sensors differ in level, unless it is zero
-            has_level = len(heads) > _LIKELY_CHANNELS and abs(rows.mean()) > _chance(rows) * rows.std()
-            is_one = "sample" in stem.casefold() or (has_level and not stem)
-        if is_one:
-            raise _question(len(heads))
-
-
-def _is_one_signal(rows: Block) -> bool | None:
-    """Whether each number follows from those before it by one rule, across the end of a row too.
-
-    None for white noise, which is the same in any order.
-    """
-    width, flat = rows.shape[1], rows.ravel().astype(float)
-    if len(rows) < 32 or not np.isfinite(flat).all() or not _is_steady(rows, 1, slack=2):
+def _is_a_run(names: Sequence[str], rows: Block, turn: int, *, is_named: bool) -> bool:
+    """For `rows` whose places `turn` apart are alike. A few such columns are nearly always channels."""
+    width, axes = rows.shape[1], [rows[:, axis::turn] for axis in range(turn)]
+    if len(rows) >= 32 and any(map(_is_one_signal, axes)):
+        return True
+    along, down = _likeness(rows.reshape(-1, turn), width // turn)
+    if _follows_itself(along, down, chance := _chance(rows)):
         return False
+    is_wide = width > _LIKELY_CHANNELS
+    varies = np.ptp([*along[: width // turn - 1], down[0]], axis=0).max() > chance
+    if width > MOST_AXES and varies and np.abs(along).max() > chance and _is_steady(rows, turn, 1 + is_wide):
+        return True
+    if is_named or not _is_steady(rows, turn):
+        return False
+    # The levels of real sensors differ, unless they are all zero.
+    if turn > 1:
+        return width >= 3 * turn or not any(names)
+    has_level = is_wide and abs(rows.mean()) > chance * rows.std()
+    return width >= FEWEST_IN_A_RUN or "sample" in names[0].casefold() or (has_level and not any(names))
+
+
+def _is_one_signal(rows: Block) -> bool:
+    """Whether each number follows from those before it by one rule, across the end of a row too."""
+    width, flat = rows.shape[1], rows.ravel().astype(float)
     order, chance = 2 * width + 4, _chance(rows)
     along, down = (part[:, 0] for part in _likeness(flat[:, None], width))
     past = np.lib.stride_tricks.sliding_window_view(flat, order + 1)
-    together, apart = error_of(past), np.mean([error_of(past[place::width]) for place in range(width)])
+    together, apart = _error_of(past), np.mean([_error_of(past[place::width]) for place in range(width)])
     # What the other columns add to its own. Tones in unrelated channels add a little by chance.
-    gain = np.log(error_of(past[:, order % width :: width]) / together)
+    gain = np.log(_error_of(past[:, order % width :: width]) / together)
     if gain < (order + 40) / len(past) + min(0.08, np.square(down).max()):
-        return None if max(np.abs(down).max(), np.abs(along).max()) < chance else False
+        return False
     # One rule can follow any pure tones, so the neighbours must also be equally alike at each place.
     pairs = past[:, -2:].clip(*np.quantile(flat, [0.1, 0.9]))
     neighbours = [np.corrcoef(pairs[place::width].T)[0, 1] for place in range(width)]
@@ -84,47 +106,16 @@ def _is_one_signal(rows: Block) -> bool | None:
     return bool(varies or leads or (gain > 0.5 and np.abs(along).max() < chance))
 
 
+def _error_of(rows: Block) -> float:
+    """The variance of the last column's errors, if the others predict it and a constant."""
+    rows = rows - rows.mean(axis=0)
+    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
+    return float(np.square(errors).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())
+
+
 def _chance(rows: Block) -> float:
     """A correlation that so many rows of unrelated noise hardly reach."""
     return float(5 / np.sqrt(len(rows)))
-
-
-def _question(width: int, more: str = "") -> InputError:
-    return InputError(
-        f"each row has {width:,} numbers, which look like successive samples and not like channels. "
-        f"{_REMEDY}, or {width} if every column is a channel.{more}"
-    )
-
-
-def _continues_below(names: Sequence[str], rows: Block) -> bool:
-    """Whether the rows, laid end to end, are one steady signal of each axis."""
-    width, rows = rows.shape[1], rows[np.isfinite(rows).all(axis=1)]
-    stems = set(map(_stem, names))
-    if len(rows) < 16:
-        return False
-    for turn in range(len(stems), min(_MOST_IN_TURN, width // 2) + 1):
-        # A tone may keep step with the rows for a while, and so unsettle their places.
-        if width % turn or not _is_steady(rows, turn, slack=2 if width > _LIKELY_CHANNELS else 1):
-            continue
-        axes, chance = rows.reshape(-1, turn), _chance(rows)
-        along, down = _likeness(axes, width // turn)
-        if _follows_itself(rows, turn):
-            return False
-        if (
-            np.ptp([*along[: width // turn - 1], down[0]], axis=0).max() > chance
-            and np.abs(along).max() > chance
-        ):
-            return True
-        if not _is_steady(rows, turn):
-            continue
-        if any(map(_CHANNEL.search, stems)) and len(stems) == 1:
-            return False
-        # Otherwise only the levels tell. Those of real sensors differ, unless they are all zero.
-        has_axes = turn > 1 and not _is_steady(rows, 1, slack=2)
-        if turn > 1 or len(rows) < 32:
-            return has_axes and (width >= 3 * turn or not any(names))
-        return width >= FEWEST_IN_A_RUN
-    return False
 
 
 def _is_steady(rows: Block, turn: int, slack: float = 1) -> bool:
@@ -154,9 +145,9 @@ def _is_alike_along(names: Sequence[str], rows: Block, has_time: bool) -> bool:
         return False
     if len(rows) == 1 or (width > MOST_CHANNELS and not (any(names) and has_time)):
         return True
-    down = _roughness(rows, 1)
-    along = min(_roughness(rows.T, step) for step in range(1, min(_MOST_IN_TURN, width // 4) + 1))
-    far = max(_roughness(rows.T, step) for step in (width // 3, width // 2))
+    down = roughness(rows, 1)
+    along = min(roughness(rows.T, step) for step in range(1, min(_MOST_IN_TURN, width // 4) + 1))
+    far = max(roughness(rows.T, step) for step in (width // 3, width // 2))
     is_unlikely = width > MOST_CHANNELS or (not any(names) and (width >= 2 * FEWEST_IN_A_RUN or not has_time))
     return along < (1.5 * down if is_unlikely else min(down, far) / 2)
 
@@ -180,7 +171,7 @@ def check_one_channel(samples: Block) -> None:
         rows = samples[: len(samples) // turn * turn].reshape(-1, turn)
         along, down = (np.abs(part).max() for part in _likeness(samples[:, None], turn))
         is_linked = along > max(4.5 / np.sqrt(len(samples)), down / 4)
-        if not (is_linked and _is_steady(rows, 1)) or _roughness(samples, 2) < _roughness(samples, 1):
+        if not (is_linked and _is_steady(rows, 1)) or roughness(samples, 2) < roughness(samples, 1):
             raise InputError(f"it is one row of numbers, which may be of several channels. {_REMEDY}.")
 
 
@@ -212,7 +203,7 @@ def in_order_of_time(names: Sequence[str], rows: Block, count: int) -> Block | s
         return slice(None)
     steps, ends = np.nanmean(np.square(np.diff(rows)), axis=0), np.s_[length - 1 :: length]
     jumps = len(own) == 1 and steps[ends].max() > 2 * np.delete(steps, ends).max()
-    is_smoother = _roughness(rows.T, 1) < _roughness(rows.T, count)
+    is_smoother = roughness(rows.T, 1) < roughness(rows.T, count)
     if (jumps and is_smoother) or stems == [stem for stem in own for _ in range(length)]:
         return np.arange(len(stems)).reshape(count, -1).T.ravel()
     return slice(None)
@@ -224,9 +215,12 @@ def is_lone_name(name: str, names: Sequence[str]) -> bool:
 
 
 def from_runs(
-    runs: Iterable[Block], names: Sequence[str], count: int, prefix: str = "", period: float = 0
-) -> Table:
-    """`count` channels. `names` are those of the first columns. `period` is a row's, in seconds, if known."""
+    runs: Iterable[Block], names: Sequence[str], count: int, prefix: str, period: float, *, is_named: bool
+) -> list[Table]:
+    """`count` channels. `names` are those of the first columns. `period` is a row's, in seconds, if known.
+
+    Unless the rows' sensor `is_named`, each row may be a channel's own.
+    """
     store, starts = bytearray(), []
     for run in filter(len, runs):
         starts.append(len(store) // 4 // count)
@@ -239,16 +233,39 @@ def from_runs(
         )
     samples = values.reshape(-1, count)
     # Rows are separate captures if the signal jumps between them.
-    jumps = any(jumps_at(axis, np.array(starts[1:], dtype=int)) > 0 for axis in samples.T)
-    gaps = tuple(starts[1:]) if jumps else ()
-    if (gaps or count > 1) and len(set(np.diff([*starts, len(samples)]))) == 1:
-        _check_rows_are_alike(values.reshape(len(starts), -1), count, jumps)
+    sign = max(jumps_at(axis, np.array(starts[1:], dtype=int)) for axis in samples.T)
+    gaps = tuple(starts[1:]) if sign > 0 else ()
     stems = [_stem(name) for name in names[:count]]
     if len(set(filter(None, stems))) < count:
         stems = list("xyz") if count == 3 else [""] * count
     paced = (tuple(starts[1:]), len(samples) / len(starts) / period) if period and starts else None
     columns = [Column(*split_heading(stem), prefix=prefix, gaps=gaps, runs=paced) for stem in stems]
-    return side_by_side([Series(column, in_blocks(samples[:, at])) for at, column in enumerate(columns)])
+    table = side_by_side([Series(column, in_blocks(samples[:, at])) for at, column in enumerate(columns)])
+    if is_named or len(set(np.diff([*starts, len(samples)]))) != 1:
+        return [table]
+    rows = values.reshape(len(starts), -1)
+    if count > 1:
+        if _channels_among(rows, count, has_gaps=bool(gaps)):
+            raise InputError(f"its rows seem to hold one channel each. If so, {_NAME_THE_ROWS}")
+        return [table]
+    turn = _channels_among(rows, 1, has_gaps=True) if gaps else 0
+    if 1 < len(rows) <= _FEW_ROWS and rows.shape[1] > _LONGEST_WINDOW and not period:
+        turn = 0 if sign < 0 and len(rows) > MOST_AXES else len(rows)
+    if turn:
+        return [*_by_row(rows, turn, columns[0]), with_columns(table, name=JOINED[:-1], on_request=True)]
+    is_open = len(rows) > 1 and not surely_runs_on(values, np.array(starts[1:]))
+    assumed = f"its rows are read as runs of one channel. If they are of several, {_NAME_THE_ROWS}"
+    return [with_columns(table, assumed=(assumed,)) if is_open else table]
+
+
+def _by_row(rows: Block, turn: int, column: Column) -> Iterator[Table]:
+    """`turn` channels, which take the rows in turn."""
+    for first in range(turn):
+        own = rows[first::turn].ravel()
+        starts = np.arange(rows.shape[1], len(own), rows.shape[1])
+        name = f"row {first + 1}" if turn == len(rows) else f"row {first + 1} of every {turn}"
+        gaps = tuple(starts.tolist()) if jumps_at(own, starts) > 0 else ()
+        yield side_by_side([Series(replace(column, name=name, gaps=gaps), in_blocks(own))])
 
 
 def in_turn(contents: Contents, count: int) -> Contents:
@@ -262,21 +279,23 @@ def in_turn(contents: Contents, count: int) -> Contents:
             "Leave it out, or save the samples as one array or as CSV."
         )
     run = np.concatenate([block for _, block in contents.tables[0].scan([0])])
-    table = from_runs([run], [], count)
+    (table,) = from_runs([run], [], count, "", 0, is_named=True)
     named = [replace(columns[0], name=column.name, head=None) for column in table.columns]
     return replace(contents, tables=[Table(named, table.scan)])
 
 
-def _check_rows_are_alike(rows: Block, count: int, has_gaps: bool) -> None:
-    """Each row may be one channel's. Then the rows differ in turn, and the places within a row do not."""
+def _channels_among(rows: Block, count: int, *, has_gaps: bool) -> int:
+    """How many take the rows in turn, or 0. Then the rows differ, and the places within a row do not."""
 
     def contrast(channels: Block) -> float:
         # Captures of one channel may differ in spread, but hardly in level.
         return float(channels.mean(axis=1).std() + (count > 1) * channels.std(axis=1).std())
 
     places, length = rows.reshape(-1, count)[: _JUDGED_SAMPLES // count], rows.shape[1] // count
-    is_mixed = _is_one_signal(places) if count > 1 else None
-    for turn in (count,) if count > 1 else (2, 3):
+    if count > 1 and len(places) >= 32 and _is_steady(places, 1, slack=2) and _is_one_signal(places):
+        return count
+    are_channels = count > 1 and _follows_itself(*_likeness(places.reshape(-1, 1), count), _chance(places))
+    for turn in (count,) if count > 1 else (3, 2):
         head = rows[: min(len(rows), 32 * turn) // turn * turn, : _JUDGED_SAMPLES // count * count]
         if len(head) and len(rows) % turn == 0:
             by_row = contrast(head.reshape(-1, turn, head.shape[1]).swapaxes(0, 1).reshape(turn, -1))
@@ -284,17 +303,14 @@ def _check_rows_are_alike(rows: Block, count: int, has_gaps: bool) -> None:
             own = np.vstack([rows[first : 512 * turn : turn, ::count] for first in range(turn)]).ravel()
             runs_on_below = has_gaps and surely_runs_on(own, np.arange(length, len(own), length))
             # The signal of each place may show that it is a channel.
-            is_mixed = is_mixed or runs_on_below or (by_row > least and not _follows_itself(places))
-    if is_mixed:
-        raise InputError(f"its rows seem to hold one channel each. If so, {_NAME_THE_ROWS}")
+            if runs_on_below or (by_row > least and not are_channels):
+                return turn
+    return 0
 
 
-def _follows_itself(rows: Block, turn: int = 1) -> bool:
-    """Whether each column does, and not its neighbours."""
-    if rows.shape[1] == turn:
-        return False
-    along, down = _likeness(rows.reshape(-1, turn), rows.shape[1] // turn)
-    return bool(np.abs(down).max() > 3 * np.abs(along).max() + _chance(rows) / 4)
+def _follows_itself(along: Block, down: Block, chance: float) -> bool:
+    """Whether each column does, and not its neighbours, by their `_likeness`."""
+    return bool(np.abs(down).max() > 3 * np.abs(along).max() + chance / 4)
 
 
 def _stem(name: str) -> str:
@@ -302,5 +318,5 @@ def _stem(name: str) -> str:
     return re.sub(r"(?<![\^\d])(?<!/s)[_ ]?\[?\d+\]?", "", name)
 
 
-def _roughness(values: Block, step: int) -> float:
+def roughness(values: Block, step: int) -> float:
     return float(np.nanmean(np.square(values[step:] - values[:-step])))

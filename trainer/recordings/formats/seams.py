@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+FEWEST_JUDGED = 16  # places, where no single one shows a jump
 _JUDGED_SAMPLES = 1 << 14
-_LONGEST_CYCLE = 200  # rows; losing one in more hardly changes the rate
-_FASTEST_IMPACTS = 50  # rows apart
 _ORDER = 16  # of the samples that predict the next
 _SURE = 4  # deviations
 
@@ -41,7 +40,7 @@ def jumps_at(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> int:
     # Bounded, so that a few lost packets do not count for all. A lone one must outdo a bearing's impact.
     mean = np.minimum(surprises, max(9, 40 / len(starts))).mean()
     limit = max(2.5, 1.3 + 7 / np.sqrt(len(starts)), 25 / len(starts))
-    if mean > limit or _outweighs(missed, carried - missed, _SURE):
+    if mean > limit or _outweighs(missed, carried - missed):
         return 1
     return -int(limit < model.unrelated / 2 or surely_runs_on(samples, starts))
 
@@ -51,45 +50,22 @@ def surely_runs_on(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> bo
     if not len(starts):
         return False
     surprises, missed, carried = Predictor(samples, starts).across(starts[:4096])
-    return bool(np.minimum(surprises, 9).mean() < 2) and _outweighs(carried - missed, 2 * missed, _SURE)
+    return bool(np.minimum(surprises, 9).mean() < 2) and _outweighs(carried - missed, 2 * missed)
 
 
-def jumps_in_a_cycle(samples: NDArray[np.float32]) -> bool:
-    """Whether it does so after every so many rows, as it does where rows are lost at even intervals."""
-    head = samples[:_JUDGED_SAMPLES]
-    if len(head) < 256 or len(np.unique(head)) < _LONGEST_CYCLE:
-        return False  # a signal with few values may itself repeat
-    surprises, missed, carried = Predictor(head).across(np.arange(_ORDER, len(head) - _ORDER))
-    evidence = np.stack([np.minimum(surprises, 9), missed, carried - missed])
-    for cycle in range(2, min(_LONGEST_CYCLE, len(head) // 16)):
-        turns = evidence[:, : len(missed) // cycle * cycle].reshape(3, -1, cycle)
-        # In each half, since a bearing's impacts may keep step with the rows for a while.
-        means = np.min([half.mean(axis=0) for half in np.array_split(turns[0], 2)], axis=0)
-        limit = max(1.8, 1.3 + 10 / np.sqrt(turns.shape[1])) if cycle < _FASTEST_IMPACTS else 7.5
-        # So many cycles and places are tried that the faint sign needs more turns, and more deviations.
-        if means.max() > limit or (turns.shape[1] >= 48 and _outweighs(turns[1], turns[2], _SURE + 2)):
-            return True
-    return False
-
-
-def _outweighs(these: Floats, others: Floats, deviations: float) -> bool:
-    """Whether, down any column, `these` are the larger, and above zero by more than chance."""
-    total, chance = these.sum(axis=0), np.sqrt(len(these)) * these.std(axis=0)
-    return len(these) >= 16 and bool(np.any((total > others.sum(axis=0)) & (total > deviations * chance)))
+def _outweighs(these: Floats, others: Floats) -> bool:
+    """Whether `these` are the larger, and above zero by more than chance."""
+    chance = _SURE * np.sqrt(len(these)) * these.std()
+    return len(these) >= FEWEST_JUDGED and bool(these.sum() > max(others.sum(), chance))
 
 
 class Predictor:
-    """Of each sample from those before it. It is fitted away from the `starts`, where the signal may jump.
+    """Of each sample from those before it. It is fitted away from the `starts`, where the signal may jump."""
 
-    With none, it looks anywhere for the smaller jump that one lost sample leaves.
-    """
-
-    def __init__(self, samples: NDArray[np.float32], starts: NDArray[np.intp] | None = None) -> None:
-        self._one_is_lost = starts is None
-        order, places = _ORDER, np.arange(min(len(samples), _JUDGED_SAMPLES))
-        if starts is not None:
-            order = int(np.clip(np.median(np.diff(starts, prepend=0)) // 2, 1, _ORDER))
-            places = places[~np.isin(places, starts[: len(places), None] + np.arange(order))]
+    def __init__(self, samples: NDArray[np.float32], starts: NDArray[np.intp]) -> None:
+        order = int(np.clip(np.median(np.diff(starts, prepend=0)) // 2, 1, _ORDER))
+        places = np.arange(min(len(samples), _JUDGED_SAMPLES))
+        places = places[~np.isin(places, starts[: len(places), None] + np.arange(order))]
         self._samples, self._level = samples, samples[:_JUDGED_SAMPLES].mean(dtype=float)
         inside = self._near(places[places >= order], -np.arange(order + 1))
         self._weights, self._usual, self._bias, self.unrelated = np.zeros(order + 1), np.inf, 0.0, 1.0
@@ -115,18 +91,9 @@ class Predictor:
         taps = np.array([np.pad(self._weights[::-1], (at, order - 1 - at)) for at in range(order)]).T
         near = self._near(starts, np.arange(-order, order))
         errors, carried = near @ taps, near[:, :order] @ taps[:order]
-        if self._one_is_lost:
-            carried -= np.column_stack([near[:, 1:order], carried[:, 0]]) @ taps[:order]
         size = np.linalg.norm(carried, axis=1)
         missed = np.einsum("ij,ij->i", errors, carried) / np.maximum(size, 1e-30)
         return np.square(errors[:, 0]) / self._usual, missed - self._bias, size - self._bias
 
     def _near(self, places: NDArray[np.intp], offsets: NDArray[np.intp]) -> Floats:
         return np.asarray(self._samples.take(places[:, None] + offsets, mode="clip") - self._level)
-
-
-def error_of(rows: Floats) -> float:
-    """The variance of the last column's errors, if the others predict it and a constant."""
-    rows = rows - rows.mean(axis=0)
-    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
-    return float(np.square(errors).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ballpass.trainer.recordings.formats.seams import error_of, jumps_at
+from ballpass.trainer.recordings.formats.comments import names_axis
 from ballpass.trainer.recordings.formats.table import Block, Column, Series
 from ballpass.trainer.recordings.names import squashed, tidy
+from ballpass.trainer.recordings.units import known_unit
 
 MOST_SENSORS = 64
 SHORTEST_BLOCK = 32  # rows
 JOINED = "all rows/"  # the prefix of the whole table, where its rows may be from one sensor after all
 HEADINGS = "comments"  # the title of the column that comments between the rows amount to
-_ORDER = 8  # of the samples that predict the next
 _SENSOR = re.compile(
     r"(?:sensor|device|dev|node|imu|board|chip|source|channel|axis|mac|i2c|addr|address|serial"
     r"|slave|probe|peripheral|module)+"
@@ -26,31 +26,43 @@ _NO_SENSOR = re.compile(
     r"label|class|target|fault|stat|event|remark|comment|note|flag|quality|activity|date"
     r"|seq|count|index|idx|sample|packet|pkt|frame|tach|trig|pulse"
 )
-_CAPTURE = re.compile(r"run|trial|test|capture|record|segment|window|burst|session|file|rpm|speed|load|cond")
 _OWN_CAPTURE = re.compile(r"(?:run|trial|take|capture|recording|session|file)(?:id|no|nr|num|number|name)?")
 _STATE = re.compile(r"\b(?:on|off|ok|true|false|idle|run(?:ning)?|stop(?:ped)?|normal|healthy|good|bad)\b")
-_SLOW_READING = re.compile(r"temp|batt|humid|press|rssi|mode|phase|step|gain|range")
+_OTHER = re.compile(
+    f"{_NO_SENSOR.pattern}|run|trial|test|capture|record|segment|window|burst|session|file|rpm|speed|load"
+    "|cond|temp|batt|humid|press|rssi|mode|phase|step|gain|range|btn|button|switch|mark"
+)
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+$")
 _IDENTIFIER = re.compile(r"[A-Za-z_ ]+-?\d{1,3}:?|.+:|[xyzXYZ]|0x\w+|(?:\w\w:){5}\w\w")
 
 
-def rows_of_sensors(keys: list[Series], *, is_sure: bool = True) -> dict[str, Block]:
+def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     """Each sensor's prefix, and which rows are its own. Empty unless the `keys` name several."""
     names, codes = [""], np.zeros(1, dtype=np.intp)
     for key in keys:
-        seen: dict[str | float, int] = defaultdict(count().__next__)
-        parts = [np.fromiter(map(seen.__getitem__, block.tolist()), np.int32) for block in key.blocks()]
-        if 1 < len(seen) <= MOST_SENSORS:
-            cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.0f}" for cell in seen)
+        entries, own_codes = entries_of(key)
+        if len(entries) > 1:
+            cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.0f}" for cell in entries)
             own = [f"{key.column.name or 'sensor'} {cell}" if cell.isdecimal() else cell for cell in cells]
-            pairs, codes = np.unique(codes * len(own) + np.concatenate(parts), return_inverse=True)
+            pairs, codes = np.unique(codes * len(own) + own_codes, return_inverse=True)
             names = [f"{names[pair // len(own)]} {own[pair % len(own)]}".strip() for pair in pairs]
     folded = np.array([name.casefold() for name in names])
     # A name may be spelt in another case now and then.
     usual = {folded[code]: names[code] for code in np.argsort(np.bincount(codes), kind="stable")}
-    sensors = {f"{usual[key]}/": (folded == key)[codes] for key in dict.fromkeys(folded)}
-    return (
-        {} if len(usual) < 2 else sensors if is_sure else sensors | {JOINED: np.ones(len(codes), dtype=bool)}
-    )
+    return {f"{usual[key]}/": (folded == key)[codes] for key in dict.fromkeys(folded) if len(usual) > 1}
+
+
+def entries_of(key: Series) -> tuple[list[Any], Block]:
+    """Its different entries, and each row's place among them. Empty if they are too many for sensors."""
+    seen: dict[str | float, int] = defaultdict(count().__next__)
+    parts = [np.empty(0, np.uint8)]
+    for block in filter(len, key.blocks()):
+        starts = np.flatnonzero(np.append(True, block[1:] != block[:-1]))
+        codes = np.fromiter(map(seen.__getitem__, block[starts].tolist()), np.int32)
+        if len(seen) > MOST_SENSORS:
+            return [], parts[0]
+        parts.append(np.repeat(codes.astype(np.uint8), np.diff(starts, append=len(block))))
+    return list(seen), np.concatenate(parts)
 
 
 def is_sensor_name(name: str) -> bool:
@@ -84,72 +96,14 @@ def numbers_name_sensors(name: str, head: Block, others: list[Block]) -> bool:
         return False
     if _SENSOR.fullmatch(name):
         return True
-    if (
-        not others
-        or not _take_turns(head)
-        or _NO_SENSOR.search(name)
-        or any(len(other) != len(head) for other in others)
-    ):
+    if _NO_SENSOR.search(name) or not _take_turns(head) or any(len(other) != len(head) for other in others):
         return False
-    ratio = _nearness(head, others)
-    in_order = np.mean(head[len(counts) :] == head[: -len(counts)]) > 0.8
-    return ratio < (1.3 if in_order and len(counts) <= 8 else 0.25)
-
-
-def may_number_any_order(column: Column, others: list[Block]) -> bool:
-    """Like sensors whose rows come in any order have about equal shares, as a flag's values do not."""
-    head = np.asarray(column.head)
-    entries, counts = np.unique(head, return_counts=True)
-    # Any other numbers must change too often for a switch or a slow reading.
-    are_addresses = len(entries) <= 8 and not np.any(entries % 1) and np.mean(head[1:] != head[:-1]) > 0.4
-    if not (are_addresses or are_numbered(entries.tolist())) or counts.max() > 1.5 * counts.min():
-        return False
-    is_finer = all(len(other) == len(head) and len(set(other)) > 4 * len(entries) for other in others)
-    is_likely = bool(others) and is_finer and _may_name_sensors(column) and _take_turns(head)
-    return is_likely and _nearness(head, others) < 1.3
-
-
-def parts_a_signal(column: Column, others: list[Block]) -> bool:
-    """Whether the rows of its commonest entry follow from each other, and not from the rows between them."""
-    head = np.asarray(column.head)
-    entries, counts = np.unique(head, return_counts=True)
-    if not (1 < len(entries) <= 8 and counts.max() > 16 * _ORDER and _may_name_sensors(column)):
-        return False
-    if head.dtype.kind == "f" and np.any(entries % 1):
-        return False
-    own = np.flatnonzero(head == entries[counts.argmax()])
-    returns = np.flatnonzero(np.diff(own) > 1) + 1
-    pasts = np.lib.stride_tricks.sliding_window_view(own, _ORDER + 1)
-    pasts = pasts[(pasts[:, 0] > 4 * _ORDER) & (pasts[:, -1] - pasts[:, 0] > _ORDER)]
-    above = pasts[:, -1:] + np.arange(-4 * _ORDER, 1)  # more, since its own reach further back
-
-    def is_parted(signal: Block) -> bool:
-        low, high = np.quantile(signal[own], [0.25, 0.75])
-        if np.mean((np.delete(signal, own) - low) * (high - np.delete(signal, own)) > 0) < 0.1:
-            return False  # it may be a flag that the signal itself sets
-        if len(pasts) > 16 * _ORDER and error_of(signal[above]) > error_of(signal[pasts]) * (
-            1.03 + 30 / len(pasts)
-        ):
-            return True
-        return len(returns) >= 8 and jumps_at(signal, own[returns]) > 0 > jumps_at(signal[own], returns)
-
-    whole = (other for other in others if len(other) == len(head) and np.isfinite(other).all())
-    return any(len(set(other)) > 4 * len(entries) and is_parted(other) for other in whole)
-
-
-def are_numbered(entries: list[Any]) -> bool:
-    """From 1, or from 0 if they are more than a switch has."""
-    orders = (list(range(first, first + len(entries))) for first in (0, 1))
-    return 1 < len(entries) <= 8 and sorted(entries) != [0, 1] and sorted(entries) in orders
-
-
-def _nearness(head: Block, others: list[Block]) -> float:
-    """How far a sample is from its own sensor's last one, as a share of its distance from the row above."""
+    # Whether a sample is far nearer to its own sensor's last one than to the row above.
     order = np.argsort(head, kind="stable")
     after_another = (np.diff(head[order]) == 0) & (np.diff(order) > 1)
     rows, own = order[1:][after_another], order[:-1][after_another]
-    distances = [[np.mean(np.square(other[rows] - other[to])) for to in (own, rows - 1)] for other in others]
-    return float(min((to_own / to_above for to_own, to_above in distances if to_above), default=np.inf))
+    distances = ([np.mean(np.square(other[rows] - other[to])) for to in (own, rows - 1)] for other in others)
+    return any(4 * to_own < to_above for to_own, to_above in distances)
 
 
 def in_strict_turns(head: Block) -> bool:
@@ -166,18 +120,27 @@ def _take_turns(head: Block) -> bool:
     return len(starts) > 0.4 * len(head) or bool(len(returns) > 2 and returns.std() < returns.mean() / 2)
 
 
-def names_things(cells: list[object]) -> bool:
-    """Whether they are numbered in order, or are text and not words for a state."""
-    return are_numbered(cells) or all(
-        isinstance(cell, str) and cell and not _STATE.search(cell.casefold()) for cell in cells
-    )
+def may_name_sensors(column: Column) -> bool:
+    """Whether neither its name nor its first values rule that out."""
+    name, head = squashed(column.name), np.asarray(column.head)
+    if column.unit or not len(head) or names_axis(column.name) or _OTHER.search(name):
+        return False
+    if head.dtype.kind != "f":
+        is_unit = "unit" in name and any(map(known_unit, set(head)))
+        return len(set(head)) <= MOST_SENSORS and not (is_unit or _DATE.match(head[0]))
+    entries, counts = np.unique(head, return_counts=True)
+    if entries[0] < 0 or np.any(entries % 1):
+        return False
+    if 16 * np.count_nonzero(np.diff(head)) < len(head):
+        return len(entries) <= MOST_SENSORS
+    # A coarse channel takes neighbouring values, and seldom its extremes.
+    is_coarse = len(entries) > 3 and np.median(np.diff(entries)) == 1 and 8 * counts.min() < counts.max()
+    return len(entries) <= 8 and not is_coarse
 
 
-def may_name_blocks(column: Column) -> bool:
-    head = np.asarray(column.head)
-    return _may_name_sensors(column) and 16 * int(np.count_nonzero(head[1:] != head[:-1])) < len(head)
-
-
-def _may_name_sensors(column: Column) -> bool:
-    name = squashed(column.name)
-    return not (column.unit or any(kind.search(name) for kind in (_NO_SENSOR, _CAPTURE, _SLOW_READING)))
+def names_things(entries: list[Any]) -> bool:
+    """Whether they are names or addresses, and not a switch's states or a reading that moves by ones."""
+    if isinstance(entries[0], str):
+        return all(entry and not _STATE.search(entry.casefold()) for entry in entries)
+    low, high, count = min(entries), max(entries), len(entries)
+    return count <= 8 and (low, count) != (0, 2) and (high - low >= count or low <= 1)

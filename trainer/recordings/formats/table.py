@@ -31,7 +31,10 @@ class Column:
     runs: tuple[tuple[int, ...], float] | None = None  # where they start, and their samples for each second
     seams: dict[int, Seam] = field(default_factory=dict)  # count only where no times tell
     full_scale_counts: int | None = None  # for whole numbers that are read as shares of full scale
-    ends_as_it_starts: bool = False  # where that is known without reading it
+    assumed: tuple[
+        str, ...
+    ] = ()  # where the file's form has a second meaning: what was taken, and the remedy
+    on_request: bool = False  # it is that second meaning, and is read only if it is asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,10 @@ def side_by_side(series: Sequence[Series]) -> Table:
         [one.column for one in series],
         lambda places: ((place, block) for place in places for block in series[place].blocks()),
     )
+
+
+def with_columns(table: Table, **changes: Any) -> Table:
+    return replace(table, columns=[replace(column, **changes) for column in table.columns])
 
 
 def rows_where(

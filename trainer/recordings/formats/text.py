@@ -37,9 +37,7 @@ from ballpass.trainer.recordings.formats.printed import hides_samples, printed_f
 from ballpass.trainer.recordings.formats.roles import assign_roles, likely_seconds
 from ballpass.trainer.recordings.formats.runs import (
     FEWEST_IN_A_RUN,
-    MOST_AXES,
-    check_not_runs,
-    check_not_short_runs,
+    as_channels,
     check_one_channel,
     from_runs,
     in_order_of_time,
@@ -49,6 +47,7 @@ from ballpass.trainer.recordings.formats.runs import (
 from ballpass.trainer.recordings.formats.seams import Seam
 from ballpass.trainer.recordings.formats.sensor_columns import (
     HEADINGS,
+    JOINED,
     MOST_SENSORS,
     in_strict_turns,
     numbers_name_sensors,
@@ -63,6 +62,7 @@ from ballpass.trainer.recordings.formats.table import (
     Series,
     Table,
     in_blocks,
+    with_columns,
 )
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted, words
@@ -121,8 +121,7 @@ def read_table(
         layout = replace(layout, value_columns=[place for place in layout.value_columns if place != key])
     notes = [(f"{line_word} {number}", line) for number, line in enumerate(lines[: layout.first_row], 1)]
     notes += [("a comment below the table", line) for line in footer]
-    last_row = next((line for line in last_lines if comment_in(line) is None), "")
-    scanner = _Scanner(text, layout, line_word, split(last_row, layout.separator))
+    scanner = _Scanner(text, layout, line_word)
     top = lines[: layout.first_row]
     headed, seams, restated = _between_the_rows(scanner, layout, top, len(footer), line_word)
     notes += restated
@@ -139,7 +138,7 @@ def read_table(
             log.warning(
                 "Column %r is neither numbers nor timestamps, so it gives no rate and shows no gaps.", name
             )
-    beside = scanner.beside_the_samples() if interleaved or len(layout.value_columns) > MOST_AXES else {}
+    beside = scanner.beside_the_samples() if interleaved or len(layout.value_columns) > 1 else {}
     places = [place for place in layout.value_columns if place not in beside]
     names = [layout.names[place] for place in places]
     if places and interleaved not in (None, len(places)):
@@ -148,25 +147,25 @@ def read_table(
         clocks = (scanner.describe(place, "") for place, role in beside.items() if role == "time")
         period = next(map(_period, clocks), 0) if key is None else 0
         tables, in_order = [], np.array(names)[order].tolist()
-        for name, own in rows_of_sensors(keys, is_sure=key is not None).items() or [("", None)]:
+        sensors = rows_of_sensors(keys)
+        joined = [(JOINED, None)] if sensors and key is None else []
+        for name, own in [*sensors.items(), *joined] or [("", None)]:
             rows = scanner.runs(places, interleaved, own)
             runs = (run[order] if len(run) == len(names) else run for run in rows)
-            tables.append(from_runs(runs, in_order, interleaved, prefix + name, period))
+            tables += from_runs(runs, in_order, interleaved, prefix + name, period, is_named=bool(name))
         beside |= {} if key is None else {key: "sensor"}
         ignored |= {layout.names[place] or f"column {place + 1}": why for place, why in beside.items()}
     else:
-        if not interleaved and len(places) > MOST_AXES:
-            check_not_runs(names, scanner.first_rows(places), "time" in beside.values())
+        is_open = not interleaved and len(places) > 1
+        assumed = as_channels(names, scanner.first_rows(places), "time" in beside.values()) if is_open else ()
         texts = {
             title: scanner.text_column(place, "sensor" if place == key else "")
             for place in range(layout.width)
             if ignored.get(title := layout.names[place] or f"column {place + 1}") == "text"
             and layout.names.count(title) < 2
         }
-        columns = [replace(scanner.describe(place, prefix), seams=seams) for place in layout.value_columns]
-        tables = [Table(columns, scanner.scan, headed | texts)]
-        if not interleaved:
-            check_not_short_runs(columns)
+        columns = [scanner.describe(place, prefix) for place in layout.value_columns]
+        tables = [with_columns(Table(columns, scanner.scan, headed | texts), seams=seams, assumed=assumed)]
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
     rates = list(stated_rates(notes, grouped))
     return Contents(tables, rates, ignored=ignored, unit=_stated_unit(notes))
@@ -251,9 +250,8 @@ def _stated_unit(lines: list[tuple[str, str]]) -> Unit | None:
 
 
 class _Scanner:
-    def __init__(self, text: TextIO, layout: Layout, line_word: str, last_row: list[str]) -> None:
+    def __init__(self, text: TextIO, layout: Layout, line_word: str) -> None:
         self._text, self._layout, self._line_word = text, layout, line_word
-        self._alike = {at for at, cell in enumerate(last_row) if [cell] == layout.rows[0][at : at + 1]}
         self._parsers: dict[int, Callable[[pl.Series], pl.Series]] = {}
 
     def describe(self, place: int, prefix: str) -> Column:
@@ -267,14 +265,12 @@ class _Scanner:
             name, unit = name or "time", known_unit("s")
         head = self._parsers[place](cells).to_numpy()
         head = head if layout.has_holes else head[~np.isnan(head)]
-        return Column(name, unit, head, prefix, ends_as_it_starts=place in self._alike)
+        return Column(name, unit, head, prefix)
 
     def text_column(self, place: int, default_name: str) -> Series:
         head = np.array([row[place] for row in self._layout.rows], dtype=object)
         return Series(
-            Column(
-                self._layout.names[place] or default_name, head=head, ends_as_it_starts=place in self._alike
-            ),
+            Column(self._layout.names[place] or default_name, head=head),
             lambda: (rows[str(place)].str.strip_chars().fill_null("").to_numpy() for rows in self._blocks()),
         )
 

@@ -35,6 +35,7 @@ class Inspection:
     is_dataset: bool
     channels: list[Summary] = field(default_factory=list)  # in a data set, one for each recording
     findings: list[Finding] = field(default_factory=list)
+    assumed: dict[str, list[str]] = field(default_factory=dict)  # each assumption, and the files that need it
     ignored: dict[str, str] = field(default_factory=dict)  # what else a single file holds: name to reason
     excerpts: list[tuple[Summary, Samples]] = field(default_factory=list)  # of each channel or class, to plot
 
@@ -49,6 +50,7 @@ class Inspection:
             "sample_rate_hz": self.sample_rate_hz,
             "channels": [asdict(channel) for channel in self.channels],
             "ignored": self.ignored,
+            "assumed": [{"files": files, "message": message} for message, files in self.assumed.items()],
             "findings": [asdict(finding) for finding in self.findings],
         }
 
@@ -128,6 +130,9 @@ def _add(
         rpm_range=rpm_range,
     )
     inspection.channels.append(summary)
+    for message in timing.assumed:
+        files = inspection.assumed.setdefault(message, [])
+        files += [] if files[-1:] == [summary.file] else [summary.file]
     subject = summary.file if inspection.is_dataset else summary.name
     inspection.findings += [Finding(kind, (subject,), message) for kind, message in problems]
     if is_shown:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.recordings.formats.seams import Predictor, jumps_at
+from ballpass.trainer.recordings.formats.seams import FEWEST_JUDGED, Predictor, jumps_at, surely_runs_on
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import FEWEST_BURSTS, Times
 
 SHORTEST_CAPTURE = 8  # samples
 _LONGEST_PACKET = 1024
 _SHORTEST_WINDOW = 256
-_SHORTEST_USEFUL = 64  # nobody captures fewer samples
-_PLAIN_JUMP = 50  # times the usual squared error; a few smaller jumps can go unseen
+_NOT_WHITE = 1.5  # the surprise at a jump, which is 1 for white noise
+_SHORTEST_PAUSE = 0.02  # seconds between captures
 _LOWEST_RATE = 10  # Hz; no accelerometer streams more slowly
 
 
@@ -30,6 +30,7 @@ class Bursts:
     jitter: float  # of the period
     catches_up: bool  # whether one burst's delay leaves the next on time, as on arrival
     overdue: NDArray[np.intp]  # the starts of those that are so late that one may have been lost before
+    stay_late: bool  # whether no early ones make up for those
     are_ticks: bool  # whether each lasts one tick, as under a coarse clock
 
     @property
@@ -41,6 +42,12 @@ class Bursts:
         signal = jumps_at(samples, self.starts)
         jumps, runs_on = signal > 0, signal < 0
         if self.seem_packets and (self.own_step is None or self.size < SHORTEST_CAPTURE):
+            # A signal that follows from its past within a burst must do so across them too.
+            should_show = (
+                len(self.starts) >= 4 * FEWEST_JUDGED
+                and Predictor(samples, self.starts).unrelated > _NOT_WHITE
+            )
+            jumps |= should_show and self.could_hide_captures(samples)
             return None if jumps or (not runs_on and self._may_be_stamped_captures()) else False
         if self.own_step is None:
             return True if self.size > _LONGEST_PACKET else None
@@ -61,8 +68,17 @@ class Bursts:
 
     def could_hide_captures(self, samples: Samples) -> bool:
         """Whether nothing speaks against them: a clock's first tick would most likely be cut short."""
-        is_whole = self.starts[0] >= self.size - 1 and self.size >= _SHORTEST_USEFUL
-        return bool(is_whole and Predictor(samples, self.starts).unrelated < _PLAIN_JUMP)
+        is_whole = self.starts[0] >= self.size - 1 and self.size >= SHORTEST_CAPTURE
+        if not is_whole or self.period < _SHORTEST_PAUSE * self.second:
+            return False
+        is_few = len(self.starts) < FEWEST_JUDGED and jumps_at(samples, self.starts) < 0
+        return not (is_few or surely_runs_on(samples, self.starts))
+
+    def lack_packets(self, samples: Samples) -> bool:
+        """A link that sends at fixed moments also skips one now and then, but its signal runs on there."""
+        if self.stay_late and len(self.overdue) < len(self.starts) / 5:
+            return not surely_runs_on(samples, self.overdue)
+        return jumps_at(samples, self.overdue) > 0
 
     def doubt(self) -> str:
         own = f" at about {self.second / self.own_step:.4g} Hz" if self.own_step else ""
@@ -103,7 +119,10 @@ def find_bursts(
     delays = waits[usual] - held[usual] * period / size
     jitter, own = float(delays.std()), own_step if is_timed else None
     catches_up = bool(np.cumsum(delays).std() < 1.2 * jitter)
-    overdue = starts[1:-1][waits > held * step + size * step / 2]
+    late = (waits - held * step) / (size * step)
+    overdue, stay_late = starts[1:-1][late > 0.5], bool(late[late > 0.5].sum() > -3 * late[late < -0.5].sum())
     are_ticks = bool(np.mean(periods < 1.1 * tick) > 0.9)
-    found = Bursts(starts, seem_packets, second, size, period, own, jitter, catches_up, overdue, are_ticks)
+    found = Bursts(
+        starts, seem_packets, second, size, period, own, jitter, catches_up, overdue, stay_late, are_ticks
+    )
     return found if period > 0 else None

@@ -72,9 +72,8 @@ class _Offer:
     place: int
 
     @property
-    def is_joined(self) -> bool:
-        """Such a channel repeats others, and is read only if it is asked for."""
-        return self.table.columns[self.place].prefix.endswith(JOINED)
+    def is_usual(self) -> bool:
+        return not self.table.columns[self.place].on_request
 
 
 def read_channels(
@@ -86,7 +85,7 @@ def read_channels(
         if wanted is not None or not every:
             offers = [_choose(offers, wanted, ignored)]
         else:
-            offers = [offer for offer in offers if not offer.is_joined]
+            offers = [offer for offer in offers if offer.is_usual]
         channels = [
             channel
             for table in contents.tables
@@ -103,7 +102,7 @@ def accelerometer_channels(path: Path, interleaved: int | None = None) -> tuple[
     """
     with _opened(path, interleaved) as (_, _, roles, ignored):
         offers = _name_channels(roles, ignored)
-    units = {offer.name: offer.table.columns[offer.place].unit for offer in offers if not offer.is_joined}
+    units = {offer.name: offer.table.columns[offer.place].unit for offer in offers if offer.is_usual}
     bases = {name: unit and unit.base for name, unit in units.items()}
     possible = [
         name
@@ -140,12 +139,13 @@ def _opened(
 
 def _name_channels(roles: dict[Table, Roles], ignored: dict[str, str]) -> list[_Offer]:
     places = [(table, place) for table in roles for place in roles[table].channels]
+    places.sort(key=lambda at: at[0].columns[at[1]].on_request)
     if not places:
         held = listed(f"{name} ({reason})" for name, reason in ignored.items()) or "nothing"
         raise InputError(
             f"it has no usable recording. It holds {held}. Save the samples as a column of numbers."
         )
-    if len(places) > limits.CHANNELS:
+    if len(places) > limits.CHANNELS and not places[limits.CHANNELS][0].columns[0].on_request:
         raise InputError(
             f"it has {len(places):,} channels, past the limit of {limits.CHANNELS:,}. Save fewer in one file."
         )
@@ -160,11 +160,14 @@ def _name_channels(roles: dict[Table, Roles], ignored: dict[str, str]) -> list[_
 
 
 def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -> _Offer:
-    names = listed((repr(offer.name) for offer in offers), most=40)
+    usual = [offer for offer in offers if offer.is_usual]
+    names = listed((repr(offer.name) for offer in usual), most=40)
+    if len(usual) > 1 and (joined := [repr(offer.name) for offer in offers if JOINED[:-1] in offer.name]):
+        names += f" ({listed(joined, most=3)} if every row is from one sensor)"
     remedy = "Choose one with --channel, or in the manifest's `channel` column."
     if wanted is None:
-        if len(offers) > 1:
-            raise InputError(f"it has {len(offers)} channels: {names}. {remedy}")
+        if len(usual) > 1:
+            raise InputError(f"it has {len(usual)} channels: {names}. {remedy}")
         return offers[0]
     bare, number = split_heading(wanted)[0].removesuffix(".Data"), wanted.strip()
     # Each sensor of a table may have a ch1 of its own.
@@ -184,11 +187,11 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
         ],
         [offer for offer in offers if _is_axis(squashed(bare), offer.name, offers)],
     ):
-        if len(matches) == 1:
+        if len(matches) == 1 or sum(offer.is_usual for offer in matches) == 1:
             return matches[0]
         if matches:
             raise InputError(f"{wanted!r} could be {listed(repr(offer.name) for offer in matches)}. {remedy}")
-    if len(offers) == 1 and not offers[0].table.columns[offers[0].place].name and not number.isdigit():
+    if len(usual) == 1 and not offers[0].table.columns[offers[0].place].name and not number.isdigit():
         return offers[0]
     reason = next((f" ({why})" for name, why in ignored.items() if squashed(name) == squashed(bare)), "")
     raise InputError(f"it has no channel {wanted!r}{reason}, only {names}. {remedy}")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.formats.seams import Seam, breaks_among, jumps_at, jumps_in_a_cycle
+from ballpass.trainer.recordings.formats.seams import Seam, breaks_among, jumps_at
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import Times, arrival_step, lost_share, measure_arrivals
@@ -17,6 +17,15 @@ _LONG_JUMP = 2.5  # in usual jumps; rounding alone never makes one this long
 _NEIGHBOURS = 16
 _PART_TICKS = 256
 _RATE_DRIFT = 1.1
+_CAPTURE_RATE = 1.5  # a stated rate over the rows' own pace
+_NONE_LOST = (
+    "its rows were stamped on arrival, and are read as unbroken, at the rate at which they came. If packets "
+    "can be lost, log a counter beside the times, which shows the gaps."
+)
+_ONE_SIGNAL = (
+    "its rows share their stamps, and are read as one signal. If they are separate captures, the rate "
+    "is too low: stamp every sample, or give the captures' rate in a manifest."
+)
 
 
 class Clock:
@@ -29,7 +38,7 @@ class Clock:
         self.is_even = True
         self.in_bursts = False  # whether samples were stamped as they arrived
         self.first: float | None = None
-        self.notice = ""  # another reading that is less likely, but that nothing rules out
+        self.assumed: tuple[str, ...] = ()  # where nothing rules out a less likely reading
         self._open = ""  # what its bursts may be, if that is not settled
         self._lost = 0.0  # rows that may be missing where no gap shows
         self._bursts: Bursts | None = None  # as the first block shows them
@@ -38,6 +47,7 @@ class Clock:
         self.seams: dict[int, Seam] = {}  # where it starts again
         self.skips: list[int] = []  # those that rounding explains
         self._count = self._backs = 0
+        self._is_counted = False
         self._last = np.empty(0)
         self._parts: list[tuple[float, int]] = []  # time passed, and the samples that it held
 
@@ -81,7 +91,7 @@ class Clock:
 
     def add_skips(self, counter: Times) -> None:
         """Takes the gaps that a counter of the rows shows."""
-        skips = np.diff(counter) - 1
+        skips, self._is_counted = np.diff(counter) - 1, True
         found = set((np.flatnonzero(skips > 0) + 1).tolist())
         self.gaps, self.skips = sorted({*self.gaps, *found.intersection(self.skips or found)}), []
         if self.in_bursts:
@@ -93,20 +103,19 @@ class Clock:
         signal = jumps_at(samples, np.array(self.skips))
         skips = self.skips if signal > 0 else []
         if self.skips and not signal:
-            clock.notice = (
+            clock.assumed += (
                 f"its times skip a tick {len(self.skips):,} times in a steady rhythm, which is read as "
-                "rounding. If rows were lost there, log a counter beside the times."
+                "rounding. If rows were lost there, log a counter beside the times.",
             )
         clock.gaps = sorted({*clock.gaps, *skips, *breaks_among(self.seams, samples)})
         clock._lost += len(skips)
         bursts = self._bursts
-        is_in_packets = self.in_bursts or (
-            bursts and (bursts.size >= SHORTEST_CAPTURE or not bursts.are_ticks)
-        )
-        if not (clock.gaps or clock.doubt) and is_in_packets:
-            if bursts and jumps_at(samples, bursts.overdue) > 0:
-                clock._lost += self._count * len(bursts.overdue) / len(bursts.starts)
-            clock._lost += np.inf if jumps_in_a_cycle(samples) else 0
+        if bursts and (self.in_bursts or bursts.size >= SHORTEST_CAPTURE or not bursts.are_ticks):
+            is_short = not (clock.gaps or clock.doubt) and bursts.lack_packets(samples)
+            clock._lost += is_short * self._count * len(bursts.overdue) / len(bursts.starts)
+        are_apart = bursts and 2 * len(clock.gaps) > len(bursts.starts)
+        has_arrived = clock.in_bursts or (bursts and bursts.seem_packets and not bursts.are_ticks)
+        clock.assumed += (_NONE_LOST,) if has_arrived and not (self._is_counted or are_apart) else ()
         return clock
 
     def _with_bursts_settled(self, samples: Samples, rate: float | None) -> "Clock":
@@ -114,11 +123,12 @@ class Clock:
         if not (bursts := self._bursts):
             return clock
         are_captures = bursts.are_captures(samples)
+        if are_captures is False and bursts.could_hide_captures(samples):
+            clock.assumed += () if rate else (_ONE_SIGNAL,)
+            are_captures = None if rate and rate > _CAPTURE_RATE * bursts.rate else False
         if are_captures is None:
             clock._open = bursts.doubt()
             are_captures = rate > _RATE_DRIFT * bursts.rate if rate else not bursts.seem_packets
-        elif not (are_captures or rate) and bursts.could_hide_captures(samples):
-            clock.notice = f"{bursts.doubt()} They are read as one signal."
         if are_captures and bursts.seem_packets:
             clock.gaps, clock.in_bursts = np.concatenate(self._starts).tolist(), False
             clock._parts, clock._lost = [(bursts.own_step or 0, 1)], 0

@@ -52,6 +52,8 @@ def with_stated_units(table: Table) -> Table:
         changes = rows_where(np.not_equal, series.blocks())[0]
         cells = (next(filter(len, series.blocks()))[0], *changes.values())
         units = list(dict.fromkeys(filter(None, map(known_unit, cells))))
+        if len(units) > 1 and columns[0].on_request:
+            return replace(table, columns=[])  # its rows are not from one sensor, then
         if len(units) > 1:
             raise InputError(
                 f"column {title!r} changes from {units[0].name} to {units[1].name}. Split the file there."

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ballpass.trainer.recordings.formats.roles import FIRST_UNIX_TIME, assign_roles, is_even, names_a_clock
-from ballpass.trainer.recordings.formats.table import Block, Column, Series, Table, side_by_side
+from ballpass.trainer.recordings.formats.table import Block, Column, Series, Table, side_by_side, with_columns
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def oldest_first(table: Table) -> Table:
     seams = table.columns[0].seams
     length = sum(map(len, table.blocks(0))) if seams else 0
     seams = {length - row: seam for row, seam in seams.items()}
-    table = replace(table, columns=[replace(column, seams=seams) for column in table.columns])
+    table = with_columns(table, seams=seams)
     # An index that was added after sorting must go on rising.
     counters, series = assign_roles(table.columns).counters, map(table.series, range(len(table.columns)))
     turned = side_by_side([one if place in counters else _turned(one) for place, one in enumerate(series)])

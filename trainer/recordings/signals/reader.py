@@ -1,7 +1,7 @@
 """Joining what a file states with what the user states, into a recording."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.formats.runs import mixed_channels
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
+from ballpass.trainer.recordings.names import listed
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, read_channels
@@ -68,11 +69,20 @@ class Timing:
     rate: RateClaim | None
     gaps: tuple[int, ...]
     question: str  # for when there is no rate
+    assumed: tuple[str, ...]  # about the channel's rows, as well as its times
 
 
 def read_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
     """One channel of a file in any format, converted to g where that is possible."""
-    return read_entry(Entry(Path(path), options or ReadOptions()))
+    recording = read_entry(Entry(Path(path), options or ReadOptions()))
+    say_what_was_assumed([recording])
+    return recording
+
+
+def say_what_was_assumed(recordings: Sequence[Recording]) -> None:
+    for assumed in dict.fromkeys(assumed for one in recordings for assumed in one.assumed):
+        files = dict.fromkeys(one.file for one in recordings if assumed in one.assumed)
+        log.warning("%s: %s", listed(files, most=3), assumed)
 
 
 def read_entry(entry: Entry) -> Recording:
@@ -111,6 +121,7 @@ def read_entry(entry: Entry) -> Recording:
         written_unit=scale.unit,
         written_label=entry.written_label,
         rpm_range=rpm_range,
+        assumed=timing.assumed,
     )
 
 
@@ -130,6 +141,7 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
     stated = RateClaim(entry.origin("rate"), entry.options.rate) if entry.options.rate else None
     overrules = stated is not None and "rate" not in entry.from_row
     claims, gaps, timed = list(channel.rates), set(channel.gaps), None
+    assumed = list(channel.column.assumed)
     doubt = "it does not state its sample rate."
     if channel.times:
         column, clock = channel.times
@@ -150,8 +162,7 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
         else:
             claims += [timed] if timed else []
             gaps.update(clock.gaps)
-            if clock.notice and timed:
-                log.warning("%s: %s", entry.place, clock.notice)
+            assumed += clock.assumed if timed else ()
     rate = settle(claims)
     if stated and not (rate and rate.is_firm and entry.rate_only_fills):
         rate = settle([*claims, stated])
@@ -166,7 +177,7 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
             gaps.update(starts)
     within = tuple(sorted(gap for gap in gaps if gap < len(channel.samples)))
     cause = _why_no_rate(claims) if claims else doubt
-    return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.")
+    return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.", tuple(assumed))
 
 
 def _why_no_rate(claims: list[RateClaim]) -> str:

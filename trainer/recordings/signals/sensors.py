@@ -1,62 +1,74 @@
 """Parting a table whose rows come from several sensors, which one column tells apart."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ballpass.trainer.recordings.formats.roles import assign_roles
-from ballpass.trainer.recordings.formats.seams import Seam
+from ballpass.trainer.recordings.formats.runs import roughness
+from ballpass.trainer.recordings.formats.seams import Seam, jumps_at, surely_runs_on
 from ballpass.trainer.recordings.formats.sensor_columns import (
     HEADINGS,
-    MOST_SENSORS,
+    JOINED,
     SHORTEST_BLOCK,
-    may_name_blocks,
-    may_number_any_order,
+    entries_of,
+    in_strict_turns,
+    is_sensor_name,
+    may_name_sensors,
     names_things,
     numbers_name_sensors,
-    parts_a_signal,
     rows_of_sensors,
     text_names_sensors,
 )
-from ballpass.trainer.recordings.formats.table import Block, Series, Table, rows_where, side_by_side
+from ballpass.trainer.recordings.formats.table import Block, Series, Table, side_by_side, with_columns
 from ballpass.trainer.recordings.signals.turns import SURE_TURNS, turns_between
 
-log = logging.getLogger(__name__)
+Keys = dict[str | int, Series]  # columns of text by their title, and of numbers by their place
 
-_JUDGED_ROWS = 512
+_JUDGED_ROWS, _JUDGED_SIGNAL = 512, 16384
 _MOST_JUDGED = 6  # channels
+_FEW_CHANGES = 8  # a gap at each still leaves room for windows
 
 
 def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
-    """One table for each sensor, if there are several. The columns that name them are added to `ignored`."""
+    """One table for each sensor, if there may be several. Columns that name them are added to `ignored`."""
     heads = [column.head for column in table.columns if column.head is not None]
     if not heads or len(heads) < len(table.columns):
         return []
-    texts = {
+    keys: Keys = {
         title: tag
         for title, tag in table.texts.items()
         if (tag.column.name if title == HEADINGS else text_names_sensors(tag.column))
     }
-    numbers = {
-        place: table.series(place)
-        for place, column in enumerate(table.columns)
-        if len(heads) > 1
-        and numbers_name_sensors(column.name, heads[place], heads[:place] + heads[place + 1 :])
-    }
-    if not (sensors := rows_of_sensors([*texts.values(), *numbers.values()], is_sure=HEADINGS not in texts)):
-        texts, numbers, is_sure = _by_behaviour(table)
-        sensors = rows_of_sensors([*texts.values(), *numbers.values()], is_sure=is_sure)
+    for place, column in enumerate(table.columns) if len(heads) > 1 else ():
+        if numbers_name_sensors(column.name, heads[place], heads[:place] + heads[place + 1 :]):
+            keys[place] = table.series(place)
+    state: tuple[int, ...] | None = None
+    if not (sensors := rows_of_sensors([*keys.values()])):
+        keys, state = _doubtful_key(table, keys)
+        sensors = rows_of_sensors([*keys.values()])
     if not sensors:
         return []
-    titles = [*texts, *(table.columns[place].name or f"column {place + 1}" for place in numbers)]
-    ignored |= dict.fromkeys(titles, "sensor")
-    return list(_parts(table, [place for place in range(len(heads)) if place not in numbers], sensors))
+    if HEADINGS in keys or not any(is_sensor_name(key.column.name) for key in keys.values()):
+        sensors[JOINED] = np.ones_like(next(iter(sensors.values())))
+    titles = [key if isinstance(key, str) else table.columns[key].name or f"column {key + 1}" for key in keys]
+    parts = list(_parts(table, [place for place in range(len(heads)) if place not in keys], sensors))
+    if state is None or not parts:
+        ignored |= dict.fromkeys(titles, "sensor")
+        return parts
+    example = next(part.columns[at] for part in parts for at in assign_roles(part.columns).channels)
+    assumed = (
+        f"{titles[0]!r} is read as a state of one sensor{', with a gap at each change' * bool(state)}. If it "
+        f"tells sensors apart, choose one, as in --channel {example.prefix + example.name!r}."
+    )
+    assumed += f" {JOINED + example.name!r} has no such gaps." * bool(state)
+    columns = [replace(one, gaps=state, assumed=(*one.assumed, assumed)) for one in table.columns]
+    return [replace(table, columns=columns), *(with_columns(part, on_request=True) for part in parts)]
 
 
 def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterator[Table]:
@@ -76,100 +88,92 @@ def _parts(table: Table, places: list[int], sensors: dict[str, Block]) -> Iterat
         columns = [replace(table.columns[place], head=heads[place], seams=seams) for place in kept]
         for number, at in enumerate(assign_roles(columns).channels, 1):
             columns[at] = replace(columns[at], name=columns[at].name or f"ch{number}")
-        columns = [replace(column, prefix=column.prefix + prefix) for column in columns]
-        if set(kept) & channels:
+        columns = [replace(one, prefix=one.prefix + prefix, on_request=prefix == JOINED) for one in columns]
+        if set(kept) & channels and assign_roles(columns).channels:
             texts = {title: _own_rows(series, own) for title, series in table.texts.items()}
             yield Table(columns, partial(_scan, table, kept, own), texts)
 
 
-def _by_behaviour(table: Table) -> tuple[dict[str, Series], dict[int, Series], bool]:
-    """A column of text or numbers that parts the rows, and whether its parts surely are sensors."""
+def _doubtful_key(table: Table, tried: Keys) -> tuple[Keys, tuple[int, ...] | None]:
+    """A column of a few entries that may name sensors. If it more likely is a state, the gaps for that."""
     roles = assign_roles(table.columns)
-    heads = {at: np.asarray(table.columns[at].head) for at in roles.channels[:_MOST_JUDGED]}
-    for place in roles.channels:
-        column, others = table.columns[place], [head for at, head in heads.items() if at != place]
-        if may_number_any_order(column, others) or parts_a_signal(column, others):
-            return {}, {place: table.series(place)}, False
-    for title, tag in table.texts.items():
-        if title != HEADINGS and parts_a_signal(tag.column, [*heads.values()]):
-            return {title: tag}, {}, False
-    keys: dict[str | int, Series] = {
-        title: tag for title, tag in table.texts.items() if title == HEADINGS or may_name_blocks(tag.column)
-    }
-    for place, column in enumerate(table.columns):
-        if place not in roles.times and may_name_blocks(column) and not np.any(np.asarray(column.head) % 1):
-            keys[place] = table.series(place)
-    clock = roles.clock_of(len(table.columns))
-    back = rows_where(_goes_back, table.blocks(clock))[0] if keys and clock is not None else {}
+    places = (at for at in range(len(table.columns)) if roles.ignored.get(at, "index") == "index")
+    candidates: Keys = dict([*table.texts.items(), *((at, table.series(at)) for at in places)])
+    keys = {key: one for key, one in candidates.items() if key not in tried and may_name_sensors(one.column)}
     channels = [place for place in roles.channels if place not in keys][:_MOST_JUDGED]
-    for key, series in keys.items():
-        if not back and series.column.ends_as_it_starts:
+    # Beside channels that are as coarse, a column of numbers is one of them.
+    heads = (np.asarray(table.columns[place].head) for place in channels)
+    are_fine = any(len(set(head)) > min(16, len(head) / 2) for head in heads)
+    found: tuple[Keys, tuple[int, ...] | None] = {}, None
+    for key in (key for key in keys if are_fine or isinstance(key, str)):
+        entries, codes = entries_of(keys[key])
+        # A few stray rows, such as a misspelt one or a total, part nothing.
+        fewest = 1 if key == HEADINGS else np.clip(len(codes) // 16, 4, SHORTEST_BLOCK)
+        if len(common := np.flatnonzero(np.bincount(codes) >= fewest)) < 2:
             continue
-        changes, length = rows_where(np.not_equal, series.blocks())
-        is_sure = changes.keys() <= back.keys() and 2 * len(changes) > len(back)
-        blocks = _long_blocks({0: next(filter(len, series.blocks()))[0]} | changes, length)
-        if key == HEADINGS:
-            # Among unbroken times they may be remarks, so being text is no sign of sensors.
-            if not roles.times or changes.keys() & back.keys():
-                return {HEADINGS: series}, {}, False
-            is_sure, blocks = (
-                False,
-                {start: -[*blocks.values()].index(entry) for start, entry in blocks.items()},
-            )
-        if is_sure or _are_unlike(table, roles.times[:1], channels, blocks, length):
-            return ({key: series}, {}, is_sure) if isinstance(key, str) else ({}, {key: series}, is_sure)
-        if key in roles.channels and channels and 1 < len(set(blocks.values())) <= 8:
-            log.warning(
-                "Column %r changes only %d time(s), and is read as a channel. If it tells sensors apart, "
-                "name it `sensor`.",
-                series.column.name or f"column {int(key) + 1}",
-                len(blocks) - 1,
-            )
-    return {}, {}, False
+        rows = np.flatnonzero(np.isin(codes, common))
+        starts, entries = rows[1:][np.diff(codes[rows]) != 0], [entries[code] for code in common]
+        lengths = np.diff(starts, prepend=0, append=len(codes))
+        if key != HEADINGS and lengths.mean() < SHORTEST_BLOCK and 4 * lengths.max() < len(codes):
+            are_sensors = _turns_are_sensors(table, channels, entries, codes)
+        else:
+            are_sensors = _blocks_are_sensors(table, channels, entries, lengths, key == HEADINGS)
+        if are_sensors:
+            return {key: keys[key]}, None
+        if not found[0] and len(common) <= 8 and key != HEADINGS:
+            found = {key: keys[key]}, tuple(starts.tolist()) if len(starts) <= _FEW_CHANGES else ()
+    return found
 
 
-def _long_blocks(entries: dict[int, Any], length: int) -> dict[int, Any]:
-    """Their first rows and entries. A few stray rows, such as a misspelt one or a total, part nothing."""
-    long = [start for start, stop in pairwise([*entries, length]) if stop - start >= SHORTEST_BLOCK]
-    if len(entries) > len(long) + 4:
-        return {}
-    return {next(starts): entry for entry, starts in groupby(long, entries.get)}
-
-
-def _are_unlike(
-    table: Table, times: list[int], channels: list[int], blocks: dict[int, Any], length: int
-) -> bool:
-    """Whether the blocks show more than a state or a slow reading would, which also changes seldom."""
-    if not (1 < len(blocks) <= MOST_SENSORS and channels):
+def _turns_are_sensors(table: Table, channels: list[int], entries: list[Any], codes: Block) -> bool:
+    """Entries that change every few rows name sensors, unless they or the signal show otherwise."""
+    codes = codes[:_JUDGED_SIGNAL]
+    starts, own = np.flatnonzero(np.diff(codes)) + 1, codes == np.bincount(codes).argmax()
+    values = _values_at(table, channels, np.arange(len(codes))).values()
+    signals = [one for one in values if np.isfinite(one).all()]
+    if not signals or len(starts) < 4 or any(_sets_a_flag(one, own) for one in signals):
         return False
-    starts, entries = np.array(list(blocks)[1:]), list(blocks.values())
-    lengths = np.diff([0, *starts, length])
-    # The rows on either side of each start, and of other places to compare them with.
-    span = min(256, lengths.min() // 4)
-    others = np.linspace(span, length - span, 128, dtype=int)
-    places = np.concatenate([starts, others[np.abs(others[:, None] - starts).min(axis=1) >= span]])
-    rows = places[:, None] + np.arange(-span, span)
-    near = _values_at(table, [*times, *channels], rows)
-    steps = [_steps(near[place].reshape(-1, 2, span), len(starts)) for place in channels]
-    level, spread = np.mean(np.any(steps, axis=0), axis=1) >= 0.5
-    if len(set(entries)) < len(entries):
-        # A state returns too, but it neither keeps time as a multiplexer does nor moves the zero.
-        keeps_time = len(lengths) > 3 and np.ptp(lengths[1:-1]) <= 1
-        return bool(level or (keeps_time and names_things([*set(entries)])))
-    signs = int(np.ptp(lengths) <= 1) + names_things(entries) + max(2 * level, spread)
-    for jumps in (np.diff(near[place]) for place in times):
-        # Nobody moves a sensor between two samples, so unbroken times speak for one.
-        signs += 2 if np.all(jumps[: len(starts), span - 1] > 4 * np.quantile(jumps, 0.98)) else -1
-    return bool(signs > 0)
+    periods, is_text = starts[2:] - starts[:-2], isinstance(entries[0], str)
+    are_pulses = periods.mean() > 8 and periods.std() < periods.mean() / 8  # as a tachometer's are
+    if (is_text or are_pulses) and not names_things(entries):
+        return any(jumps_at(one, starts) > 0 for one in signals)
+    if in_strict_turns(codes):  # as a counter within a packet also is
+        return is_text or any(roughness(one, len(entries)) < 2.5 * roughness(one, 1) for one in signals)
+    return is_text or not all(surely_runs_on(one, starts) for one in signals)
 
 
-def _steps(sides: Block, count: int) -> Block:
-    """Whether the level, and the spread, change far more at the first `count` places than at the others."""
-    # Of neighbours' differences, since a slow wave would pass for a change of spread.
-    spreads = np.abs(np.diff(sides)).mean(axis=2)
-    changes = np.abs(np.diff([sides.mean(axis=2), np.log(spreads)]))[..., 0]
-    usual = np.median(changes[:, count:], axis=1, keepdims=True)
-    return (changes[:, :count] > 7 * usual) & (spreads[:count].min(axis=1) > 0)
+def _sets_a_flag(signal: Block, usual: Block) -> bool:
+    """Whether the rows that are not `usual` are those at which it passes a limit."""
+    beyond = np.maximum(signal[usual].min() - signal[~usual], signal[~usual] - signal[usual].max())
+    return bool(np.mean(beyond < 0) < 0.01 and beyond.min() < np.ptp(signal[usual]) / 16)
+
+
+def _blocks_are_sensors(
+    table: Table, channels: list[int], entries: list[Any], lengths: Block, are_remarks: bool
+) -> bool:
+    """A state or a slow reading also changes seldom, but it neither breaks the times nor moves the zero."""
+    roles, starts, runs_on = assign_roles(table.columns), np.cumsum(lengths)[:-1], False
+    clock = roles.clock_of(len(table.columns))
+    if clock is not None and len(times := np.concatenate(list(table.blocks(clock)))) > 1:
+        jumps, at = np.diff(times), np.minimum(starts, len(times) - 1) - 1
+        back = (jumps < 0) & ~np.isin(turns_between(times[:-1], times[1:]), SURE_TURNS)
+        if back[at].all() and 2 * len(at) > np.count_nonzero(back):
+            return True
+        runs_on = bool(
+            roles.times and 0 <= jumps[at].min() <= jumps[at].max() <= 4 * np.quantile(jumps, 0.98)
+        )
+    is_planned = np.ptp(lengths) <= 1 or len(starts) > _FEW_CHANGES
+    if (are_remarks or names_things(entries)) and (not runs_on or (is_planned and not are_remarks)):
+        return True
+    # Across each change, so that a drift or a slow wave is no step.
+    span = int(np.clip(np.median(lengths) // 2, SHORTEST_BLOCK // 2, 128))
+    rows = starts[:_JUDGED_ROWS, None, None] + np.arange(-span, span).reshape(2, span)
+    for sides in _values_at(table, channels, rows.clip(0, lengths.sum() - 1)).values():
+        spreads = sides.std(axis=2)
+        steps = np.ptp(sides.mean(axis=2), axis=1) > spreads.max(axis=1)
+        if np.mean(steps & (spreads.min(axis=1) > 0)) > 0.5:
+            return True
+    return False
 
 
 def _values_at(table: Table, places: list[int], rows: Block) -> dict[int, Block]:
@@ -183,11 +187,6 @@ def _values_at(table: Table, places: list[int], rows: Block) -> dict[int, Block]
         if min(done[place] for place in places) > rows.max():
             break
     return values
-
-
-def _goes_back(times: Block, above: Block) -> Block:
-    """But not as a time of day does at midnight."""
-    return (times < above) & ~np.isin(turns_between(above, times), SURE_TURNS)
 
 
 def _own_rows(series: Series, own: Block) -> Series:
