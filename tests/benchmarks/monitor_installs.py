@@ -1,6 +1,6 @@
 """The monitor in awkward places: on quiet machines, beside a neighbour, and on a drive.
 
-    python tests/benchmarks/monitor_installs.py DATA_FOLDER [--seeds FIRST LAST]
+    python tests/benchmarks/monitor_installs.py DATA_FOLDER [--seeds FIRST LAST] [--axes N] [--only SCENE ...]
 
 Each seed draws a healthy machine, recorded or simulated, and a sensor. The neighbours, the sensors' noise and
 the faults are simulated. Each window is a wake-up of the monitor's C, with its default settings and no
@@ -29,12 +29,13 @@ from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.trainer import Orders, ReadOptions, read_dataset
 from ballpass.trainer.simulator import draw_scene
 from support.manual import table, write_section
-from support.monitors import CompiledMonitor, tone, toy_model
+from support.monitors import CompiledMonitor, pushes, tone, toy_model, without_ram
 from support.physics import physics_family, physics_model
 
 RATE, RPM, COUNTS_PER_G = 12000, (1200, 3000), 2048
 SENSOR_NOISES_G = (0.002, 0.008, 0.022)  # about those of a piezoelectric sensor, an IIS3DWB and a KX134
 NUISANCES = ("shaft", "blades", "gears", "mains_hum")
+HEADINGS = {1: "One axis", 3: "Three axes"}
 
 
 def recorded_machines(folder):
@@ -69,7 +70,10 @@ def without_lines(signal, random):
 
 @dataclass
 class Site:
-    """One sensor. Its noise is up to 30% off the stated figure, and it picks up some hum."""
+    """One sensor. Its noise is up to 30% off the stated figure, and it picks up some hum.
+
+    With three axes, each source of vibration is whole on one of them, and weaker on the others.
+    """
 
     compiled: CompiledMonitor
     random: np.random.Generator
@@ -77,6 +81,7 @@ class Site:
     stated: bool
     centi_rpm: int
     orders: Orders
+    lasting: int = 1  # each wake-up stands for so many, since short windows need more
 
     def __post_init__(self):
         hiss = sosfilt(
@@ -84,18 +89,29 @@ class Site:
         )
         hum = self.random.uniform(0, 0.002) * np.sin(2 * np.pi * 50 / RATE * np.arange(len(hiss)))
         self.floor = scaled(hiss, self.noise_g * self.random.uniform(0.7, 1.3)) + hum
+        if self.compiled.plan.design.axes > 1:
+            lowest = np.tile([1, 0.3, 0.1], (3, 1))
+            self.directions = self.random.permuted(self.random.uniform(lowest, 1), axis=1)
 
     def wakes(self, count, *signals):
-        window, calls = self.compiled.plan.design.wake_samples, []
-        for _ in range(count):
-            total = sum(
-                each[self.random.integers(len(each) - window) :][:window] for each in (self.floor, *signals)
-            )
+        design, calls = self.compiled.plan.design, []
+        turn = design.wake_samples // design.axes
+
+        def heard(signal):
+            starts = [self.random.integers(len(signal) - turn) for _ in range(design.axes)]
+            return np.concatenate([signal[start:][:turn] for start in starts])
+
+        for _ in range(count * self.lasting):
+            total, *parts = map(heard, (self.floor, *signals))
+            if design.axes == 1:
+                total = sum(parts, total)
+            else:
+                total = sum(map(np.outer, parts, self.directions), np.outer(total, np.ones(3)))
             samples = np.rint((1 + total) * COUNTS_PER_G).clip(-32768, 32767).astype(np.int16)
-            calls += [("pause",), ("push", samples), ("poll",)]
+            calls += [("pause",), *pushes(*np.split(samples, design.axes))]
         return calls
 
-    def reports(self, calls, tachometer=False):
+    def every_report(self, calls, tachometer=False):
         noise_g = self.noise_g * self.stated
         design = self.compiled.plan.design
         settings = design.settings(AlarmOptions(), COUNTS_PER_G, self.centi_rpm, tachometer, noise_g)
@@ -103,10 +119,11 @@ class Site:
             calls = [("set_machine", replace(design.machine, bearings=(self.orders.bearing(),))), *calls]
         return self.compiled.run(calls, settings=settings).reports
 
-    def last_reports(self, count, *signals):
-        """That of each wake-up."""
-        windows = self.compiled.plan.design.turn_windows
-        return self.reports(self.wakes(count, *signals))[windows - 1 :: windows]
+    def reports(self, calls, tachometer=False):
+        """The last of each wake-up, which a battery sensor would send."""
+        design = self.compiled.plan.design
+        windows = design.axes * design.turn_windows * self.lasting
+        return self.every_report(calls, tachometer)[windows - 1 :: windows]
 
 
 def stopped(reports):
@@ -235,10 +252,60 @@ def coloured(site, other, machine):
         signal = scaled(noise, site.random.uniform(0.005, 0.03))
         for model, each in (("`physics`", site), ("another model", simple)):
             case = f"With {model}, a still machine with 5 to 30 mg of {name} reads `running`"
-            yield case, not stopped(each.last_reports(10, signal))
+            yield case, not stopped(each.reports(each.wakes(10, signal)))
     quiet = scaled(machine, site.random.uniform(0.01, 0.04))
     case = "With another model, a machine of 10 to 40 mg with its lines reads `stopped`"
-    yield case, stopped(simple.last_reports(10, quiet))
+    yield case, stopped(simple.reports(simple.wakes(10, quiet)))
+
+
+def forgetful(site, other, machine):
+    """Every window of the last axis counts here, and most of them come before its first velocity."""
+    simple = replace(site, compiled=other, centi_rpm=site.centi_rpm % NONE or 180_000)
+    quiet = scaled(machine, site.random.uniform(0.01, 0.04))
+    wakes = [simple.wakes(1, *signals) for signals in [()] * 6 + [(quiet,)] * 6 + [()] * 6]
+    states = np.reshape([report.state for report in simple.every_report(without_ram(wakes))], (18, -1))
+    states = states[:, -other.plan.design.turn_windows :]
+    new, running, still = states[:6], states[8:12], states[14:]
+    place = "With another model and no RAM between wake-ups"
+    for name, idle in (("when new", new), ("after it has run", still)):
+        case = f"{place}, a still machine reads `running` in a quarter of the windows {name}"
+        yield case, np.mean(idle == State.RUNNING) >= 0.25
+    case = f"{place}, a machine of 10 to 40 mg with its lines reads `stopped` in a quarter of the windows"
+    yield case, np.mean(running == State.STOPPED) >= 0.25
+
+
+def short_windows(site, simple, machine, rpm, other):
+    """A wake-up's spectrum is then of one frame, in which a line is harder to tell from noise."""
+    site = replace(site, compiled=simple, lasting=simple.plan.design.windows_per_step)
+    for case, outcome in (*starts(site, machine, rpm, other), *false_starts(site, machine)):
+        yield f"With another model: {case[0].lower()}{case[1:]}", outcome
+
+
+def untuned(site, machine, rpm, other):
+    """No rule was chosen on these."""
+    random, signal = site.random, scaled(machine, 0.04)
+    white, low = random.normal(size=8 * RATE), random.uniform(100, 600)
+    cavitation = sosfilt(butter(4, [low, random.uniform(1000, 5000)], "band", fs=RATE, output="sos"), white)
+    bursts = white * (1 + np.sign(np.sin(2 * np.pi * rpm / 60 / RATE * np.arange(len(white))) - 0.5))
+    faster = resample(signal, round(len(signal) / 1.012))
+    life = site.wakes(24, signal)
+    for name, signals in (
+        ("band of noise of 4 times its RMS", (signal, scaled(cavitation, 0.16))),
+        ("rub in each turn of 3 times its RMS", (signal, scaled(bursts, 0.12))),
+        ("rise of everything by 10 times, 1.2% faster,", (10 * faster,)),
+        ("rise of everything by 2 times, with white noise,", (2 * signal, 0.12 * white)),
+    ):
+        reports = site.reports(life + site.wakes(6, *signals))
+        yield f"Untuned. Always running, of 40 mg: a sudden {name} raises no alarm", not reports[-1].alarms
+    floor = butter(2, random.uniform(100, 1000), fs=RATE, output="sos")
+    both = sum(scaled(sosfilt(floor, each), 1)[: min(len(other), len(faster))] for each in (other, faster))
+    both += 3 * lfilter(*iirpeak(random.uniform(30, 200), 5, fs=RATE), both)
+    neighbours = scaled(both, min(random.uniform(0.02, 0.06), max(0.02, machine.std() / 3)))
+    reports = site.reports(site.wakes(30, neighbours) + site.wakes(20, neighbours, machine))
+    case = (
+        "Untuned. Installed idle beside two machines on a floor that resonates: a level alarm when it starts"
+    )
+    yield case, level_alarm(reports)
 
 
 def draw_machine(rigs, random, seed):
@@ -249,51 +316,77 @@ def draw_machine(rigs, random, seed):
     return scaled(signal - signal.mean(), random.uniform(0.1, 0.5)), scene.rpm, scene.orders
 
 
+def scenes(compiled, simple, rigs, seed):
+    """Gives a description of the site, and its scenes."""
+    random = np.random.default_rng(seed)
+    (machine, rpm, orders), (other, *_) = (draw_machine(rigs, random, 2 * seed + each) for each in (0, 1))
+    other = resample(other, round(len(other) * random.uniform(1.1, 1.4)))
+    site = Site(compiled, random, SENSOR_NOISES_G[seed % 3], seed % 2, round(100 * rpm), orders)
+    either = replace(site, centi_rpm=NONE) if seed % 4 > 1 else site
+    single = compiled.plan.design.axes == 1
+    driven = single and seed % 3 == seed // 3 % 3
+    return f"seed {seed}, {machine.std():.3f} g, {rpm:.0f} rpm, sensor {site.noise_g} g", [
+        stops(either, machine),
+        rumbles(either, machine),
+        starts(either, machine, rpm, other),
+        faults(site, machine, rpm),
+        *[drive(either, random, seed)] * driven,
+        faint_fault(site, machine, rpm),
+        coloured(either, simple, machine),
+        false_starts(site, machine),
+        forgetful(either, simple, machine),
+        *[short_windows(site, simple, machine, rpm, other)] * single,
+        untuned(site, machine, rpm, other),
+    ]
+
+
+def measure(rigs, axes, seeds, only):
+    """For each case, whether each result was wrong."""
+    models = physics_model(physics_family(RATE, RPM, None)), toy_model(RATE, 1024, RPM)
+    options, wrong = MonitorOptions(counts_per_g=COUNTS_PER_G, axis="xyz"[-axes:]), defaultdict(list)
+    with tempfile.TemporaryDirectory() as name:
+        compiled, simple = (
+            CompiledMonitor(
+                plan_monitor(model, options), Path(name, str(index)), flags=("-O3", "-fno-sanitize=all")
+            )
+            for index, model in enumerate(models)
+        )
+        for seed in seeds:
+            site, each_scene = scenes(compiled, simple, rigs, seed)
+            for scene in each_scene:
+                for case, outcome in scene if not only or scene.__name__ in only else ():
+                    wrong[case].append(outcome)
+                    if outcome:
+                        print(f"{site}, {axes} axes: {case}", flush=True)
+    return wrong
+
+
+def share(outcomes):
+    return f"{sum(outcomes)} of {len(outcomes)}" if outcomes else ""
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2)
+    parser.add_argument("--axes", type=int, choices=HEADINGS)
+    parser.add_argument("--only", nargs="+", help="the names of some scenes' functions")
     arguments = parser.parse_args()
     first, last = arguments.seeds or (5000, 5239)
-    rigs, wrong = recorded_machines(arguments.data), defaultdict(list)
-    models = physics_model(physics_family(RATE, RPM, None)), toy_model(RATE, 1024, RPM)
-    plans = [plan_monitor(model, MonitorOptions(counts_per_g=COUNTS_PER_G)) for model in models]
-    with tempfile.TemporaryDirectory() as name:
-        compiled, simple = (
-            CompiledMonitor(plan, Path(name, str(index)), flags=("-O2", "-fno-sanitize=all"))
-            for index, plan in enumerate(plans)
-        )
-        for seed in range(first, last + 1):
-            random = np.random.default_rng(seed)
-            (machine, rpm, orders), (other, *_) = (
-                draw_machine(rigs, random, 2 * seed + each) for each in (0, 1)
-            )
-            other = resample(other, round(len(other) * random.uniform(1.1, 1.4)))
-            site = Site(compiled, random, SENSOR_NOISES_G[seed % 3], seed % 2, round(100 * rpm), orders)
-            either = replace(site, centi_rpm=NONE) if seed % 4 > 1 else site
-            cases = [
-                *stops(either, machine),
-                *rumbles(either, machine),
-                *starts(either, machine, rpm, other),
-                *faults(site, machine, rpm),
-            ]
-            for case, outcome in (
-                *cases,
-                *(drive(either, random, seed) if seed % 3 == seed // 3 % 3 else ()),
-                *faint_fault(site, machine, rpm),
-                *coloured(either, simple, machine),
-                *false_starts(site, machine),
-            ):
-                wrong[case].append(outcome)
-                if outcome and arguments.seeds:
-                    print(
-                        f"seed {seed}, {machine.std():.3f} g, {rpm:.0f} rpm, sensor {site.noise_g} g: {case}"
-                    )
+    rigs = recorded_machines(arguments.data)
+    columns = {
+        heading: measure(rigs, axes, range(first, last + 1), arguments.only)
+        for axes, heading in HEADINGS.items()
+        if arguments.axes in (None, axes)
+    }
     text = table(
-        ["Wrong result", "Cases"],
-        [(case, f"{sum(each)} of {len(each)}") for case, each in sorted(wrong.items())],
+        ["Wrong result", *columns],
+        [
+            (case, *(share(each.get(case)) for each in columns.values()))
+            for case in sorted(set().union(*columns.values()))
+        ],
     )
-    if arguments.seeds:
+    if arguments.seeds or arguments.axes or arguments.only:
         print(text)
     else:
         write_section("measured-monitor.md", "installs", text)
