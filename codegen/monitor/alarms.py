@@ -46,16 +46,26 @@ def state_by_speed(slowest: int, fastest: int) -> State:
     return State.SPEED_CHANGING if (fastest - slowest) * SPEED_CHANGE_PARTS > slowest else State.RUNNING
 
 
+def _drop_standstill(memory: Memory, index: int, enough: int) -> None:
+    """An axis that hardly showed the start cannot tell a stop by its treble."""
+    if memory.alarms & Alarm.BEARING:  # the fault may be all that has started, so the lines grade it
+        memory.lines.rounds = 0
+    else:
+        memory.standstill = memory.bands[index].treble if 2 * memory.starts >= enough else memory.standstill
+        memory.hold_off, memory.lines = 0, LineBaseline()
+    memory.bands[index], memory.starts = Band(), 0
+
+
 class AlarmLogic:
     def __init__(self, design: Design, settings: Settings) -> None:
         self.design, self.settings = design, settings
         self.memory = Memory()
+        self.others: list[AlarmLogic] = []  # the machine's other axes
         self.revision = 0  # rises when the memory is worth saving
         self._unknown = design.model.answers.index("unknown")
         self._sensor_fault = design.model.answers.index("sensor_fault")
         self._settling, self._woken = 0, True
         self._unmeasured = True  # no window since the wake-up has had a velocity
-        self._resting = False  # the last window was a stop
         self._warm_up = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
         # A device that loses its RAM must save the progress of its first windows, and a first block.
@@ -96,6 +106,10 @@ class AlarmLogic:
 
     def _watch(self, report: Report, window: Window) -> None:
         index, lines = self.design.band_of(window.level_centi_rpm), self.memory.lines
+        listens = self.settings.listens_for_stops and report.velocity_um_s != NONE
+        for other in self.others if listens and index < BANDS else ():
+            if standstill.borrow_levels(self.memory, other.memory, index, report, self.settings):
+                self._save_learning()
         band = self.memory.bands[index] if index < BANDS else None
         idle = band and standstill.may_be_idle(self.memory, self.settings, band)
         if idle and not self.memory.alarms & Alarm.LEVEL:
@@ -106,7 +120,11 @@ class AlarmLogic:
             report.baseline_learned = 1
         if self.settings.listens_for_stops and window.span > FLAT_SPAN:
             self.revision += standstill.note_quietest(self.memory, report, window.spectrum)
-        report.state = self._settle(self._state(report, window, ready))
+        guessed = report.state == State.RUNNING and self._is_early(report)
+        report.state = self._state(report, window, ready)
+        if listens and self.design.turn_windows > 1:
+            self._note_running(report)
+        report.state = self._settle(report.state, guessed)
         report.zone = self.settings.zone_of(report.velocity_um_s, report.centi_rpm)
         if self.design.machine and report.state == State.RUNNING and window.lines_centi_rpm != NONE:
             lines.centi_rpm = window.lines_centi_rpm
@@ -123,20 +141,27 @@ class AlarmLogic:
             if report.answer != self._unknown or too_fast:
                 self._watch_damage(report, window)
             measured = report.velocity_um_s != NONE
-            if not (band and measured and self._watch_starting(report, window.spectrum, band)):
+            if not (band and measured and self._watch_starting(report, window.spectrum, index)):
                 high = bool(ready) and measured and self._watch_level(report, steady)
                 self._learn(report, window, band, high)
 
     def _is_fault(self, answer: int) -> bool:
         return answer != self._unknown and answer not in self.design.healthy
 
+    def _is_early(self, report: Report) -> bool:
+        """After a gap, short windows have no spectrum until the velocity is known."""
+        return self.design.turn_windows > 1 and report.velocity_um_s == NONE
+
     def _is_idle(self, report: Report, window: Window) -> bool:
         """Only the physics detector is trusted to tell noise from a fault."""
         memory, settings, spectrum = self.memory, self.settings, window.spectrum
         faint, faulty = report.rms_micro_g < settings.noise_below_micro_g, self._is_fault(report.answer)
-        # After a gap, short windows cannot show a stop until the velocity is known.
-        unchanged = self._resting and faint and report.velocity_um_s == NONE
-        plain = standstill.is_plain(report, spectrum) or unchanged
+        early = self._is_early(report)
+        plain = (
+            faint and not standstill.seems_running(memory, report)
+            if early
+            else standstill.is_plain(report, spectrum)
+        )
         background = standstill.is_background(memory, report, spectrum, settings)
         idle = plain and faint and (background or faulty)
         if self.design.machine and window.status == Status.OK:
@@ -167,10 +192,23 @@ class AlarmLogic:
             return State.SPEED_OUT_OF_RANGE
         return State.SENSOR_FAULT if rejected or faint else State.RUNNING
 
-    def _settle(self, state: int) -> int:
+    def _note_running(self, report: Report) -> None:
+        """The next wake-up's first windows go by this. It changes only where they would be wrong."""
+        memory, half = self.memory, report.rms_micro_g // 2
+        steps = standstill.to_steps(half)
+        if report.state == State.STOPPED and standstill.seems_running(memory, report):
+            memory.running_from = 0
+            # From then on the saved state stays on the safe side, and the other saves are left for learning.
+            if memory.learning_saves < MOST_LEARNING_SAVES // 2:
+                self._save_learning()
+        faint = report.state == State.RUNNING and half < self.settings.noise_below_micro_g
+        if faint and (not memory.running_from or 8 * steps < 7 * memory.running_from):
+            memory.running_from, self._progressed = steps, True
+
+    def _settle(self, state: int, guessed: bool) -> int:
+        """A stop that was only guessed holds nothing off."""
         self._warm_up, self._powering = max(self._warm_up - 1, 0), max(self._powering - 1, 0)
-        self._resting = state == State.STOPPED
-        if self._resting:
+        if state == State.STOPPED and not guessed:
             self._settling = self.settings.settle_windows
             self._warm_up = WARM_UP_SETTLES * self._settling
         elif self._settling:
@@ -198,28 +236,32 @@ class AlarmLogic:
         if steady or not high:
             self._debounce(Alarm.ZONE, high)
 
-    def _watch_starting(self, report: Report, spectrum: Spectrum, band: Band) -> bool:
-        """Gives whether this window shows a start. After enough of them, the band was the standstill."""
+    def _watch_starting(self, report: Report, spectrum: Spectrum, index: int) -> bool:
+        """Gives whether any axis shows a start. After enough of them, the band was the standstill."""
         memory, settings, before = self.memory, self.settings, self.memory.starts
-        start = not memory.alarms & Alarm.LEVEL and standstill.has_started(band, report, spectrum, settings)
-        followed = not start and standstill.follow_treble(band, spectrum, settings)
+        band, possible = memory.bands[index], self._may_be_standstill(index)
+        start = possible and standstill.has_started(memory, band, report, spectrum, settings)
+        elsewhere = any(other.memory.starts > settings.waking_weight for other in self.others)
+        starting = start or (possible and elsewhere)
+        followed = not starting and standstill.follow_treble(band, spectrum, settings)
         enough = min(START_PERSISTENCES * settings.persistence, MOST_STARTS)
         # Other windows count only once, so that a machine that often rests still gets there.
         memory.starts = min(before + self._weight(of_velocity=True), enough) if start else max(before - 1, 0)
-        if start:
+        if starting:
             self._debounce(Alarm.LEVEL, False)
             memory.batch, memory.lines.windows = Batch(), 0
         if start and memory.starts == enough:
-            if memory.alarms & Alarm.BEARING:  # the fault may be all that has started, so the lines grade it
-                memory.lines.rounds = 0
-            else:
-                memory.standstill, memory.hold_off, memory.lines = band.treble, 0, LineBaseline()
-            vars(band).update(vars(Band()))
-            memory.starts = 0
+            for axis in (self, *self.others):
+                if axis._may_be_standstill(index):
+                    _drop_standstill(axis.memory, index, enough)
             self.revision += 1
         if followed or memory.starts != before:
             self._save_learning()
-        return start
+        return starting
+
+    def _may_be_standstill(self, index: int) -> bool:
+        usual = standstill.usual_treble(self.memory.bands[index], self.settings)
+        return usual > 0 and not self.memory.alarms & Alarm.LEVEL
 
     def _velocity_limit(self, usual: int) -> int:
         """A machine that is already rough may rise only half as far."""
@@ -297,9 +339,8 @@ class AlarmLogic:
         memory, design = self.memory, self.design
         # The physics detector's `unknown` is not suspect, because only a baseline can resolve it.
         suspect = self._is_fault(report.answer) if design.machine else report.answer not in design.healthy
-        bass = standstill.to_steps(window.spectrum.bass_micro_g)
         treble = standstill.idle_treble(report, window.spectrum, self.settings)
-        levels = baseline.levels_of(report, window.level_centi_rpm, suspect, bass, treble)
+        levels = baseline.levels_of(report, window.level_centi_rpm, suspect, treble)
         waited = memory.hold_off
         lacks_levels = band is not None and (not report.baseline_learned or band.velocity == NONE)
         lacks_lines = bool(design.machine) and not baseline.lines_are_final(memory.lines, design)
@@ -315,7 +356,7 @@ class AlarmLogic:
             )
             memory.batch, memory.lines.windows = memory.batch if first else Batch(), 0
         held, moved = bool(waited or memory.hold_off), memory.hold_off != waited
-        measured = report.velocity_um_s != NONE
+        measured, risen = report.velocity_um_s != NONE, False
         if held and not (first and usable):
             pass  # learning is held off
         elif standstill.may_be_idle(memory, self.settings, levels):
@@ -323,12 +364,17 @@ class AlarmLogic:
                 self._warm_up = WARM_UP_SETTLES * self.settings.settle_windows
         else:
             moved |= lacks_levels or not held
-            if not self._warm_up and band and measured and baseline.may_learn(band, levels):
-                self.revision += baseline.learn_levels(memory, design, levels, self._unmeasured)
+            if not self._warm_up and band and measured:
+                index = design.band_of(window.level_centi_rpm)
+                risen = self.settings.listens_for_stops and standstill.note_peaks(
+                    memory, index, treble, window.spectrum
+                )
+                if baseline.may_learn(band, levels):
+                    self.revision += baseline.learn_levels(memory, design, levels, self._unmeasured)
             if not self._warm_up and lacks_lines and not held:
                 seen = Lines(report.impact_micro_g % NONE, window.depths)
                 self.revision += baseline.learn_lines(memory, design, seen, self._weight())
-        if moved and (lacks_levels or lacks_lines):
+        if risen or (moved and (lacks_levels or lacks_lines)):
             self._save_learning()
 
     def _save_learning(self) -> None:

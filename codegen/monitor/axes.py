@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.memory import Memory
 from ballpass.codegen.monitor.options import AXES
-from ballpass.codegen.monitor.report import FIELDS, Report
+from ballpass.codegen.monitor.report import FIELDS, Report, State
+
+
+def report_state(report: Report, turning: int, by_signal: bool) -> int:
+    """A machine runs if any axis shows it. Takes and gives a bit for each axis whose latest window did."""
+    own = 1 << report.axis
+    if report.state in (State.RUNNING, State.STARTING, State.SPEED_OUT_OF_RANGE):
+        return turning | own
+    if report.state == State.STOPPED and turning & own:
+        turning %= own  # the later axes were heard before this one fell quiet
+    turning &= ~own
+    if report.state == State.STOPPED and by_signal and turning:
+        report.state = State.RUNNING
+    return turning
 
 
 def report_levels(report: Report, latest: Sequence[Report]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ballpass.codegen.monitor.design import Design
 from ballpass.codegen.monitor.integers import NONE
-from ballpass.codegen.monitor.memory import Band, Batch, LineBaseline, Lines, Memory
+from ballpass.codegen.monitor.memory import MOST_STEPS, Band, Batch, LineBaseline, Lines, Memory
 from ballpass.codegen.monitor.report import Report
 from ballpass.codegen.operators.detector.baseline import learn_depths
 
@@ -56,17 +56,10 @@ def _waits(memory: Memory, design: Design, work: int, left_unfinished: bool) -> 
     return waiting
 
 
-def levels_of(report: Report, centi_rpm: int, faulty: bool, bass: int, treble: int) -> Band:
+def levels_of(report: Report, centi_rpm: int, faulty: bool, treble: int) -> Band:
     """One window, as a band that was learned from it alone."""
     rms, velocity = (min(each % NONE, LARGEST_LEARNED) for each in (report.rms_micro_g, report.velocity_um_s))
-    return Band(1, rms, velocity, centi_rpm, centi_rpm, int(faulty), bass, treble)
-
-
-def _merge(kept: Band | Batch, seen: Band, afresh: bool) -> None:
-    """If any of the windows was a standstill, it is the one with the least treble."""
-    kept.faulty |= seen.faulty
-    if afresh or seen.treble < kept.treble:
-        kept.bass, kept.treble = seen.bass, seen.treble
+    return Band(1, rms, velocity, centi_rpm, centi_rpm, int(faulty), treble)
 
 
 def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> bool:
@@ -78,7 +71,12 @@ def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> boo
         return woken and _take_wake_up(memory.bands[index], seen)
     if elsewhere:
         batch = memory.batch = Batch(index, centi_rpm)
-    _merge(batch, seen, afresh=not batch.windows)
+    # Windows of one level are of one state, so any of them can show that it is no standstill.
+    # Otherwise, if any of them was one, it is the one with the least treble.
+    alike = 8 * seen.rms >= 7 * batch.rms_max and 8 * seen.rms * batch.windows <= 9 * batch.rms_sum
+    least, most = sorted((batch.treble, seen.treble))
+    batch.treble = most if not batch.windows or (alike and most == MOST_STEPS) else least
+    batch.faulty |= seen.faulty
     batch.windows += 1
     batch.rms_sum, batch.rms_max = batch.rms_sum + seen.rms, max(batch.rms_max, seen.rms)
     batch.velocity_sum += seen.velocity
@@ -89,7 +87,7 @@ def learn_levels(memory: Memory, design: Design, seen: Band, woken: bool) -> boo
     rms, velocity = (batch.rms_sum - batch.rms_max) // kept, (batch.velocity_sum - batch.velocity_max) // kept
     memory.batch = Batch()
     speed = batch.centi_rpm
-    learned = Band(1, rms, velocity, speed, speed, batch.faulty, batch.bass, batch.treble)
+    learned = Band(1, rms, velocity, speed, speed, batch.faulty, batch.treble)
     return _take(memory.bands[index], learned)
 
 
@@ -120,7 +118,9 @@ def _take(band: Band, seen: Band) -> bool:
         return known
     widens, lacking = not covers(band, seen.slowest), band.velocity == NONE
     # Unless these levels are louder, the band is theirs, even if a few of its first windows were idle.
-    _merge(band, seen, afresh=seen.rms < band.rms + band.rms // 16)
+    if seen.treble < band.treble or seen.rms < band.rms + band.rms // 16:
+        band.treble = seen.treble
+    band.faulty |= seen.faulty
     if lacking:
         band.velocity = seen.velocity
     if widens:

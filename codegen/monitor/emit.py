@@ -18,6 +18,7 @@ from ballpass.codegen.monitor.memory import DEPTH_WORDS, MACHINE_WORDS, block_by
 from ballpass.codegen.monitor.message import known_layouts, message_bytes, message_layout
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.report import FIELDS, Alarm, Coding, Report, Severity, State
+from ballpass.codegen.monitor.velocity import PEAKS
 from ballpass.codegen.operators import machine
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.detector.baseline import LARGEST_RISE
@@ -63,6 +64,9 @@ def emit_monitor(plan: MonitorPlan, options: LibraryOptions, library: Library) -
         "sum_bits": 32 if design.meter.decimation_shift <= 16 else 64,
         "states": list(State),
         "fields": FIELDS,
+        "lags": wide_band.LAGS,
+        "chunk": wide_band.CHUNK,
+        "peaks": PEAKS,
     }
     header = render(
         "monitor/header.h.j2",

@@ -13,15 +13,17 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.monitor.design import BANDS, Design
 from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.report import Alarm, Severity
-from ballpass.codegen.monitor.velocity import SLOW_CENTI_RPM
+from ballpass.codegen.monitor.velocity import PEAKS, SLOW_CENTI_RPM
 from ballpass.codegen.operators import machine as contract
 from ballpass.codegen.operators.machine import BEARING_FIELDS, MAX_BEARINGS, Bearing, Machine, Word
 
-BLOCK_FORMAT = int.from_bytes(b"bpm\x02", "little")  # the last byte is the version
+BLOCK_FORMAT = int.from_bytes(b"bpm\x03", "little")  # the last byte is the version
 DEPTHS = contract.SOURCES * contract.BANDS
 DEPTH_WORDS = -(-DEPTHS // 4)
 MACHINE_WORDS = Word.BASELINE - 1  # the words of `<name>_machine` before its baseline
+MOST_STEPS = 255  # of a level in a byte. As a treble, it marks levels that no neighbour could give
 _HEADER_WORDS = 4
+_SMALL = struct.Struct(f"<2H2B{PEAKS}s")
 
 
 @dataclass
@@ -32,8 +34,7 @@ class Band:
     slowest: int = 0  # the speeds at which it was learned
     fastest: int = 0
     faulty: int = 0  # 1 if some of its windows showed a fault
-    bass: int = 0  # in steps, of the window with the least treble
-    treble: int = 0  # in steps; 0 if not known
+    treble: int = 0  # the least of its windows, in steps; 0 if not known
 
 
 @dataclass
@@ -47,20 +48,19 @@ class Batch:
     rms_max: int = 0
     velocity_sum: int = 0
     velocity_max: int = 0
-    faulty: int = 0  # these three as in a band
-    bass: int = 0
+    faulty: int = 0  # these two as in a band
     treble: int = 0
 
 
 def _packed(part: Band | Batch) -> list[int]:
-    """The last three share the first word, whose upper bytes version 1 left empty."""
-    first, *rest, faulty, bass, treble = vars(part).values()
-    return [int.from_bytes([first, faulty, bass, treble], "little"), *rest]
+    """The last two share the first word, whose upper bytes version 1 left empty."""
+    first, *rest, faulty, treble = vars(part).values()
+    return [*struct.unpack("<I", struct.pack("<H2B", first, faulty, treble)), *rest]
 
 
 def _unpacked(kind: type[Band | Batch], words: Iterator[int]) -> list[int]:
-    shared, *rest = islice(words, len(fields(kind)) - 3)
-    first, *last = shared.to_bytes(4, "little")
+    shared, *rest = islice(words, len(fields(kind)) - 2)
+    first, *last = struct.unpack("<H2B", struct.pack("<I", shared))
     return [first, *rest, *last]
 
 
@@ -87,8 +87,8 @@ class LineBaseline:
     recurring: Lines = Lines()  # the least of those, over this round's batches
 
     def words(self) -> list[int]:
-        *counts, learned, batch, recurring = vars(self).values()
-        return [*counts, *learned.words(), *batch.words(), *recurring.words()]
+        bands, rounds, *speeds, windows, learned, batch, recurring = vars(self).values()
+        return [bands, *speeds, rounds | windows << 16, *learned.words(), *batch.words(), *recurring.words()]
 
 
 @dataclass
@@ -110,13 +110,16 @@ class Memory:
     starts: int = 0  # counts towards taking a baseline for the standstill
     standstill: int = 0  # the treble of one that was so taken, in steps
     quietest: int = 0  # the least treble of all plain noise so far, in steps
+    running_from: int = 0  # half the RMS at which the machine ran faintly, in steps; 0 if it did not
+    peaks: bytes = bytes(PEAKS)  # the highest of all that may be the standstill, in steps
 
     def words(self) -> list[int]:
         """Small counts share words, so that three axes' block fits a 2 kB page."""
         levels = _packed(self.batch) + [word for band in self.bands for word in _packed(band)]
         held, waits = self.hold_off | self.starts << 16, self.waits[0] | self.waits[1] << 16
         saves = self.learning_saves | self.standstill << 16 | self.quietest << 24
-        later = [self.severity, self.bearing, *self.growth_counts, saves, waits]
+        small = _SMALL.pack(*self.growth_counts, self.severity, self.running_from, self.peaks)
+        later = [self.bearing, *np.frombuffer(small, "<u4").tolist(), saves, waits]
         return [self.alarms, self.cause, held, *self.counts, *levels, *later, *self.lines.words()]
 
     @classmethod
@@ -131,11 +134,15 @@ class Memory:
         (memory.alarms, memory.cause, held), memory.counts = take(3), take(len(Alarm))
         memory.batch = Batch(*_unpacked(Batch, words))
         memory.bands = [Band(*_unpacked(Band, words)) for _ in range(BANDS)]
-        memory.severity, memory.bearing, *memory.growth_counts, saves, waited = take(6)
+        memory.bearing, *small, saves, waited = take(3 + _SMALL.size // 4)
+        *memory.growth_counts, memory.severity, memory.running_from, memory.peaks = _SMALL.unpack(
+            np.array(small, "<u4").tobytes()
+        )
         shared = struct.unpack("<3H2B2H", struct.pack("<3I", held, saves, waited))
         memory.hold_off, memory.starts, memory.learning_saves, memory.standstill = shared[:4]
         memory.quietest, *memory.waits = shared[4:]
-        covered, rounds, speed, round_speed, windows = take(5)
+        covered, speed, round_speed, progress = take(4)
+        windows, rounds = divmod(progress, 1 << 16)
         memory.lines = LineBaseline(covered, rounds, speed, round_speed, windows, lines(), lines(), lines())
         return memory
 

@@ -12,7 +12,7 @@ from ballpass.codegen.graph.model import Diagnoses
 from ballpass.codegen.monitor import machines
 from ballpass.codegen.monitor.acceleration import measure_acceleration
 from ballpass.codegen.monitor.alarms import AlarmLogic, Window, state_by_speed
-from ballpass.codegen.monitor.axes import report_alarms, report_levels
+from ballpass.codegen.monitor.axes import report_alarms, report_levels, report_state
 from ballpass.codegen.monitor.design import UNIT_GAIN, Design, Settings
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.memory import DEPTH_WORDS, Memory, Saved, machine_from, machine_words
@@ -51,6 +51,10 @@ class Monitor:
     def __init__(self, design: Design, settings: Settings) -> None:
         self.design = design
         self.axes = [AlarmLogic(design, settings) for _ in range(design.axes)]
+        for axis in self.axes:
+            axis.others = [other for other in self.axes if other is not axis]
+        self._turning = 0
+        self.spectrum = Spectrum()  # the latest of any run
         self.samples = self.number = self.overruns = 0  # up to the last report
         self._set_machine: Machine | None = None  # in the field
         self._centi_rpm, self._milli_hz = settings.centi_rpm, NONE
@@ -175,7 +179,7 @@ class Monitor:
         self._blocks: list[NDArray[np.int16]] = []
         self._conditions: list[_Conditions] = []
         self._pushed = self._diagnosed = self._kept_from = 0
-        self._velocity, self.spectrum = Velocity(), Spectrum()
+        self._velocity, self._spectrum = Velocity(), Spectrum()
         self._undescribed = np.zeros(0, np.int16)  # the first samples since the last spectrum
         # The detector was given its machine when the window began, so a later change spoils that window.
         self._begun = self._outdated = False
@@ -207,12 +211,14 @@ class Monitor:
         return report
 
     def _finish(self, report: Report, window: Window | None = None) -> None:
+        by_signal = report.state == State.RUNNING
         self.axes[self._axis].update(report, window)
         if len(self.axes) > 1:
             report.axis = self._axis
             if window and self._diagnosed == self.design.turn_windows * self.design.model.window:
                 self._latest[self._axis] = replace(report)
             if window:
+                self._turning = report_state(report, self._turning, by_signal)
                 report_levels(report, self._latest)
         report_alarms(report, [axis.memory for axis in self.axes])
         self._reports.append(report)
@@ -238,7 +244,7 @@ class Monitor:
             self._measure_velocity(cuts[index])
             self._diagnosed += self.design.model.window
             self._begun = self._outdated = False
-            self._finish(report, replace(window, spectrum=self.spectrum))
+            self._finish(report, replace(window, spectrum=self._spectrum))
 
         frame_start = meter.frames_in(self._diagnosed) * meter.hop_samples
         needed = min(self._diagnosed, frame_start, max(0, meter.slow_start(self._diagnosed)))
@@ -287,7 +293,8 @@ class Monitor:
             shape = self._shapes[self._axis]
             shape.add(autocorrelation(sums, self._shift), len(sums))
             noise = wide_band.describe(shape, self._shift, spectrum.hum_micro_g, nano_g)
-            self.spectrum = replace(spectrum, treble_micro_g=wide_band.treble(sums, nano_g), noise=noise)
+            treble = wide_band.treble(sums, nano_g)
+            self.spectrum = self._spectrum = replace(spectrum, treble_micro_g=treble, noise=noise)
             self._undescribed = self._undescribed[:0]
         report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s, report.lowest_hz = vars(
             self._velocity

@@ -3,9 +3,12 @@
 The floor passes a neighbour's bass, but little treble. So treble is either the sensor's noise or the machine.
 """
 
+from dataclasses import replace
+
+from ballpass.codegen.monitor.baseline import READY_BATCHES
 from ballpass.codegen.monitor.design import Settings
-from ballpass.codegen.monitor.integers import root
-from ballpass.codegen.monitor.memory import Band, Memory
+from ballpass.codegen.monitor.integers import root, saturate
+from ballpass.codegen.monitor.memory import MOST_STEPS, Band, Memory
 from ballpass.codegen.monitor.report import Report
 from ballpass.codegen.monitor.velocity import Spectrum
 
@@ -16,9 +19,9 @@ IDLE_MICRO_G, IDLE_UM_S = 20_000, 500  # levels below both are never learned
 # The most that an idle machine is taken to get from its neighbours, and the treble that it usually gets.
 NEIGHBOUR_MICRO_G, NEIGHBOUR_TREBLE_MICRO_G, FLOOR_TREBLE_MICRO_G = 100_000, 30_000, 3000
 START_GROWTH = 2  # of the treble
-SURE_GROWTH = 5  # at which it need not outgrow the RMS, since the sensor's noise may have hidden some
-LEAK_PARTS = 48  # a hiss may add its treble over this to the bass
-MOST_STEPS = 255
+# In halves: a line's power grows so much at a start, and so much more than the whole signal's.
+NEW_LINE_HALVES, OUTGROWN_HALVES = 4, 3
+SHAFT_RANGES = 3  # the lowest of the peaks, up to about 130 Hz, where an imbalance shows
 
 
 def to_steps(micro_g: int) -> int:
@@ -49,13 +52,14 @@ def note_quietest(memory: Memory, report: Report, spectrum: Spectrum) -> bool:
 
 
 def is_background(memory: Memory, report: Report, spectrum: Spectrum, settings: Settings) -> bool:
-    """Whether the sensor and the floor could make this noise by themselves."""
+    """Whether the sensor and the floor could make this noise by themselves. A stop is never a rise."""
     stated = settings.sensor_noise_micro_g  # which is a typical figure
     bounds = stated * 11 // 8, _from_steps(memory.quietest % MOST_STEPS) * 5 // 4
     beyond = any(0 < bound <= spectrum.treble_micro_g - FLOOR_TREBLE_MICRO_G for bound in bounds)
     too_loud = report.rms_micro_g >= settings.noise_below_micro_g if spectrum.noise.dull else beyond
-    ambient = min(max(band.rms for band in memory.bands) // AMBIENT_PARTS, NEIGHBOUR_MICRO_G)
-    return not (too_loud or spectrum.humped or spectrum.noise.resonant) or report.rms_micro_g < ambient
+    loudest, rms = max(band.rms for band in memory.bands), report.rms_micro_g
+    machine = too_loud or spectrum.humped or spectrum.noise.resonant or 0 < loudest < rms - rms // 4
+    return not machine or rms < min(loudest // AMBIENT_PARTS, NEIGHBOUR_MICRO_G)
 
 
 def idle_treble(report: Report, spectrum: Spectrum, settings: Settings) -> int:
@@ -76,25 +80,66 @@ def may_be_idle(memory: Memory, settings: Settings, levels: Band) -> bool:
     return settings.listens_for_stops and (faint or is_like_standstill(memory, levels.treble))
 
 
-def _usual_treble(band: Band, settings: Settings) -> int:
+def borrow_levels(memory: Memory, other: Memory, index: int, report: Report, settings: Settings) -> bool:
+    """An axis too faint to have learned anything takes a louder one's levels. Gives whether it did.
+
+    Otherwise a fault that shook it alone would pass for a start. A loud machine's would hide too much.
+    """
+    theirs, busy = other.bands[index], memory.bands[index].batches or memory.batch.windows or memory.hold_off
+    louder = report.rms_micro_g <= theirs.rms < NEIGHBOUR_MICRO_G and theirs.batches >= READY_BATCHES
+    if busy or not louder or may_be_idle(memory, settings, theirs):
+        return False
+    memory.bands[index] = replace(theirs, velocity=max(theirs.velocity, report.velocity_um_s))
+    memory.peaks = bytes(map(max, memory.peaks, other.peaks))
+    return True
+
+
+def usual_treble(band: Band, settings: Settings) -> int:
     """0 unless the band may be the standstill."""
     return _from_steps(band.treble % MOST_STEPS) if settings.listens_for_stops else 0
 
 
-def has_started(band: Band, report: Report, spectrum: Spectrum, settings: Settings) -> bool:
-    """A start adds bass, and more treble.
+def note_peaks(memory: Memory, index: int, treble: int, spectrum: Spectrum) -> bool:
+    """Keeps the highest peaks of what may be the standstill. Gives whether one rose by an eighth.
 
-    An imbalance adds no treble, a hiss no bass, and a machine that only grows louder keeps its shape.
+    Of two windows at one speed, the one with twice the treble is a knock or the machine, and is left out.
     """
-    usual, treble = _usual_treble(band, settings), spectrum.treble_micro_g
-    brighter = 8 * (treble * band.rms // max(report.rms_micro_g, 1)) > 9 * usual
-    deeper = spectrum.bass_micro_g**2 > (17 * _from_steps(band.bass) // 16) ** 2 + (treble // LEAK_PARTS) ** 2
-    louder = 0 < START_GROWTH * usual <= treble and report.rms_micro_g >= band.rms + band.rms // 4
-    return louder and deeper and (brighter or treble >= SURE_GROWTH * usual)
+    band, batch = memory.bands[index], memory.batch
+    usual = (band.treble if band.batches or batch.band != index else batch.treble) % MOST_STEPS
+    if treble == MOST_STEPS or 0 < START_GROWTH * usual**2 <= treble**2:
+        return False
+    kept = bytes(len(memory.peaks)) if START_GROWTH * treble**2 <= usual**2 else memory.peaks
+    memory.peaks = bytes(map(max, kept, map(to_steps, spectrum.peaks_micro_g)))
+    return any(8 * now > 9 * before for now, before in zip(memory.peaks, kept, strict=True))
+
+
+def has_started(memory: Memory, band: Band, report: Report, spectrum: Spectrum, settings: Settings) -> bool:
+    """A start adds treble and lines, and changes the spectrum's shape.
+
+    An imbalance adds no treble, noise no line, and a machine that only grows louder keeps its shape.
+    """
+    usual, treble, rms = usual_treble(band, settings), spectrum.treble_micro_g, report.rms_micro_g
+    louder = START_GROWTH * usual <= treble and rms >= band.rms + band.rms // 4
+    brighter = treble * band.rms // max(rms, 1) > 5 * usual // 4
+    # Unless the treble has outgrown the RMS, a line must. So they are turned down to the baseline's RMS.
+    first, halves, scale = (
+        (0, NEW_LINE_HALVES, band.rms) if brighter else (SHAFT_RANGES, OUTGROWN_HALVES, rms)
+    )
+    grown = any(
+        saturate(line * band.rms // max(scale, 1)) ** 2 > halves * _from_steps(peak) ** 2 // 2
+        for line, peak in zip(spectrum.lines_micro_g[first:], memory.peaks[first:], strict=True)
+    )
+    # Faint lines come and go, so they need last only as long as an alarm's cause.
+    return louder and (grown or memory.starts >= settings.persistence)
+
+
+def seems_running(memory: Memory, report: Report) -> bool:
+    """For a faint window that comes too soon after a gap to have a spectrum."""
+    return 0 < memory.running_from <= to_steps(report.rms_micro_g)
 
 
 def follow_treble(band: Band, spectrum: Spectrum, settings: Settings) -> bool:
     """A step at a time, so that slow growth never looks like a start. Gives whether it moved."""
-    grown = 0 < 5 * _usual_treble(band, settings) < 4 * spectrum.treble_micro_g
+    grown = 0 < 5 * usual_treble(band, settings) < 4 * spectrum.treble_micro_g
     band.treble += grown
     return grown

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -38,6 +38,9 @@ PART_BINS = 32  # about 100 Hz, the width of the parts in which a hump shows
 # By chance, a part of flat noise has up to RIPPLE + ONE_FRAME_RIPPLE / frames 16ths of another's power.
 RIPPLE, ONE_FRAME_RIPPLE = 22, 48
 FAINT_HUMP_UM_S = 50  # as for lines, so 1 mg
+PEAKS = 10  # the band is cut into this many ranges, and the highest peak of each is noted
+DRIFT_PARTS = 32  # a line may move by one part in this many
+EDGE_BINS = 12  # a line also stands out from a third of so many above it, where a band of noise does not
 
 _GRAVITY = 9.80665
 _LOWEST_DECIMATED_HZ = 2600
@@ -70,7 +73,8 @@ class Spectrum:
     flat: bool = False  # the velocity's band has no line, or only faint ones
     humped: bool = False  # the noise between them rises somewhere, where a sensor's only falls
     hum_micro_g: int = 0  # the RMS of lines that may be hum: loud ones only in the bass
-    bass_micro_g: int = 0  # the RMS in the lower half of the velocity's band
+    peaks_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest in each range, or near enough to drift in
+    lines_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest within each range, or 0 if that is no line
     treble_micro_g: int = 0
     noise: Noise = field(default_factory=Noise)
 
@@ -226,8 +230,17 @@ class VelocityMeter:
         def level(power: int, divisor: int = self.line_divisor * FAINT_LINES_CENTI_RPM >> 8) -> int:
             return _rounded(root(int(power) // len(rows)) * nano_g, divisor)
 
+        def tone(at: int) -> int:
+            """With the higher of its neighbours, since it may fall between two bins."""
+            beside = max(undrooped[max(at - 1, FIRST_BIN)], undrooped[min(at + 1, self.bins - 1)])
+            return saturate(level(undrooped[at] + beside) * MICRO_G_PER_UM_S)
+
+        def highest(first: int, last: int) -> int:
+            return first + int(sums[first : last + 1].argmax())
+
         sums = rows.sum(axis=0)
-        powers = _weigh(sums, self.droop_compensation)[FIRST_BIN:]
+        undrooped = _weigh(sums, self.droop_compensation)
+        powers = undrooped[FIRST_BIN:]
         allowed = min(FLAT_RATIO + ONE_FRAME_RATIO // len(rows), len(powers) // 4)
         lines = powers > int(powers.sum()) // len(powers) * allowed
         lines[lines] = [_tops_floor(sums, FIRST_BIN + int(index), allowed) for index in np.flatnonzero(lines)]
@@ -244,11 +257,21 @@ class VelocityMeter:
         ]
         hump = max(max(rises, default=0) - int(powers[lines].sum()) // 4, 0)  # a line has skirts
         bass = saturate(level(powers[: len(powers) // 2].sum()) * MICRO_G_PER_UM_S)
+        peaks, tones = [], []
+        # The ranges widen upwards, so that hum does not hide a shaft's line.
+        edges = (
+            FIRST_BIN + (len(powers) - 1) * at * (at + 2) // (PEAKS * (PEAKS + 2)) for at in range(PEAKS + 1)
+        )
+        for first, last in pairwise(edges):
+            drift, top = last // DRIFT_PARTS, highest(first, last)
+            peaks.append(tone(highest(max(first - drift, FIRST_BIN), last + drift)))
+            tones.append(tone(top) if _stands_out(sums, top, allowed) else 0)
         return Spectrum(
             flat=found.overall != NONE and (faint or not (lines.any() or slow_shaft)),
             humped=level(hump) >= FAINT_HUMP_UM_S,
             hum_micro_g=min(size * MICRO_G_PER_UM_S, max(bass, FAINT_LINES_UM_S * MICRO_G_PER_UM_S)),
-            bass_micro_g=bass,
+            peaks_micro_g=tuple(peaks),
+            lines_micro_g=tuple(tones),
         )
 
     def whole_velocity(
@@ -343,6 +366,12 @@ def _tops_floor(powers: Powers, index: int, allowed: int) -> bool:
     shares = [(index**2 << 16) // min(max(at, index), 2 * index) ** 2 for at, _ in near]
     below = sum(power < bar * share >> 16 for (_, power), share in zip(near, shares, strict=True))
     return 2 * below > len(near)
+
+
+def _stands_out(powers: Powers, index: int, allowed: int) -> bool:
+    above = powers[index + 1 :][:EDGE_BINS]
+    lower = int((above < int(powers[index]) // max(1, allowed)).sum())
+    return 3 * lower >= len(above) and _tops_floor(powers, index, allowed)
 
 
 def _rounded(value: int, divisor: int) -> int:

@@ -1,7 +1,8 @@
 """Writing a list of calls on a monitor, with the reference's reports at hand while it is written."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ballpass.codegen.monitor.integers import NONE
 from ballpass.codegen.monitor.memory import Memory
 from ballpass.codegen.monitor.planning import MonitorPlan
 from ballpass.codegen.monitor.report import Alarm, Report, State
+from ballpass.codegen.monitor.velocity import Spectrum
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.vectors.monitor_calls import (
     QUEUE_WORDS,
@@ -65,14 +67,28 @@ class Script:
         count *= self.design.axes if count > 1 else 1
         return self.push(count * self.model.window, **shape)[-1]
 
-    def foresee(self, count: int = 1, settings: dict[str, int] | None = None, **shape: int) -> Report:
-        """What `windows` would give, with nothing changed."""
+    @contextmanager
+    def _undone(self) -> Iterator[None]:
         kept, self.reference, length = self.reference, self.reference.copy(), len(self.calls)
-        self.set(**settings or {})
-        report = self.windows(count, **shape)
+        yield
         self.reference = kept
         del self.calls[length:]
-        return report
+
+    def foresee(self, count: int = 1, settings: dict[str, int] | None = None, **shape: int) -> Report:
+        """What `windows` would give, with nothing changed."""
+        with self._undone():
+            self.set(**settings or {})
+            return self.windows(count, **shape)
+
+    def overhear(self, count: int, **shape: int) -> Spectrum:
+        """Likewise, the spectrum that it would leave."""
+        with self._undone():
+            self.windows(count, **shape)
+            return self.spectrum
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.reference.monitor.spectrum
 
     @property
     def windows_to_velocity(self) -> int:

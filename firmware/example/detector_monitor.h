@@ -41,39 +41,45 @@ typedef struct {
     uint32_t pulses_per_turn, began, latest, pulses, timeout, centi_rpm;
 } detector_monitor_tachometer;
 
+#define LAGS 24u
+#define CHUNK 128u
+#define PEAKS 10u
+
 typedef struct { int64_t high, low; } wide_t;
 typedef struct { int64_t first, second; wide_t third, fourth; int32_t lowest, highest; } moments_t;
-typedef struct { uint8_t batches, faulty, bass, treble; uint32_t rms, velocity, slowest, fastest; } band_t;
-typedef struct { uint8_t band, faulty, bass, treble; uint32_t centi_rpm, windows, rms_sum, rms_max, velocity_sum, velocity_max; } batch_t;
+typedef struct { uint16_t batches; uint8_t faulty, treble; uint32_t rms, velocity, slowest, fastest; } band_t;
+typedef struct { uint16_t band; uint8_t faulty, treble; uint32_t centi_rpm, windows, rms_sum, rms_max, velocity_sum, velocity_max; } batch_t;
 typedef struct { uint32_t impact; uint8_t depths[68]; } lines_t;
-typedef struct { uint32_t bands, rounds, centi_rpm, round_centi_rpm, windows; lines_t learned, batch, recurring; } line_baseline_t;
+typedef struct { uint32_t bands, centi_rpm, round_centi_rpm; uint16_t rounds, windows; lines_t learned, batch, recurring; } line_baseline_t;
 typedef struct {
     uint32_t alarms, cause;
     uint16_t hold_off, starts;
     uint32_t counts[4];
     batch_t batch;
     band_t bands[16];
-    uint32_t severity, bearing, growth_counts[2];
+    uint32_t bearing;
+    uint16_t growth_counts[2];
+    uint8_t severity, running_from, peaks[PEAKS];
     uint16_t learning_saves;
     uint8_t standstill, quietest;
     uint16_t waits[2];
     line_baseline_t lines;
 } memory_t;
-typedef struct { int64_t lags[24]; uint32_t blocks; } shape_t;
+typedef struct { int64_t lags[LAGS]; uint32_t blocks; } shape_t;
 typedef struct {
     uint32_t settling, warm_up, early, powering, saved_counts, last_centi_rpm, last_velocity, latest[34];
-    bool progressed, woken, unmeasured, resting, has_last;
+    bool progressed, woken, unmeasured, has_last;
     shape_t shape;
     memory_t memory;
 } axis_t;
 typedef struct { uint64_t stages[7], powers[44]; uint32_t phase, outputs, oldest; int32_t frame[176]; } slow_band_t;
 typedef struct {
-    int64_t squares, lags[24];
+    int64_t squares, lags[LAGS];
     int32_t last, rise, origin;
     uint32_t blocks, waiting;
-    int16_t values[24 + 128], unfinished[2];
+    int16_t values[LAGS + CHUNK], unfinished[2];
 } wide_band_t;
-typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t bass_micro_g, treble_micro_g; } spectrum_t;
+typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t peaks_micro_g[PEAKS], lines_micro_g[PEAKS], treble_micro_g; } spectrum_t;
 typedef struct {
     uint32_t stages[7], phase, transient, filled, passed, frames;
     bool has_earlier;
@@ -96,7 +102,7 @@ typedef struct {
     detector_monitor_settings settings;
     queue_t queue;
     uint64_t samples, speed_sum;
-    uint32_t number, overruns, position, slowest, fastest, axis, turn_windows, revision;
+    uint32_t number, overruns, position, slowest, fastest, axis, turn_windows, revision, turning;
     bool machine_is_set, outdated;
     detector_machine machine;
     int32_t first_sample;

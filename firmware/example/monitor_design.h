@@ -56,7 +56,7 @@ enum { VELOCITY_X_WORD = 28, ZONE_X_WORD = 31, STATED_SPEED = 1, CAUSE_STOPPED =
 #define WARNING_GROWTH 6u
 #define DANGER_GROWTH 16u
 #define USUAL_IMPACT_PARTS 64u
-#define TURN_WINDOWS 1u
+#define TURN_WINDOWS 2u
 #define LINES_SIGNATURE 0u
 #define OLDER_FORMAT 0x016D7062u
 #define OLDER_MEMORY_WORDS 94u
@@ -86,7 +86,7 @@ extern const int16_t sines[BINS + FRAME / 4u];
 extern const uint32_t velocity_weights[BINS], droop_compensation[BINS], band_edges[BANDS + 1u], slow_shares[SLOW_BINS];
 extern const int16_t slow_sines[SLOW_FRAME + SLOW_FRAME / 4u];
 extern const int32_t slow_gains[SLOW_BINS];
-extern const int16_t lag_window[24], lag_cosines[48];
+extern const int16_t lag_window[LAGS], lag_cosines[2u * LAGS];
 extern const uint8_t leaders[REPORT_WORDS];
 extern const uint16_t sent_fields[SENT_FIELDS * SENT_COLUMNS];
 

@@ -96,6 +96,12 @@ static bool exceeds(const monitor_t *monitor, uint32_t alarm, uint32_t value, ui
     return ((uint64_t)value * 100u) >= (limit * percent);
 }
 
+/* After a gap, short windows have no spectrum until the velocity is known. */
+static bool is_early(const report_t *report)
+{
+    return (TURN_WINDOWS > 1u) && (report->velocity_um_s == NONE);
+}
+
 /* Only the physics detector is trusted to tell noise from a fault. */
 static bool is_idle(const monitor_t *monitor, const report_t *report, status_t status)
 {
@@ -103,9 +109,7 @@ static bool is_idle(const monitor_t *monitor, const report_t *report, status_t s
     const memory_t *const memory = &monitor->axes[monitor->axis].memory;
     const spectrum_t *const spectrum = &monitor->meter.spectrum;
     const bool faint = report->rms_micro_g < settings->noise_below_micro_g;
-    /* After a gap, short windows cannot show a stop until the velocity is known. */
-    const bool unchanged = monitor->axes[monitor->axis].resting && faint && (report->velocity_um_s == NONE);
-    const bool plain = is_plain(report, spectrum) || unchanged;
+    const bool plain = is_early(report) ? (faint && !seems_running(memory, report)) : is_plain(report, spectrum);
     const bool faulty = is_fault(report->answer);
     const bool background = is_background(settings, memory, report, spectrum);
     const bool known = listens_for_stops(settings) && is_like_standstill(memory, idle_treble(settings, report, spectrum));
@@ -154,12 +158,35 @@ static bool is_turning(uint32_t state)
     return (state == RUNNING) || (state == SPEED_OUT_OF_RANGE);
 }
 
-static uint32_t settle(axis_t *axis, const settings_t *settings, uint32_t state)
+#if TURN_WINDOWS > 1u
+/* The next wake-up's first windows go by this. It changes only where they would be wrong. */
+static void note_running(axis_t *axis, const settings_t *settings, const report_t *report)
+{
+    memory_t *const memory = &axis->memory;
+    const uint32_t half = report->rms_micro_g / 2u;
+    const uint32_t steps = to_steps(half);
+    const uint32_t before = memory->running_from;
+    if ((report->state == STOPPED) && seems_running(memory, report)) {
+        memory->running_from = 0u;
+        /* From then on the saved state stays on the safe side, and the other saves are left for learning. */
+        if (memory->learning_saves < (MOST_LEARNING_SAVES / 2u)) {
+            save_learning(axis);
+        }
+    }
+    const bool faint = (report->state == RUNNING) && (half < settings->noise_below_micro_g);
+    if (faint && ((before == 0u) || ((8u * steps) < (7u * before)))) {
+        memory->running_from = (uint8_t)steps;
+        axis->progressed = true;
+    }
+}
+#endif
+
+/* A stop that was only guessed holds nothing off. */
+static uint32_t settle(axis_t *axis, const settings_t *settings, uint32_t state, bool guessed)
 {
     const bool starting = (axis->settling != 0u) && is_turning(state);
     axis->powering = maximum(axis->powering, 1u) - 1u;
-    axis->resting = state == STOPPED;
-    if (axis->resting) {
+    if ((state == STOPPED) && !guessed) {
         axis->settling = settings->settle_windows;
         start_warm_up(axis, settings);
     } else {
@@ -239,10 +266,10 @@ static void watch_severity(monitor_t *monitor, memory_t *memory, uint32_t grade)
     for (uint32_t each = maximum(severity + 1u, WARNING); each <= DANGER; each++) {
         const uint32_t count = counted(monitor, memory->growth_counts[each - WARNING], grade >= each, persistence, weight);
         severity = (raised && (count >= persistence)) ? each : severity;
-        memory->growth_counts[each - WARNING] = (each > severity) ? count : 0u;
+        memory->growth_counts[each - WARNING] = (uint16_t)((each > severity) ? count : 0u);
     }
     monitor->revision += (severity != memory->severity) ? 1u : 0u;
-    memory->severity = severity;
+    memory->severity = (uint8_t)severity;
 }
 
 static void watch_damage(monitor_t *monitor, const report_t *report, uint32_t bearing)
@@ -269,41 +296,62 @@ static void watch_damage(monitor_t *monitor, const report_t *report, uint32_t be
     }
 }
 
-/* Gives whether this window shows a start. After enough of them, the band was the standstill. */
-static bool watch_starting(monitor_t *monitor, const report_t *report, band_t *band)
+static bool may_be_standstill(const settings_t *settings, const memory_t *memory, uint32_t index)
 {
+    return (usual_treble(settings, &memory->bands[index]) != 0u) && (((memory->alarms >> LEVEL_ALARM) & 1u) == 0u);
+}
+
+/* An axis that hardly showed the start cannot tell a stop by its treble. */
+static void drop_standstill(memory_t *memory, uint32_t index, uint32_t enough)
+{
+    if (((memory->alarms >> BEARING_ALARM) & 1u) != 0u) { /* the fault may be all that has started, so the lines grade it */
+        memory->lines.rounds = 0u;
+    } else {
+        memory->standstill = ((2u * (uint32_t)memory->starts) >= enough) ? memory->bands[index].treble : memory->standstill;
+        memory->hold_off = 0u;
+        clear(&memory->lines, sizeof(memory->lines));
+    }
+    clear(&memory->bands[index], sizeof(band_t));
+    memory->starts = 0u;
+}
+
+/* Gives whether any axis shows a start. After enough of them, the band was the standstill. */
+static bool watch_starting(monitor_t *monitor, const report_t *report, uint32_t index)
+{
+    const settings_t *const settings = &monitor->settings;
     axis_t *const axis = &monitor->axes[monitor->axis];
     memory_t *const memory = &axis->memory;
     const spectrum_t *const spectrum = &monitor->meter.spectrum;
-    const bool start = !is_raised(monitor, LEVEL_ALARM) && has_started(&monitor->settings, band, report, spectrum);
-    const uint32_t enough = minimum(START_PERSISTENCES * monitor->settings.persistence, MOST_STARTS);
+    const bool possible = may_be_standstill(settings, memory, index);
+    const bool start = possible && has_started(settings, memory, &memory->bands[index], report, spectrum);
+    const uint32_t enough = minimum(START_PERSISTENCES * settings->persistence, MOST_STARTS);
     const uint32_t before = memory->starts;
-    /* Other windows count only once, so that a machine that often rests still gets there. */
-    uint32_t count = start ? minimum(before + weight_of(monitor, true), enough) : (maximum(before, 1u) - 1u);
+    bool starting = start;
     bool followed = false;
-    if (start) {
+    for (uint32_t other = 0u; other < AXES; other++) {
+        const bool elsewhere = (other != monitor->axis) && (monitor->axes[other].memory.starts > settings->waking_weight);
+        starting = starting || (possible && elsewhere);
+    }
+    /* Other windows count only once, so that a machine that often rests still gets there. */
+    memory->starts = (uint16_t)(start ? minimum(before + weight_of(monitor, true), enough) : (maximum(before, 1u) - 1u));
+    if (starting) {
         debounce(monitor, LEVEL_ALARM, false);
         drop_unfinished(memory);
     } else {
-        followed = follow_treble(&monitor->settings, band, spectrum);
+        followed = follow_treble(settings, &memory->bands[index], spectrum);
     }
-    if (start && (count == enough)) {
-        if (is_raised(monitor, BEARING_ALARM)) { /* the fault may be all that has started, so the lines grade it */
-            memory->lines.rounds = 0u;
-        } else {
-            memory->standstill = band->treble;
-            memory->hold_off = 0u;
-            clear(&memory->lines, sizeof(memory->lines));
+    if (start && (memory->starts == enough)) {
+        for (uint32_t each = 0u; each < AXES; each++) {
+            if (may_be_standstill(settings, &monitor->axes[each].memory, index)) {
+                drop_standstill(&monitor->axes[each].memory, index, enough);
+            }
         }
-        clear(band, sizeof(*band));
-        count = 0u;
         monitor->revision++;
     }
-    if (followed || (count != before)) {
-        memory->starts = (uint16_t)count;
+    if (followed || (memory->starts != before)) {
         save_learning(axis);
     }
-    return start;
+    return starting;
 }
 
 /* A machine that is already rough may rise only half as far. */
@@ -349,7 +397,7 @@ static void watch_running(monitor_t *monitor, const report_t *report, const wind
         watch_damage(monitor, report, window->bearing);
     }
     if ((index < BANDS) && measured) {
-        start = watch_starting(monitor, report, &monitor->axes[monitor->axis].memory.bands[index]);
+        start = watch_starting(monitor, report, index);
     }
     if (!start) {
         bool high = false;
@@ -364,14 +412,29 @@ INTERNAL void update_alarms(monitor_t *monitor, report_t *report, const window_t
 {
     const settings_t *const settings = &monitor->settings;
     axis_t *const axis = &monitor->axes[monitor->axis];
+#if AXES > 1u
+    const uint32_t index = band_of(window->level_centi_rpm);
+    const bool listens = listens_for_stops(settings) && (report->velocity_um_s != NONE) && (index < BANDS);
+    for (uint32_t other = 0u; listens && (other < AXES); other++) {
+        if (borrow_levels(settings, &axis->memory, &monitor->axes[other].memory, index, report)) { /* never from itself */
+            save_learning(axis);
+        }
+    }
+#endif
     report_baseline(settings, &axis->memory, window->level_centi_rpm, report);
     if (listens_for_stops(settings) && (window->span > FLAT_SPAN)) {
         monitor->revision += note_quietest(&axis->memory, report, &monitor->meter.spectrum) ? 1u : 0u;
     }
+    const bool guessed = (report->state == RUNNING) && is_early(report);
     if (report->state == RUNNING) {
         report->state = state_by_signal(monitor, report, window);
     }
-    report->state = settle(axis, settings, report->state);
+#if TURN_WINDOWS > 1u
+    if (listens_for_stops(settings) && (report->velocity_um_s != NONE)) {
+        note_running(axis, settings, report);
+    }
+#endif
+    report->state = settle(axis, settings, report->state, guessed);
     report->zone = zone_of(settings, report->velocity_um_s, report->centi_rpm);
 #if TAKES_MACHINE
     line_baseline_t *const lines = &axis->memory.lines;

@@ -2,6 +2,23 @@
 #include "internal.h"
 
 #if AXES > 1u
+/* A machine runs if any axis shows it. */
+INTERNAL void report_state(monitor_t *monitor, report_t *report, bool by_signal)
+{
+    const uint32_t own = (uint32_t)1u << monitor->axis;
+    const bool stopped = report->state == STOPPED;
+    if (stopped && ((monitor->turning & own) != 0u)) {
+        monitor->turning %= own; /* the later axes were heard before this one fell quiet */
+    }
+    monitor->turning &= ~own;
+    if ((report->state == RUNNING) || (report->state == STARTING) || (report->state == SPEED_OUT_OF_RANGE)) {
+        monitor->turning |= own;
+    }
+    if (stopped && by_signal && (monitor->turning != 0u)) {
+        report->state = RUNNING;
+    }
+}
+
 static uint32_t sum_of_known(const monitor_t *monitor, uint32_t word)
 {
     uint64_t sum = 0u;

@@ -7,7 +7,6 @@
 #define HOLD_OFF_BATCHES 2u /* for each suspect window */
 #define LONGEST_HOLD_OFF_BATCHES 8u
 #define LONGEST_WAIT_BATCHES 4u
-#define MOST_LEARNING_SAVES 1000u /* spares the flash, as learning never ends at speeds that never recur */
 #define LARGEST_LEARNED 0x3FFFFFFu /* so that a batch's sum fits 32 bits */
 
 /* BANDS for a speed outside them all. */
@@ -68,12 +67,11 @@ static bool take_levels(band_t *band, const band_t *seen)
     const bool first = band->batches == 0u;
     if (first || (band->faulty > seen->faulty)) {
         ballpass_copy_bytes((uint8_t *)band, (const uint8_t *)seen, sizeof(*band));
-        band->batches = first ? 1u : READY_BATCHES;
+        band->batches = (uint16_t)(first ? 1u : READY_BATCHES);
     } else {
         band->faulty |= seen->faulty;
         /* Unless these levels are louder, the band is theirs, even if a few of its first windows were idle. */
         if ((seen->treble < band->treble) || (seen->rms < ((uint64_t)band->rms + (band->rms / 16u)))) {
-            band->bass = seen->bass;
             band->treble = seen->treble;
         }
         if (lacking) {
@@ -89,7 +87,7 @@ static bool take_levels(band_t *band, const band_t *seen)
             band->rms = running_mean(band->rms, band->batches, seen->rms);
             band->velocity = running_mean(band->velocity, band->batches, seen->velocity);
         }
-        band->batches = (uint8_t)minimum((uint32_t)band->batches + 1u, FINAL_BATCHES);
+        band->batches = (uint16_t)minimum((uint32_t)band->batches + 1u, FINAL_BATCHES);
     }
     return !first && (lacking || widens || (band->batches == READY_BATCHES) || (band->batches == FINAL_BATCHES));
 }
@@ -143,11 +141,13 @@ INTERNAL bool waits_for_speed(uint16_t *wait, bool left_unfinished)
 static void add_to_batch(batch_t *batch, const band_t *seen)
 {
     batch->faulty |= seen->faulty;
-    /* If any of the windows was a standstill, it is the one with the least treble. */
-    if ((batch->windows == 0u) || (seen->treble < batch->treble)) {
-        batch->bass = seen->bass;
-        batch->treble = seen->treble;
-    }
+    /* Windows of one level are of one state, so any of them can show that it is no standstill. Otherwise, if any of
+       them was one, it is the one with the least treble. */
+    const uint64_t rms = seen->rms;
+    const bool alike = ((8u * rms) >= (7u * (uint64_t)batch->rms_max)) && ((rms * batch->windows) <= ((9u * (uint64_t)batch->rms_sum) / 8u));
+    const uint32_t most = maximum(batch->treble, seen->treble);
+    const bool kept = (batch->windows == 0u) || (alike && (most == MOST_STEPS));
+    batch->treble = (uint8_t)(kept ? most : minimum(batch->treble, seen->treble));
     batch->windows++;
     batch->rms_sum += seen->rms;
     batch->rms_max = maximum(batch->rms_max, seen->rms);
@@ -161,7 +161,6 @@ static bool take_batch(band_t *band, batch_t *batch)
     band_t seen;
     seen.batches = 1u;
     seen.faulty = batch->faulty;
-    seen.bass = batch->bass;
     seen.treble = batch->treble;
     seen.rms = (batch->rms_sum - batch->rms_max) / kept;
     seen.velocity = (batch->velocity_sum - batch->velocity_max) / kept;
@@ -187,7 +186,7 @@ static bool learn_levels(axis_t *axis, uint32_t index, band_t *seen)
     } else {
         if (elsewhere) {
             clear(batch, sizeof(*batch));
-            batch->band = (uint8_t)index;
+            batch->band = (uint16_t)index;
             batch->centi_rpm = centi_rpm;
         }
         add_to_batch(batch, seen);
@@ -201,7 +200,6 @@ static bool learn_levels(axis_t *axis, uint32_t index, band_t *seen)
 static void levels_of(const monitor_t *monitor, const report_t *report, const window_t *window, band_t *seen)
 {
     seen->batches = 1u;
-    seen->bass = to_steps(monitor->meter.spectrum.bass_micro_g);
     seen->treble = idle_treble(&monitor->settings, report, &monitor->meter.spectrum);
     seen->rms = minimum(report->rms_micro_g, LARGEST_LEARNED);
     seen->velocity = minimum(or_zero(report->velocity_um_s), LARGEST_LEARNED);
@@ -261,6 +259,7 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
     }
     const bool held = (waited != 0u) || (memory->hold_off != 0u);
     bool moved = memory->hold_off != waited;
+    bool risen = false;
     if (held && !(first && usable)) {
         /* Learning is held off. */
     } else if (may_be_idle(&monitor->settings, memory, &seen)) {
@@ -270,8 +269,13 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
     } else {
         const bool warm = axis->warm_up == 0u;
         moved = moved || lacks_levels || !held;
-        if (warm && (index < BANDS) && measured && may_learn(&memory->bands[index], &seen)) {
-            monitor->revision += learn_levels(axis, index, &seen) ? 1u : 0u;
+        if (warm && (index < BANDS) && measured) {
+            if (listens_for_stops(&monitor->settings)) {
+                risen = note_peaks(memory, index, seen.treble, &monitor->meter.spectrum);
+            }
+            if (may_learn(&memory->bands[index], &seen)) {
+                monitor->revision += learn_levels(axis, index, &seen) ? 1u : 0u;
+            }
         }
 #if TAKES_MACHINE
         if (warm && lacks_lines && !held) {
@@ -279,7 +283,7 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
         }
 #endif
     }
-    if (moved && lacking) {
+    if (risen || (moved && lacking)) {
         save_learning(axis);
     }
 }

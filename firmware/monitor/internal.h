@@ -47,6 +47,9 @@ typedef struct __attribute__((packed, aligned(2), may_alias)) {
 
 #define READY_BATCHES 2u /* after which a band of levels is in use */
 
+#define MOST_STEPS 255u /* of a level in a byte. As a treble, it marks levels that no neighbour could give */
+#define MOST_LEARNING_SAVES 1000u /* spares the flash, as learning never ends at speeds that never recur */
+
 #define WATCH 1u
 #define WARNING 2u
 #define DANGER 3u
@@ -96,7 +99,11 @@ INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, 
 INTERNAL uint8_t idle_treble(const settings_t *settings, const report_t *report, const spectrum_t *spectrum);
 INTERNAL bool is_like_standstill(const memory_t *memory, uint32_t treble);
 INTERNAL bool may_be_idle(const settings_t *settings, const memory_t *memory, const band_t *levels);
-INTERNAL bool has_started(const settings_t *settings, const band_t *band, const report_t *report, const spectrum_t *spectrum);
+INTERNAL uint32_t usual_treble(const settings_t *settings, const band_t *band);
+INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum);
+INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, const band_t *band, const report_t *report,
+    const spectrum_t *spectrum);
+INTERNAL bool seems_running(const memory_t *memory, const report_t *report);
 INTERNAL bool follow_treble(const settings_t *settings, band_t *band, const spectrum_t *spectrum);
 
 INTERNAL uint32_t band_of(uint32_t centi_rpm);
@@ -126,6 +133,9 @@ INTERNAL void finish_report(monitor_t *monitor, report_t *report);
 INTERNAL void clear_memory(memory_t *memory);
 
 #if AXES > 1u
+INTERNAL bool borrow_levels(const settings_t *settings, memory_t *memory, const memory_t *other, uint32_t index,
+    const report_t *report);
+INTERNAL void report_state(monitor_t *monitor, report_t *report, bool by_signal);
 INTERNAL void report_worst_levels(monitor_t *monitor, report_t *report, bool turn_ended);
 #endif
 INTERNAL void report_alarms(const monitor_t *monitor, report_t *report);

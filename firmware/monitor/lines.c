@@ -51,7 +51,7 @@ static void end_round(line_baseline_t *lines, uint32_t weight)
         lines->learned.impact = impact;
     }
     lines->bands |= band_bit(lines->round_centi_rpm);
-    lines->rounds = minimum(lines->rounds + weight, FINAL_ROUNDS);
+    lines->rounds = (uint16_t)minimum(lines->rounds + weight, FINAL_ROUNDS);
     lines->windows = 0u;
 }
 

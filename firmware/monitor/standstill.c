@@ -12,9 +12,10 @@
 #define NEIGHBOUR_TREBLE_MICRO_G 30000u
 #define FLOOR_TREBLE_MICRO_G 3000u
 #define START_GROWTH 2u /* of the treble */
-#define SURE_GROWTH 5u  /* at which it need not outgrow the RMS, since the sensor's noise may have hidden some */
-#define LEAK_PARTS 48u  /* a hiss may add its treble over this to the bass */
-#define MOST_STEPS 255u
+/* In halves: a line's power grows so much at a start, and so much more than the whole signal's. */
+#define NEW_LINE_HALVES 4u
+#define OUTGROWN_HALVES 3u
+#define SHAFT_RANGES 3u /* the lowest of the peaks, up to about 130 Hz, where an imbalance shows */
 
 /* Neither a tachometer nor a stated level says when the machine runs. */
 INTERNAL bool listens_for_stops(const settings_t *settings)
@@ -64,7 +65,7 @@ static bool is_brighter(const spectrum_t *spectrum, uint64_t sensor)
     return (sensor != 0u) && (spectrum->treble_micro_g >= (sensor + FLOOR_TREBLE_MICRO_G));
 }
 
-/* Whether the sensor and the floor could make this noise by themselves. */
+/* Whether the sensor and the floor could make this noise by themselves. A stop is never a rise. */
 INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, const report_t *report,
     const spectrum_t *spectrum)
 {
@@ -76,7 +77,9 @@ INTERNAL bool is_background(const settings_t *settings, const memory_t *memory, 
     for (uint32_t index = 0u; index < BANDS; index++) {
         loudest = maximum(loudest, memory->bands[index].rms);
     }
-    return !(too_loud || spectrum->humped || spectrum->resonant) || (report->rms_micro_g < minimum(loudest / AMBIENT_PARTS, NEIGHBOUR_MICRO_G));
+    const uint32_t rms = report->rms_micro_g;
+    const bool risen = (loudest != 0u) && (loudest < (rms - (rms / 4u)));
+    return !(too_loud || spectrum->humped || spectrum->resonant || risen) || (rms < minimum(loudest / AMBIENT_PARTS, NEIGHBOUR_MICRO_G));
 }
 
 /* The treble in steps, or the most steps if no neighbour could give this window. */
@@ -100,25 +103,80 @@ INTERNAL bool may_be_idle(const settings_t *settings, const memory_t *memory, co
     return listens_for_stops(settings) && (faint || is_like_standstill(memory, levels->treble));
 }
 
+#if AXES > 1u
+/* An axis too faint to have learned anything takes a louder one's levels. Gives whether it did. Otherwise a fault that
+   shook it alone would pass for a start. A loud machine's would hide too much. */
+INTERNAL bool borrow_levels(const settings_t *settings, memory_t *memory, const memory_t *other, uint32_t index,
+    const report_t *report)
+{
+    band_t *const band = &memory->bands[index];
+    const band_t *const theirs = &other->bands[index];
+    const bool busy = (band->batches != 0u) || (memory->batch.windows != 0u) || (memory->hold_off != 0u);
+    const bool louder = (report->rms_micro_g <= theirs->rms) && (theirs->rms < NEIGHBOUR_MICRO_G) && (theirs->batches >= READY_BATCHES);
+    const bool borrows = !busy && louder && !may_be_idle(settings, memory, theirs);
+    if (borrows) {
+        ballpass_copy_bytes((uint8_t *)band, (const uint8_t *)theirs, sizeof(*band));
+        band->velocity = maximum(theirs->velocity, report->velocity_um_s);
+        for (uint32_t range = 0u; range < PEAKS; range++) {
+            memory->peaks[range] = (uint8_t)maximum(memory->peaks[range], other->peaks[range]);
+        }
+    }
+    return borrows;
+}
+#endif
+
 /* 0 unless the band may be the standstill. */
-static uint32_t usual_treble(const settings_t *settings, const band_t *band)
+INTERNAL uint32_t usual_treble(const settings_t *settings, const band_t *band)
 {
     return listens_for_stops(settings) ? from_steps((uint32_t)band->treble % MOST_STEPS) : 0u;
 }
 
-/* A start adds bass, and more treble. An imbalance adds no treble, a hiss no bass, and a machine that only grows
-   louder keeps its shape. */
-INTERNAL bool has_started(const settings_t *settings, const band_t *band, const report_t *report, const spectrum_t *spectrum)
+/* Keeps the highest peaks of what may be the standstill. Gives whether one rose by an eighth of its steps. Of two
+   windows at one speed, the one with twice the treble is a knock or the machine, and is left out. */
+INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum)
+{
+    const band_t *const band = &memory->bands[index];
+    const bool first = (band->batches == 0u) && (memory->batch.band == index);
+    const uint32_t usual = from_steps((uint32_t)(first ? memory->batch.treble : band->treble) % MOST_STEPS);
+    const bool louder = (treble == MOST_STEPS) || ((usual != 0u) && (from_steps(treble) >= (START_GROWTH * usual)));
+    const bool afresh = (START_GROWTH * from_steps(treble)) <= usual;
+    bool risen = false;
+    for (uint32_t range = 0u; !louder && (range < PEAKS); range++) {
+        const uint32_t before = afresh ? 0u : (uint32_t)memory->peaks[range];
+        const uint32_t now = maximum(before, to_steps(spectrum->peaks_micro_g[range]));
+        risen = risen || ((8u * now) > (9u * before));
+        memory->peaks[range] = (uint8_t)now;
+    }
+    return risen;
+}
+
+/* A start adds treble and lines, and changes the spectrum's shape. An imbalance adds no treble, noise no line, and a
+   machine that only grows louder keeps its shape. */
+INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, const band_t *band, const report_t *report,
+    const spectrum_t *spectrum)
 {
     const uint64_t usual = usual_treble(settings, band);
     const uint64_t treble = spectrum->treble_micro_g;
-    const bool brighter = ((treble * band->rms) / maximum(report->rms_micro_g, 1u)) > ((9u * usual) / 8u);
-    const uint64_t bass = spectrum->bass_micro_g;
-    const uint64_t most_bass = (17u * (uint64_t)from_steps(band->bass)) / 16u;
-    const uint64_t leak = treble / LEAK_PARTS;
-    const bool deeper = (bass * bass) > ((most_bass * most_bass) + (leak * leak));
-    const bool louder = (treble >= (START_GROWTH * usual)) && (report->rms_micro_g >= ((uint64_t)band->rms + (band->rms / 4u)));
-    return (usual != 0u) && louder && deeper && (brighter || (treble >= (SURE_GROWTH * usual)));
+    const uint32_t rms = report->rms_micro_g;
+    const bool louder = (treble >= (START_GROWTH * usual)) && (rms >= ((uint64_t)band->rms + (band->rms / 4u)));
+    const bool brighter = ((treble * band->rms) / maximum(rms, 1u)) > ((5u * usual) / 4u);
+    /* Unless the treble has outgrown the RMS, a line must. So they are turned down to the baseline's RMS. */
+    const uint32_t scale = maximum(brighter ? band->rms : rms, 1u);
+    const uint64_t halves = brighter ? (uint64_t)NEW_LINE_HALVES : (uint64_t)OUTGROWN_HALVES;
+    bool grown = false;
+    for (uint32_t range = brighter ? (uint32_t)0u : (uint32_t)SHAFT_RANGES; range < PEAKS; range++) {
+        const uint64_t line = saturate(((uint64_t)spectrum->lines_micro_g[range] * band->rms) / scale);
+        const uint64_t peak = from_steps(memory->peaks[range]);
+        grown = grown || ((line * line) > ((halves * peak * peak) / 2u));
+    }
+    /* Faint lines come and go, so they need last only as long as an alarm's cause. */
+    return louder && (grown || (memory->starts >= settings->persistence));
+}
+
+/* For a faint window that comes too soon after a gap to have a spectrum. */
+INTERNAL bool seems_running(const memory_t *memory, const report_t *report)
+{
+    return (memory->running_from != 0u) && (to_steps(report->rms_micro_g) >= memory->running_from);
 }
 
 /* A step at a time, so that slow growth never looks like a start. Gives whether it moved. */

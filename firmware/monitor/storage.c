@@ -13,7 +13,7 @@
 #define OLDER_FIRST_WORD 3u
 #define OLDER_CRC_WORD (OLDER_FIRST_WORD + OLDER_MEMORY_WORDS)
 
-#define BLOCK_FORMAT 0x026D7062u /* "bpm", then the version */
+#define BLOCK_FORMAT 0x036D7062u /* "bpm", then the version */
 #define ALL_ALARMS 0xFu
 #define SLOTS 2u
 
@@ -113,7 +113,7 @@ static void read_older(const uint8_t *block, memory_t *memory)
 {
     clear_memory(memory);
     read_words(block, OLDER_FIRST_WORD, memory, OLDER_MEMORY_WORDS);
-    memory->severity = memory->alarms & WATCH; /* the bearing alarm is the lowest bit */
+    memory->severity = (uint8_t)(memory->alarms & WATCH); /* the bearing alarm is the lowest bit */
     for (uint32_t index = 0u; index < BANDS; index++) {
         band_t *const band = &memory->bands[index];
         if ((band->batches != 0u) && (band->slowest <= SLOW_CENTI_RPM)) {
@@ -137,7 +137,7 @@ bool monitor_import(monitor_t *monitor, const uint8_t *block, size_t length)
             clear(&axis->memory.lines, sizeof(axis->memory.lines));
         }
         axis->memory.alarms &= ALL_ALARMS;
-        axis->memory.severity = minimum(axis->memory.severity, DANGER);
+        axis->memory.severity = (uint8_t)minimum(axis->memory.severity, DANGER);
         axis->warm_up = 0u; /* or a device that loses its RAM in each sleep would never learn */
         axis->progressed = false;
         axis->powering = (axis->early != 0u) ? monitor->settings.settle_windows : 0u;

@@ -24,6 +24,8 @@
 #define RIPPLE 22u
 #define ONE_FRAME_RIPPLE 48u
 #define FAINT_HUMP_UM_S 50u /* as for lines, so 1 mg */
+#define DRIFT_PARTS 32u /* a line may move by one part in this many */
+#define EDGE_BINS 12u   /* a line also stands out from a third of so many above it, where a band of noise does not */
 
 static void drop_latest(meter_t *meter)
 {
@@ -241,6 +243,49 @@ static bool tops_floor(const uint64_t powers[BINS], uint32_t bin, uint32_t allow
     return (2u * below) > (end - start);
 }
 
+static bool stands_out(const uint64_t powers[BINS], uint32_t bin, uint32_t allowed)
+{
+    const uint64_t bar = powers[bin] / maximum(1u, allowed);
+    const uint32_t above = minimum(EDGE_BINS, (BINS - 1u) - bin);
+    uint32_t lower = 0u;
+    for (uint32_t step = 1u; step <= above; step++) {
+        lower += (powers[bin + step] < bar) ? 1u : 0u;
+    }
+    return ((3u * lower) >= above) && tops_floor(powers, bin, allowed);
+}
+
+static uint32_t highest_bin(const uint64_t powers[BINS], uint32_t first, uint32_t last)
+{
+    uint32_t top = first;
+    for (uint32_t bin = first; bin <= last; bin++) {
+        top = (powers[bin] > powers[top]) ? bin : top;
+    }
+    return top;
+}
+
+/* With the higher of its neighbours, since it may fall between two bins. */
+static uint32_t tone_at(const meter_t *meter, uint32_t bin, uint32_t nano_g)
+{
+    const uint64_t below = undrooped(meter, maximum(bin - 1u, FIRST_BIN));
+    const uint64_t above = undrooped(meter, minimum(bin + 1u, BINS - 1u));
+    return saturate(level_of(meter, undrooped(meter, bin) + ((below > above) ? below : above), nano_g) * MICRO_G_PER_UM_S);
+}
+
+/* The ranges widen upwards, so that hum does not hide a shaft's line. */
+BALLPASS_NOINLINE void find_peaks(meter_t *meter, uint32_t allowed, uint32_t nano_g)
+{
+    uint32_t first = FIRST_BIN;
+    for (uint32_t range = 0u; range < PEAKS; range++) {
+        const uint32_t last = FIRST_BIN + ((((BINS - FIRST_BIN) - 1u) * (range + 1u) * (range + 3u)) / (PEAKS * (PEAKS + 2u)));
+        const uint32_t drift = last / DRIFT_PARTS;
+        const uint32_t top = highest_bin(meter->powers, first, last);
+        const uint32_t nearby = highest_bin(meter->powers, maximum(first - drift, FIRST_BIN), minimum(last + drift, BINS - 1u));
+        meter->spectrum.peaks_micro_g[range] = tone_at(meter, nearby, nano_g);
+        meter->spectrum.lines_micro_g[range] = stands_out(meter->powers, top, allowed) ? tone_at(meter, top, nano_g) : 0u;
+        first = last;
+    }
+}
+
 /* A line is a bin that stands out further than one of noise would. */
 static void describe_spectrum(meter_t *meter, shape_t *shape, uint32_t nano_g)
 {
@@ -285,11 +330,11 @@ static void describe_spectrum(meter_t *meter, shape_t *shape, uint32_t nano_g)
     spectrum->flat = (meter->latest[0] != NONE) && (faint || ((lines == 0u) && !slow_shaft));
     const uint64_t skirts = lines / 4u;
     spectrum->humped = (hump > skirts) && (level_of(meter, hump - skirts, nano_g) >= FAINT_HUMP_UM_S);
-    spectrum->bass_micro_g = saturate(level_of(meter, bass, nano_g) * MICRO_G_PER_UM_S);
+    find_peaks(meter, allowed, nano_g);
     spectrum->treble_micro_g = treble_of(&meter->wide_band, nano_g);
     add_to_shape(shape, &meter->wide_band, meter->block_shift);
     /* Loud lines are hum only in the bass. */
-    const uint32_t most_hum = maximum(spectrum->bass_micro_g, FAINT_LINES_UM_S * MICRO_G_PER_UM_S);
+    const uint32_t most_hum = maximum(saturate(level_of(meter, bass, nano_g) * MICRO_G_PER_UM_S), FAINT_LINES_UM_S * MICRO_G_PER_UM_S);
     describe_shape(shape, meter->block_shift, minimum(saturate((uint64_t)size * MICRO_G_PER_UM_S), most_hum), nano_g, spectrum);
     clear(&meter->wide_band, sizeof(meter->wide_band));
 }

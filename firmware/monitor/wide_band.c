@@ -4,8 +4,6 @@
    floor's are flat or fall with frequency, so a rise is a resonance of the machine. */
 #include "internal.h"
 
-#define LAGS 24u                   /* the spectrum has one more point than this, about 250 Hz apart */
-#define CHUNK 128u                 /* blocks are correlated this many at a time */
 #define LARGEST_BLOCK 2047         /* a block's sum is clipped to this, so that a chunk's products fit 32 bits */
 #define CLIPPED_NANO_G 500000000u  /* and it is shifted, so that this much is not clipped */
 #define KEPT_EIGHTHS 7u            /* of the average, at each window */

@@ -218,11 +218,15 @@ static void end_window(monitor_t *monitor, report_t *report)
         monitor->settings.nano_g_per_count, report);
     report_acceleration(&monitor->moments, monitor->settings.nano_g_per_count, report);
     window.span = (uint32_t)span;
+#if AXES > 1u
+    const bool by_signal = report->state == RUNNING;
+#endif
     update_alarms(monitor, report, &window);
     finish_report(monitor, report);
     start_window(monitor);
 #if AXES > 1u
     monitor->turn_windows++;
+    report_state(monitor, report, by_signal);
     report_worst_levels(monitor, report, monitor->turn_windows == TURN_WINDOWS);
     if (monitor->turn_windows == TURN_WINDOWS) {
         monitor->turn_windows = 0u;

@@ -7,6 +7,8 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from ballpass.codegen import AlarmOptions, Monitor, MonitorOptions, plan_monitor
+from ballpass.codegen.monitor.alarms import MOST_LEARNING_SAVES
+from ballpass.codegen.monitor.memory import Memory
 from ballpass.codegen.monitor.report import Alarm, State
 from ballpass.codegen.monitor.wide_band import WideBand
 from support.monitors import CompiledMonitor, pushes, tone, toy_model, without_ram
@@ -80,15 +82,34 @@ def test_a_start_beside_a_neighbour_is_no_alarm(wide, heard, living, idle):
 
 @pytest.mark.parametrize(
     ("sensor", "muffled", "gain"),
-    [(2, 2, 3), (20, 2, 10), (2, 7, 4)],
+    [(2, 2, 3), (10, 2, 5), (2, 7, 4)],
 )
 def test_a_start_beside_a_twin_is_no_alarm(wide, heard, sensor, muffled, gain):
-    """Its lines are the neighbour's. But its noise grows more, or the sensor's hid the neighbour's."""
+    """Its lines are the neighbour's. But its noise grows more."""
     own = {key: gain * level for key, level in DULL.items()}
     life = heard(30, **{**DULL, "noise": muffled}, sensor=sensor) + heard(40, **own, sensor=sensor)
     reports = wide.agreed_reports(asleep(life))
     assert alarms(reports) == {0}
     assert reports[-1].baseline_rms_micro_g == pytest.approx(reports[-1].rms_micro_g, rel=0.1)
+
+
+def test_a_start_that_gives_the_signal_of_a_fault_is_an_alarm(wide, heard):
+    """A twin in a noisy sensor, and a machine that grows 10 times: the samples are the same."""
+    twin, quiet = {**DULL, "noise": 0, "sensor": 20}, {**DULL, "sensor": 0}
+    loud = heard(3, **{key: 10 * level for key, level in DULL.items()})
+    for before in (twin, quiet):
+        assert wide.agreed_reports(asleep(heard(30, **before) + loud))[-1].alarms == Alarm.LEVEL
+
+
+def test_noise_louder_than_the_baseline_is_no_stop(wide, heard):
+    reports = wide.agreed_reports(asleep(heard(20, sensor=0, noise=5, hum=20) + heard(3, sensor=46)))
+    assert (states(reports), reports[-1].alarms) == ({State.RUNNING}, Alarm.LEVEL)
+
+
+def test_a_quiet_machine_that_ran_while_the_standstill_was_learned_can_still_start(wide, heard):
+    idle, running = {"hum": 22}, {"hum": 22, "noise": 25, "mm_s": 2}
+    life = heard(1, **running) + heard(10, **idle) + heard(1, **running) + heard(20, **idle)
+    assert alarms(wide.agreed_reports(asleep(life + heard(40, **running)))) == {0}
 
 
 def test_a_start_with_a_bearing_alarm_is_no_level_alarm(wide, heard):
@@ -164,7 +185,9 @@ def test_a_machine_that_runs_at_some_wake_ups_beside_a_neighbour(wide, heard, du
         ({"noise": 40, "mm_s": 1}, {"noise": 40, "mm_s": 1, "hiss": 150}),
         (DULL, {**DULL, "hiss": 160}),
         (DULL, {**DULL, "hiss": 300}),
-        (DULL, {key: 4 * level for key, level in DULL.items()}),
+        (DULL, {**DULL, "noise": 120}),
+        (DULL, {**DULL, "noise": 120, "ring": (100, 600)}),
+        *((DULL, {key: gain * level for key, level in DULL.items()}) for gain in (4, 6, 15)),
         (DULL, {**{key: 3 * level for key, level in DULL.items()}, "mm_s": 6}),
     ],
 )
@@ -173,7 +196,7 @@ def test_a_sudden_fault_is_no_start(wide, heard, living, before, after):
     assert (alarms(reports[:30]), alarms(reports[41:])) == ({0}, {Alarm.LEVEL})
 
 
-def test_the_skirt_of_a_hiss_is_no_bass(wide, heard):
+def test_the_skirt_of_a_hiss_is_no_line(wide, heard):
     thin = {"sensor": 3, "ring": (35, 1200)}
     assert (
         wide.agreed_reports(asleep(heard(30, **thin) + heard(3, **thin, hiss=200)))[-1].alarms == Alarm.LEVEL
@@ -322,13 +345,39 @@ def test_only_faint_or_low_lines_may_be_hum(wide, hertz, level, resonant):
     assert (monitor.spectrum.humped, monitor.spectrum.noise.resonant) == (False, resonant)
 
 
-def test_short_windows_stay_stopped_until_a_wake_up_has_a_spectrum(tmp_path):
+@pytest.fixture(scope="module")
+def short(tmp_path_factory):
     plan = plan_monitor(toy_model(RATE, 512), MonitorOptions(counts_per_g=1000, speed=1800))
-    life = noise_wakes(plan, 10, (8, np.ones_like)) + noise_wakes(
-        plan, 2, (8, np.ones_like), (20, band(90, 1))
-    )
-    reports, turn = CompiledMonitor(plan, tmp_path).agreed_reports(asleep(life)), plan.design.turn_windows
-    assert (states(reports[turn : 10 * turn]), states(reports[-turn:])) == ({State.STOPPED}, {State.RUNNING})
+    return CompiledMonitor(plan, tmp_path_factory.mktemp("short"))
+
+
+def test_short_windows_stay_stopped_until_a_wake_up_has_a_spectrum(short):
+    life = noise_wakes(short.plan, 10, (8, np.ones_like))
+    life += noise_wakes(short.plan, 2, (8, np.ones_like), (20, band(90, 1)))
+    reports, turn = short.agreed_reports(asleep(life)), short.plan.design.turn_windows
+    assert (states(reports[: 10 * turn]), states(reports[-turn:])) == ({State.STOPPED}, {State.RUNNING})
+
+
+@pytest.mark.parametrize(("sensor", "line", "late"), [(8, 150, 0), (8, 30, 1), (22, 15, 1)])
+def test_short_windows_know_the_state_after_losing_their_ram(short, sensor, line, late):
+    """Only a wake-up's first velocity can show that a faint machine has started or stopped."""
+    still = noise_wakes(short.plan, 4, (sensor, np.ones_like))
+    running = noise_wakes(short.plan, 4, (sensor, np.ones_like), (line, band(90, 1)))
+    reports, turn = short.run(without_ram(still + running + still)).reports, short.plan.design.turn_windows
+    assert states(reports[: 4 * turn] + reports[(8 + (line < sensor)) * turn :]) == {State.STOPPED}
+    assert states(reports[(4 + late) * turn : 8 * turn]) == {State.RUNNING}
+
+
+def test_stops_and_starts_cannot_wear_out_the_flash(short):
+    """In the end the saved state stays at `running`, which keeps the alarms working."""
+    (still,) = noise_wakes(short.plan, 1, (22, np.ones_like))
+    (running,) = noise_wakes(short.plan, 1, (22, np.ones_like), (15, band(90, 1)))
+    memory = Memory(learning_saves=MOST_LEARNING_SAVES, running_from=80, quietest=100)
+    for wake in (still, running):
+        monitor = Monitor(short.plan.design, short.plan.settings)
+        monitor.restore(memory.block(short.plan.design))
+        monitor.push(wake[0][1])
+        assert (monitor.poll()[0].state, monitor.revision) == (State.RUNNING, 0)
 
 
 @pytest.mark.parametrize("gain", [1, 6])
@@ -348,3 +397,47 @@ def test_one_idle_window_in_a_baseline_does_not_hide_an_imbalance(wide, heard):
 def test_a_quiet_machine_with_no_lines_gets_a_level_alarm(wide, heard):
     life = heard(1) + heard(20, noise=40) + heard(3, noise=40, mm_s=4)
     assert wide.agreed_reports(asleep(life))[-1].alarms == Alarm.LEVEL
+
+
+@pytest.fixture(scope="module")
+def triaxial(tmp_path_factory):
+    plan = plan_monitor(toy_model(RATE, WINDOW), MonitorOptions(counts_per_g=1000, speed=1800, axis="xyz"))
+    return CompiledMonitor(plan, tmp_path_factory.mktemp("triaxial"))
+
+
+def on_axes(heard, count, *axes):
+    """The calls for each of some wake-ups, from what X, Y and Z hear."""
+    return [
+        pushes(*(np.outer(window[0][1], np.ones(3, np.int16)) for window in windows))
+        for windows in zip(*(heard(count, **each) for each in axes), strict=True)
+    ]
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_machine_runs_if_any_axis_shows_it(triaxial, heard, axis):
+    still = on_axes(heard, 3, {}, {}, {})
+    life = still + on_axes(heard, 4, *(MACHINE if each == axis else {} for each in range(3))) + still
+    reports = triaxial.agreed_reports(asleep(life))
+    assert (states(reports[:9] + reports[23:]), states(reports[11:21])) == ({State.STOPPED}, {State.RUNNING})
+    sent = triaxial.run(without_ram(life)).reports[2::3]
+    assert [report.state for report in sent] == [report.state for report in reports[2::3]]
+
+
+def test_a_stop_shows_on_the_first_axis(triaxial, heard):
+    life = on_axes(heard, 2, *[MACHINE] * 3) + on_axes(heard, 1, {}, {}, {})
+    assert states(triaxial.agreed_reports(asleep(life))[6:]) == {State.STOPPED}
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_start_need_show_its_lines_on_only_one_axis(triaxial, heard, axis):
+    running = [MACHINE if each == axis else {**NEIGHBOUR, "noise": 120} for each in range(3)]
+    life = on_axes(heard, 20, *[NEIGHBOUR] * 3) + on_axes(heard, 35, *running)
+    for reports in (triaxial.agreed_reports(asleep(life)), triaxial.run(without_ram(life)).reports):
+        assert alarms(reports) == {0}
+        assert reports[-1].baseline_rms_micro_g == pytest.approx(130e3, rel=0.15)
+
+
+def test_a_fault_on_an_axis_that_was_too_faint_to_learn_is_an_alarm(triaxial, heard):
+    life = on_axes(heard, 20, {}, DULL, {}) + on_axes(heard, 3, {}, DULL, {"noise": 120})
+    for reports in (triaxial.agreed_reports(asleep(life)), triaxial.run(without_ram(life)).reports):
+        assert (alarms(reports[:60]), reports[-1].alarms) == ({0}, Alarm.LEVEL)

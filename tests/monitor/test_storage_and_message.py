@@ -52,7 +52,7 @@ def test_any_damage_is_refused_and_changes_nothing(toy):
     damaged = [(bits ^ 1 << bit).to_bytes(WHOLE, "little") for bit in range(0, 8 * WHOLE, 3)]
     damaged += [other[:-1], other + b"\0", b"", bytes(WHOLE), b"\xff" * WHOLE]
     damaged += [
-        sealed(b"bpm\x03" + other[4:-4]),
+        *(sealed(version + other[4:-4]) for version in (b"bpm\x02", b"bpm\x04")),
         Memory().block(replace(toy.plan.design, sensor_ids=("another",))),
     ]
     output = toy.run([("import", block) for block in (good, *damaged)] + [("export",)])

@@ -75,7 +75,7 @@ def test_a_stored_baseline_loads_whole():
     (memory,) = Saved.from_block(block, design).memories
     (band,) = (asdict(band) for band in memory.bands if band.batches)
     # With no treble known, it is never taken for a standstill.
-    assert band.pop("faulty") == band.pop("bass") == band.pop("treble") == 0
+    assert band.pop("faulty") == band.pop("treble") == 0
     assert band == {"batches": 5, "rms": 57603, "velocity": 1632, "slowest": 174000, "fastest": 174000}
     assert (memory.alarms, design.model.answers[memory.cause]) == (Alarm.BEARING | Alarm.LEVEL, "outer")
     assert np.array(memory.words(), "<u4").tobytes().startswith(block[12:-4])

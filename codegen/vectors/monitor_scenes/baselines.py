@@ -26,7 +26,7 @@ def levels_learned(script: SceneScript) -> None:
     slack, final = speed // learning.NEAR_SPEED_PARTS, learning.FINAL_BATCHES
     known = script.baseline(rms + rms // 3, 3 * VELOCITY)
     full = Batch(script.band, speed, batch - 1, (batch - 1) * rms % 2**31, rms // 2, batch * 3001, 3500)
-    full.bass, full.treble = 50, 100
+    full.treble = 100
     bands = [replace(known, batches=batches) for batches in (0, 1, 2, final - 2, final - 1, final)]
     for beyond in (0, 1):
         bands += [
@@ -82,7 +82,7 @@ def drive(script: SceneScript) -> None:
         *((1, usual, 0) for usual in (rms // 2, rms, 2 * rms)),
         *((batches, rms * 3 // 5, reach + beyond) for batches in (1, 2) for beyond in (0, 1)),
     ):
-        band = replace(script.baseline(usual, VELOCITY * 3 // 5, batches), bass=7, treble=9)
+        band = replace(script.baseline(usual, VELOCITY * 3 // 5, batches), treble=9)
         band.slowest = band.fastest = script.speed + gap
         script.remember(script.memory_with(band, batch=elsewhere))
         script.call(Operation.PAUSE)

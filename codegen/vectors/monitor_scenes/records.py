@@ -27,7 +27,7 @@ def storage(script: SceneScript) -> None:
     whole = block_bytes(script.design.axes)
     words = whole // 4
     bands = [
-        Band(index, word, word + 1, word + 2, word + 3, 1, 2 * index, 3 * index)
+        Band(index, word, word + 1, word + 2, word + 3, 1, 3 * index)
         for index, word in enumerate(range(0x01020304, 2**32, 0x10101010)[:BANDS])
     ]
     memory = Memory(0xFF, 2, 3, [4, 5, 6, 7], Batch(8, 9, 10, 11, 12, 13, 14), bands)
