@@ -15,7 +15,7 @@ _SIZES = {
     "start": 1,  # where the noise and the lines begin
     "tones": 1,  # over the upper half, the lines are also added to the signal, for a plain spectrum
     "speed": 1,
-    "slip": 1,  # of the lines from the stated speed, up to 1.5%
+    "slip": 1,  # of the lines from the stated speed, up to 1.5%. Over the top quarter they also rise by 8%.
     "tilt": 1,  # this and the next four shape the noise
     "knots": _KNOTS,
     "centres": _RESONANCES,
@@ -71,12 +71,14 @@ class Synthesiser:
         )
         depths = np.where(named["depths"] > 0.2, 4 * 2 ** (8 * (named["depths"] - 1)), 0)
         spectra, time = self._spectra(named), np.arange(self.model.window, dtype=np.uint32)
+        ramp = np.rint(time * (0.96 + 0.04 * time / len(time))).astype(np.uint32)
         samples = np.empty((len(parameters), self.model.window), np.int16)
         for row, (level, offset, start, tones) in enumerate(parameters[:, :4]):
             used = np.flatnonzero(depths[row])
             steps = np.rint(rates[row, used, None] % 1 * (2**32 - 1)).astype(np.uint32)
             first = int(start * (_STARTS - 1))
-            lines = depths[row, used] @ _COSINE.take((time + first * 37) * steps >> 32 - _PHASE_BITS)
+            turned = ramp if named["slip"][row, 0] > 0.75 else time
+            lines = depths[row, used] @ _COSINE.take((turned + first * 37) * steps >> 32 - _PHASE_BITS)
             carrier = np.fft.irfft(spectra[row].take(self._grid_index) * self._white)
             # A shallow cosine in the exponent gives one line, and a deep one a train of impacts.
             signal = np.roll(carrier, first)[: len(time)] * np.exp(lines)

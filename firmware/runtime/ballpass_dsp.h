@@ -9,6 +9,9 @@
 /* Two samples at any alignment, which LDR and STR take, unlike LDRD and LDM. */
 typedef int32_t __attribute__((may_alias, aligned(2))) ballpass_pair;
 
+/* Four bytes at any alignment. */
+typedef uint32_t __attribute__((may_alias, aligned(1))) ballpass_bytes;
+
 /* The product, shifted right by 16, for a factor of 16 bits. */
 BALLPASS_INLINE int32_t ballpass_mul16(int32_t value, int32_t factor)
 {

@@ -62,10 +62,17 @@ TITLES = {
     "sure races": 'Race faults named with no "may be"',
     "stopped": "`unknown` when stopped",
     "abnormal": "`abnormal`",
+    "turbine": "Of those, on `turbine`",
 }
 OTHER_BEARINGS = [find_bearing(name) for name in ("6203", "6305", "NU205", "ZA2115", "6201", "22205")]
 NO_SPEED = ", and no speed given"
 SEEDS = (11, 12, 13)
+SWINGS = {  # the share by which the speed moves, and the windows in which it goes there and back
+    "It moves by 2% in each window": (0.02, 2),
+    "It moves by 4% in each window": (0.04, 2),
+    "It moves by 8% in each window": (0.08, 2),
+    "It swings by 3% twice in each window": (0.03, 0.5),
+}
 SHIFTS_DB = {"outer": (-2, 0, 2), "inner": (-2, 0, 2), "ball": (-2, 0, 2), "height": (-1, 0, 1)}
 FALSE_ALARM_COST = 5  # times that of a missed window
 
@@ -275,6 +282,24 @@ def premises(folder):
     return (share_table(worst, columns),)
 
 
+def moving_speed(folder):
+    """The recordings are resampled, so their resonances and their hum move with the speed too."""
+    rows = defaultdict(dict)
+    for rig in RIGS:
+        recordings = labelled(folder, rig)
+        model = own_model(rig, recordings)
+        rows["It is steady"][rig] = shares(recordings, answers_of(model, recordings))
+        for name, (swing, windows) in SWINGS.items():
+            period = windows * model.window / model.sample_rate_hz
+            moved = [
+                replace(item, samples=mimics.at_moving_speed(item.samples, swing, period * item.rate))
+                for item in recordings
+            ]
+            rows[name][rig] = shares(moved, answers_of(model, moved))
+    means = {name: pooled(rigs) | {"turbine": rigs["turbine"]["races"]} for name, rigs in rows.items()}
+    return (share_table(means, ("worst", "races", "turbine", "normal", "wrong part")),)
+
+
 def impacts(folder):
     """Other impacts over healthy recordings."""
     named = defaultdict(list)
@@ -340,16 +365,18 @@ def clearly_other(first, second):
 def speeds(folder):
     """The any-bearing model, told the bearing and a range."""
     means = {}
-    for ratio, seed in (*((2, seed) for seed in SEEDS), (5, SEEDS[0])):
+    for ratio, seed in (*((2, seed) for seed in SEEDS), (5, SEEDS[0]), (None, 0)):
         random, rows = np.random.default_rng(seed), {}
         for rig, (orders, _) in RIGS.items():
             recordings = labelled(folder, rig)
             if rig == "ims":
                 recordings = recordings[::2]
             model, options = model_for(None, ANY_RPM, rate_of(recordings)), MachineOptions((orders,))
-            predictions = [
-                predict(model, within(item, ratio, random), machine=options) for item in recordings
+            told = [
+                within(item, ratio, random) if ratio else replace(item, rpm=None, rpm_range=ANY_RPM)
+                for item in recordings
             ]
+            predictions = [predict(model, item, machine=options) for item in told]
             errors = [
                 found.findings.rpm and abs(found.findings.rpm / item.rpm - 1) + 1e-9
                 for item, found in zip(recordings, predictions, strict=True)
@@ -357,7 +384,7 @@ def speeds(folder):
             rows[rig] = shares(recordings, [prediction.answers for prediction in predictions])
             rows[rig]["right speed"] = mean(bool(error and error <= 0.035) for error in errors)
             rows[rig]["wrong speed"] = mean(bool(error and error > 0.035) for error in errors)
-        means[f"{ratio} to 1, seed {seed}"] = pooled(rows)
+        means[f"{ratio} to 1, seed {seed}" if ratio else "All of 300 to 3,600 rpm"] = pooled(rows)
     return (
         share_table(means, ("right speed", "wrong speed", "false alarms", "worst", "races", "wrong part")),
     )
@@ -491,6 +518,7 @@ SECTIONS = (
     any_bearing,
     speeds,
     premises,
+    moving_speed,
     impacts,
     sensors,
     simulated,

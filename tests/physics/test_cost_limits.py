@@ -1,11 +1,12 @@
 """The detector stays within what it promises on a Cortex-M4. tests/speed holds its smaller changes."""
 
-import numpy as np
+import pytest
 
 from ballpass.codegen.library.emitter import LibraryOptions, emit_library
 from ballpass.codegen.operators.machine import Bearing, Machine
 from ballpass.codegen.project.images import read_sizes
 from ballpass.hil_tests import meter
+from support import mimics
 from support.firmware import build_image
 from support.physics import Bench, model_with_baseline, physics_family, physics_model
 
@@ -21,11 +22,15 @@ def costs(model, machine, signal, folder):
     return call.cycles, flash, emit_library(model, LibraryOptions()).workspace_bytes + STACK_BYTES
 
 
-def test_one_bearing_with_a_baseline(tmp_path):
-    """Slow, sharp impacts fill the spectra with peaks, and each of those is tried as a comb."""
+@pytest.mark.parametrize(
+    ("hertz", "height", "swing"), [(11.7, 200, 0), (158, 30, 0.06), (80, 100, 0.06), (600, 30, 0)]
+)
+def test_one_bearing_with_a_baseline(hertz, height, swing, tmp_path):
+    """Sharp impacts cost more, as each of their many peaks is tried as a comb. So do a ramp and an alias."""
     model = model_with_baseline()
-    times = np.arange(0, model.window / 12000, 1 / 11.7)
-    signal = Bench(model.window).running().struck(times, np.full(len(times), 200))
+    signal = Bench(model.window).running().repeating(hertz, height)
+    if swing:
+        signal.signal = mimics.at_moving_speed(signal.signal, swing, 2 * model.window)
     cycles, _, ram = costs(model, model.graph.machine, signal, tmp_path)
     assert cycles <= 1_100_000
     assert ram <= 24_000

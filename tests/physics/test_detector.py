@@ -1,6 +1,7 @@
 """The detector for one bearing, on signals that its simulator did not make."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -13,6 +14,7 @@ from ballpass.codegen.operators.detector.baseline import learn_depths
 from ballpass.codegen.operators.machine import Finding, Speed
 from ballpass.trainer import ReadOptions, TrainSettings, predict, read_dataset, train
 from ballpass.trainer.bearings import PARTS, Orders, find_bearing
+from ballpass.trainer.data.machines import MachineOptions
 from support import mimics
 from support.firmware import assert_equal_bits
 from support.physics import ORDERS, Bench, physics_family, physics_model
@@ -147,6 +149,29 @@ def test_a_model_for_one_speed_keeps_its_false_alarms_under_two_percent(axis, sh
             family = physics_family(20000, (0.98 * item.rpm, 1.02 * item.rpm), orders)
             given += predict(physics_model(family), item).answers
     assert sum(answer not in ("normal", "unknown") for answer in given) <= 0.02 * len(given)
+
+
+@pytest.mark.parametrize(("swing", "windows"), [(0.08, 2), (0.05, 0.5)])
+@pytest.mark.parametrize("part", ["outer", "inner"])
+def test_a_fault_is_named_while_the_speed_moves(model, part, swing, windows):
+    def moving(bench):
+        bench.signal = mimics.at_moving_speed(bench.fault(part, 4.5).signal, swing, windows * model.window)
+        return bench
+
+    assert answers(model, moving) == {part}
+
+
+def test_a_wide_range_does_not_make_a_gearboxs_own_shaft_a_fault(shared):
+    """Its belt and its slower shafts have lines too, and its own first harmonic is faint."""
+    model = physics_model(physics_family(12800, (300, 3600), None))
+    machine = MachineOptions((Orders(3.572, 5.428, 4.644, 0.397),))
+    given = Counter(
+        answer
+        for item in read_dataset(shared / "data" / "gearbox")
+        for answer in predict(model, replace(item, rpm=None, rpm_range=(300, 3600)), machine=machine).answers
+    )
+    assert given["normal"] + given["unknown"] >= 0.97 * given.total()
+    assert given["normal"] >= 0.75 * given.total()
 
 
 def test_the_skirt_of_a_lone_strong_line_is_not_taken_for_the_speed():
@@ -368,7 +393,7 @@ def test_a_baseline_excuses_a_healthy_races_line_under_gears(family, model, tmp_
     assert_equal_bits(learned, samples, tmp_path, "host", centi_rpm=100 * RPM)
 
 
-@pytest.mark.parametrize("order", [3, 7, 7.7, 9, 9.46, 11.6, 14.7])
+@pytest.mark.parametrize("order", [3, 7, 7.7, 9, 9.46, 11.6, 14.7, 19.4, 21.7])
 def test_strong_impacts_on_a_shafts_harmonic_or_too_fast_for_a_comb_are_abnormal(model, order, tmp_path):
     """A wrong speed or another bearing can put a fault there."""
     samples = windows(model, lambda bench: bench.repeating(order * SHAFT_HZ, 12))

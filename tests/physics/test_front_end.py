@@ -8,8 +8,9 @@ from ballpass.codegen.operators.base import Slice
 from ballpass.codegen.operators.checks.baseline import TurnSpread
 from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, BandCells
+from ballpass.codegen.operators.detector.levels import DB, FULL_DEPTH
 from ballpass.codegen.operators.detector.settings import BadSettings, CellLength, RangeOutside
-from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH, BandSpectra, Heights
+from ballpass.codegen.operators.detector.spectra import BandSpectra, Heights
 from ballpass.codegen.operators.machine import BANDS, SOURCES, WORDS, Bearing, Finding, Machine, Word
 from support.firmware import CORES, assert_equal_bits, probe_windows
 
@@ -47,12 +48,16 @@ def front_end(count, octaves, pooling, shortest, longest, length, spare=0, width
 
 
 def hard_windows(window, cell, seed):
-    """The usual ones, full-scale square waves in each band, and the deepest modulation, fast and slow."""
+    """The usual ones, full-scale square waves in each band, and deep modulation: fast, slow and swept."""
     random, time = np.random.default_rng(seed), np.arange(window)
     halves = (2, 4, 8, cell, 2 * cell, window // 5)
     rows = [np.where(time // half % 2, 32767, -32768) for half in halves]
     rows += [random.integers(-32768, 32768, window) * (time // half % 2) for half in (cell, 37 * cell)]
     rows += [np.zeros(window), np.where(time < 600, 3 * np.sin(time), rows[-1])]
+    for sweep, period, depth in zip((0.05, -0.2, 0.6), (7, 12, 5), (0.1, 1, 0.5), strict=True):
+        phases = 2 * np.pi / (period * cell) * time * (1 + sweep * (time / window - 1) / 2)
+        rows.append(random.normal(0, 3000, window) * (1 + depth * np.sin(phases)))
+    rows += [random.normal(0, 8000, window) * (time % (gap * cell) < cell / 2) for gap in (1.5, 3)]
     return np.vstack([probe_windows(window, seed), np.array(rows).astype(np.int16)])
 
 

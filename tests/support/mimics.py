@@ -1,7 +1,7 @@
 """Tones, hum and strikes that mimic or hide a fault. Each function adds a random one to a `Bench`."""
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.signal import lfilter, resample_poly
 
 
 def two_tones(bench):
@@ -44,6 +44,13 @@ def wavering_strikes(bench, order):
     random, gap = bench.random, 1 / (order * bench.shaft_hz)
     times = gap * np.arange(random.uniform(0.1, 1), bench.seconds[-1] / gap - 0.1)
     return bench.struck(random.normal(times, 0.02 * gap), 30 * random.lognormal(0, 0.3, len(times)))
+
+
+def at_moving_speed(signal, swing, period):
+    """As if the machine's speed rose and fell evenly by `swing` of itself, in `period` samples each time."""
+    speeds = 1 + swing * (np.abs(np.arange(len(signal)) / period % 1 * 2 - 1) - 0.5)
+    fine = resample_poly(signal - signal.mean(), 8, 1)
+    return np.interp(8 * np.cumsum(speeds), np.arange(len(fine)), fine).astype(signal.dtype)
 
 
 def _mains_hz(bench):

@@ -11,7 +11,7 @@ from ballpass.codegen.graph.graph import run_in_batches
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, TOP_BAND, WHITENED, BandCells
-from ballpass.codegen.operators.detector.spectra import DB
+from ballpass.codegen.operators.detector.levels import DB
 from ballpass.codegen.operators.machine import Finding
 from ballpass.codegen.operators.older.whitening import WhitenedEnvelope
 from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope

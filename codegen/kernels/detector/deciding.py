@@ -1,12 +1,9 @@
 """The stages that look for impacts and give the verdict. All cores share most of their C."""
 
-from types import ModuleType
-from typing import Any
-
 import numpy as np
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
-from ballpass.codegen.operators.base import Operator
+from ballpass.codegen.kernels.detector.context import stage_context
 from ballpass.codegen.operators.detector import (
     combs,
     evidence,
@@ -19,28 +16,20 @@ from ballpass.codegen.operators.detector import (
     strikes,
     verdict,
 )
-from ballpass.codegen.operators.machine import MAINS_HZ
 
 _SETTING = ("shaft", "cell", "machine")
 
 
-def _context(operator: Operator, *modules: ModuleType) -> dict[str, Any]:
-    """The template defines each of the modules' numbers that it uses, under the same name."""
-    fixed = {name: value for module in modules for name, value in vars(module).items()}
-    numbers = {name: value for name, value in fixed.items() if name.isupper() and type(value) is int}
-    return {"layer": operator, "fixed": fixed, "numbers": numbers, "mains_hz": MAINS_HZ}
-
-
 @kernel(strikes.Strikes, Rank.PORTABLE)
 def even_strikes(site: Site, layer: strikes.Strikes) -> Kernel:
-    return Kernel("kernels/detector/strikes.c.j2", _context(layer, strikes), inputs=("cells",))
+    return Kernel("kernels/detector/strikes.c.j2", stage_context(layer, strikes), inputs=("cells",))
 
 
 @kernel(shaft.ShaftSearch, Rank.PORTABLE)
 def shaft_search(site: Site, search: shaft.ShaftSearch) -> Kernel:
     return Kernel(
         "kernels/detector/shaft.c.j2",
-        _context(search, shaft),
+        stage_context(search, shaft),
         inputs=("heights", "cell", "machine"),
         scratch_bytes=5 * site.source.shape[1],
     )
@@ -48,7 +37,7 @@ def shaft_search(site: Site, search: shaft.ShaftSearch) -> Kernel:
 
 @kernel(explained.UnexplainedHeights, Rank.PORTABLE)
 def unexplained_heights(site: Site, layer: explained.UnexplainedHeights) -> Kernel:
-    context = _context(layer, explained)
+    context = stage_context(layer, explained)
     return Kernel("kernels/detector/explained.c.j2", context, inputs=("heights", "shaft", "machine"))
 
 
@@ -57,7 +46,7 @@ def best_combs(site: Site, layer: combs.Combs) -> Kernel:
     inputs = ("unexplained", "heights", "spectra", "strikes", *_SETTING)
     return Kernel(
         "kernels/detector/combs.c.j2",
-        _context(layer, mimics, measuring, parts, impacts, combs),
+        stage_context(layer, mimics, measuring, parts, impacts, combs),
         inputs=inputs,
     )
 
@@ -67,7 +56,7 @@ def weigh(site: Site, layer: verdict.Verdict) -> Kernel:
     bins = site.graph.tensors[site.node.inputs[1]].shape[1]
     return Kernel(
         "kernels/detector/verdict.c.j2",
-        {**_context(layer, verdict), "bins": bins},
+        {**stage_context(layer, verdict), "bins": bins},
         {
             "least_heights": layer.least_heights,
             "least_depths": layer.least_depths,
@@ -85,7 +74,7 @@ def list_evidence(site: Site, layer: evidence.Evidence) -> Kernel:
     bands, bins = site.graph.tensors[site.node.inputs[2]].shape
     return Kernel(
         "kernels/detector/evidence.c.j2",
-        {**_context(layer, evidence), "bands": bands - 1, "bins": bins},
+        {**stage_context(layer, evidence), "bands": bands - 1, "bins": bins},
         {"lines": np.array(list(evidence.LINES.values()), np.int8)},
         inputs=("verdict", "combs", "heights", *_SETTING),
     )

@@ -2,7 +2,8 @@
 
     settings -> bands -> strikes -> spectra -> shaft -> explained lines -> combs -> verdict
 
-Levels are in half decibels. docs/detector.md explains the method. These terms recur:
+The spectra's stage also tracks a moving speed, and tells aliases. Levels are in half decibels.
+docs/detector.md explains the method. These terms recur:
 
     cell      one sample of an envelope: a band's energy over a few samples of the signal
     position  a frequency, in 256ths of a bin. `turn` is the position of the shaft's speed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.operators.detector.spectra import DB
+from ballpass.codegen.operators.detector.levels import DB
 
 LARGEST_RISE = 1 * DB
 

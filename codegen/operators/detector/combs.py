@@ -8,12 +8,12 @@ import numpy as np
 from ballpass.codegen.operators.base import Integers, Tensor, require
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, WHITENED
 from ballpass.codegen.operators.detector.impacts import other_comb, towering_line
+from ballpass.codegen.operators.detector.levels import DB, HIGHEST_HEIGHT, STEPS_PER_DOUBLING, power_level
 from ballpass.codegen.operators.detector.lines import FURTHEST, Scaled, times_order
 from ballpass.codegen.operators.detector.mimics import VISIBLE_HEIGHT, Band
 from ballpass.codegen.operators.detector.parts import INNER, OUTER, part_comb
 from ballpass.codegen.operators.detector.settings import bearing_words
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
-from ballpass.codegen.operators.detector.spectra import DB, HIGHEST_HEIGHT, STEPS_PER_DOUBLING, power_level
 from ballpass.codegen.operators.machine import (
     MACHINE_WORDS,
     MAX_BEARINGS,

@@ -6,11 +6,11 @@ import numpy as np
 
 from ballpass.codegen.operators.base import INT32_MAX, Integers, Tensor, require
 from ballpass.codegen.operators.detector.combs import OTHER_SOURCE, Comb
+from ballpass.codegen.operators.detector.levels import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.detector.lines import BIN, FURTHEST, Scaled, at, times_order
 from ballpass.codegen.operators.detector.parts import BALL, INNER, NO_PART, OUTER
 from ballpass.codegen.operators.detector.settings import bearing_words
 from ballpass.codegen.operators.detector.shaft import Shaft
-from ballpass.codegen.operators.detector.spectra import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.detector.verdict import Field, part_of
 from ballpass.codegen.operators.machine import BEARING_FIELDS, MACHINE_WORDS, PARTS, SOURCES, Finding
 

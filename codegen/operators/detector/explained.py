@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers, Operator, Tensor, require
+from ballpass.codegen.operators.detector.levels import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.detector.lines import (
     BIN,
     at,
@@ -14,7 +15,6 @@ from ballpass.codegen.operators.detector.lines import (
     times_order,
 )
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
-from ballpass.codegen.operators.detector.spectra import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.machine import MACHINE_WORDS, MAX_KNOWN_ORDERS, Word
 
 NOISE_HEIGHT = 4 * DB  # what is left in a line's place

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ballpass.codegen.operators.detector.bands import WHITENED
+from ballpass.codegen.operators.detector.levels import DB, FULL_DEPTH, TOWERING_DEPTH
 from ballpass.codegen.operators.detector.lines import (
     BIN,
     at,
@@ -33,7 +34,6 @@ from ballpass.codegen.operators.detector.mimics import (
     Band,
 )
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
-from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
 from ballpass.codegen.operators.detector.strikes import UNEVEN
 
 FASTEST_ORDER = 20_000  # in thousandths
@@ -45,9 +45,9 @@ SWAY_ORDER, SWAY_HARMONIC = 2300, 4
 # Impacts that show in other ways than by a comb's height get the least that passes, so that any part wins.
 VIOLENT_HEIGHT = 14 * DB
 STRUCK_DEPTH = FULL_DEPTH - 17 * DB  # at least, since cutting off the loudest cells flattens slow strikes
-# One line of the whitened band shows impacts by itself if it is this high and deep, and leads the lines two
-# orders away by this much. A rattle raises those too.
-TOWERING_HEIGHT, TOWERING_DEPTH, TOWERING_LEAD = 26 * DB, FULL_DEPTH - 13 * DB, 15 * DB
+# A towering line must also be this high, and lead the lines two orders away by this much. A rattle raises
+# those too.
+TOWERING_HEIGHT, TOWERING_LEAD = 26 * DB, 15 * DB
 # Above a coupling's orders, in thousandths, a violent line needs less height, and may lead those three orders
 # away instead, as under a narrow load zone.
 FAST_ORDER, HAMMERING_HEIGHT = 4500, 21 * DB
@@ -177,9 +177,9 @@ def _lone(band: Band, position: int) -> Found:
     if not position:
         return Found()
     depth = max(int(at(band.levels, position)) - MISSING_LINE, 0)
-    return _combless(
-        band, position, depth, band.is_hum(_alias(band, position)) or band.is_among_tones(position)
-    )
+    is_aliased = band.all_levels[-1, 0] and 2 * position > len(band.levels) * BIN
+    rate = _alias(band, position) if is_aliased else position
+    return _combless(band, rate, depth, band.is_hum(_alias(band, rate)) or band.is_among_tones(position))
 
 
 def _combless(band: Band, position: int, depth: int, is_doubtful: bool = False) -> Found:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers
+from ballpass.codegen.operators.detector.levels import DB
 from ballpass.codegen.operators.detector.lines import BIN, at, nearest_bin, per_mille, times_order
 from ballpass.codegen.operators.detector.mimics import HARMONICS, VISIBLE_HEIGHT, Band
 from ballpass.codegen.operators.detector.shaft import Shaft
-from ballpass.codegen.operators.detector.spectra import DB
 
 FEWEST_BINS = 4  # between the lines of any comb
 SLOWEST_ORDER = 180  # in thousandths

@@ -7,9 +7,9 @@ import numpy as np
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, WHITENED
 from ballpass.codegen.operators.detector.explained import KNOWN_HARMONICS
+from ballpass.codegen.operators.detector.levels import DB, FULL_DEPTH
 from ballpass.codegen.operators.detector.lines import BIN, FURTHEST, at, nearest_bin, per_mille, times_order
 from ballpass.codegen.operators.detector.shaft import LOUD_HUM, Shaft
-from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
 
 HARMONICS = np.arange(1, 4)
 VISIBLE_HEIGHT = 9 * DB
@@ -161,8 +161,11 @@ class Band:
 
     def is_tone(self, position: int, height: int) -> bool:
         """A turning part shakes the machine at its own rate, while impacts show mostly in the envelopes."""
-        in_signal, line = (int(at(row, position)) for row in (self.all_heights[-1], self.heights))
-        return in_signal >= height if height < MODEST_HEIGHT else in_signal > line + TONE_LEAD
+        in_signal, own = (at(row, position * HARMONICS) for row in (self.all_heights[-1], self.heights))
+        if height >= MODEST_HEIGHT:
+            return bool(in_signal[0] > own[0] + TONE_LEAD)
+        # A shaft that was not found may shake at a later harmonic alone.
+        return bool(in_signal[0] >= height or in_signal[own.argmax()] > own.max())
 
     def may_be_wavy(self, position: int, height: int) -> bool:
         whitened = int(at(self.whitened, position))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, WHITENED
+from ballpass.codegen.operators.detector.levels import DB
 from ballpass.codegen.operators.detector.lines import BIN, at, per_mille, times_order
 from ballpass.codegen.operators.detector.measuring import (
     FEWEST_BINS,
@@ -20,7 +21,6 @@ from ballpass.codegen.operators.detector.measuring import (
 from ballpass.codegen.operators.detector.mimics import SYNCHRONOUS, VISIBLE_HEIGHT, Band
 from ballpass.codegen.operators.detector.settings import MILLI
 from ballpass.codegen.operators.detector.shaft import Shaft
-from ballpass.codegen.operators.detector.spectra import DB
 from ballpass.codegen.operators.machine import BEARING_FIELDS, HIGHEST_COUNT_STEP, PARTS
 
 OUTER, INNER, BALL, NO_PART = range(len(PARTS) + 1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ballpass.codegen.operators.base import Integers, Tensor, require
 from ballpass.codegen.operators.detector.bands import TOP_BAND
+from ballpass.codegen.operators.detector.levels import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.detector.lines import (
     BIN,
     Scaled,
@@ -22,7 +23,6 @@ from ballpass.codegen.operators.detector.lines import (
     per_mille,
     times_order,
 )
-from ballpass.codegen.operators.detector.spectra import DB, HIGHEST_HEIGHT
 from ballpass.codegen.operators.machine import BEARING_FIELDS, MACHINE_WORDS, Speed, Word
 
 HIGHEST_CENTI_RPM = 2**24 - 1
@@ -35,7 +35,9 @@ HUM_PUSH = 20  # how far attenuating the hum may move a speed that lies on it
 PULL = 18  # how far a fault's sidebands may pull the speed that is found
 WIDEST_SPAN = 150  # the most uncertainty in a speed at which orders can still be told apart
 RIVAL_DISTANCE = 50  # a nearer speed is the same one
-FAULT_SHARE = 385  # if a speed below this share of the best also scores well, the best is a fault's rate
+# If a speed below this share of the best also scores well, the best may be its third harmonic, or a fault's
+# rate if its line is this high in an envelope. Otherwise the slower one is a belt or a geared shaft.
+FAULT_SHARE, THIRD_ERROR, FAULT_HEIGHT = 385, 25, 19 * DB
 
 SIGNAL_NOISE, ENVELOPE_NOISE = 4 * DB, 6 * DB  # heights that are no evidence
 MOST_EVIDENCE = 16 * DB  # from either kind of spectrum, so that a fault's huge lines cannot outvote the shaft
@@ -129,7 +131,7 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
         lowest, highest = _widened(low, high, STATED_ERROR)
         is_narrow = high - low <= per_mille(middle, 2 * STATED_ERROR)
         if not is_narrow:
-            found, score = _within(lines, *_widened(low, high, RANGE_ERROR), races)
+            found, score = _within(lines, envelope, *_widened(low, high, RANGE_ERROR), races)
             source = Speed.FOUND if found else Speed.NOT_FOUND
         else:
             found, score = _best(lines, lowest, highest)
@@ -224,7 +226,9 @@ def _turns(found: int, stated: int, mains: list[int], heights: Integers, tallest
         return bool(in_top[::2].max() >= TURNING_HEIGHT and (late <= per_mille(early, FADED_SHARE)).all())
     is_free = at(tallest, harmonics) > 0
     chance = 0 if stated else CHANCE_HEIGHT
-    shakes = own[0] + (own * is_free)[1:].max() >= SHAKING_HEIGHT + chance
+    # In a range, the skirt of the hum's own line fits a speed just beside it.
+    first = own[0] if stated or is_free[0] else min(own[0], TURNING_HEIGHT)
+    shakes = first + (own * is_free)[1:].max() >= SHAKING_HEIGHT + chance
     odd = max(in_top[0], in_top[2] * is_free[2])
     return bool(shakes or odd >= max(TURNING_HEIGHT + chance, heights[TOP_BAND].max() - ALIAS_GAP))
 
@@ -237,11 +241,13 @@ def _races(machine: list[int]) -> list[int]:
     ]
 
 
-def _within(lines: Integers, low: int, high: int, races: list[int]) -> tuple[int, int]:
+def _within(lines: Integers, envelope: Integers, low: int, high: int, races: list[int]) -> tuple[int, int]:
     """The position is 0 where no speed stands out. The score is that of the shaft's own lines."""
     position, score = _best(lines, low, high, races)
     slower, slower_score = _best(lines, low, per_mille(position, FAULT_SHARE), races)
-    if slower_score >= max(LEAST_SCORE, score * 2 // 3):
+    is_third = abs(position - 3 * slower) <= per_mille(position, THIRD_ERROR)
+    is_fault = at(envelope, position) >= FAULT_HEIGHT - ENVELOPE_NOISE
+    if (is_third or is_fault) and slower_score >= max(LEAST_SCORE, score * 2 // 3):
         position = slower
     else:
         gap = per_mille(position, RIVAL_DISTANCE) + BIN

@@ -5,14 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers, Operator, Tensor, require
+from ballpass.codegen.operators.detector.aliasing import is_aliased, possible_alias
+from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, TOP_BAND, WHITENED
+from ballpass.codegen.operators.detector.levels import (
+    DB,
+    FULL_DEPTH,
+    HIGHEST_HEIGHT,
+    STEPS_PER_DOUBLING,
+    power_level,
+)
+from ballpass.codegen.operators.detector.phasors import MOST_CELLS
+from ballpass.codegen.operators.detector.tracking import steady_steps
 from ballpass.codegen.operators.signal.fft import REAL_LENGTHS, complex_fft
-from ballpass.codegen.operators.signal.polar import LOG_BITS, bit_length, multiply_16, rough_log2
+from ballpass.codegen.operators.signal.polar import bit_length, multiply_16
 from ballpass.codegen.operators.signal.spectrum import split_twiddles
 
-DB = 2  # levels are in half decibels
-STEPS_PER_DOUBLING = 6  # of power
-FULL_DEPTH = 160  # the level of a line as large as the envelope's mean
-HIGHEST_HEIGHT = 40 * DB
 CLIPPED_BITS = 7  # the loudest 128th of the cells is cut off, so that a knock or a bad sample buries nothing
 DEVIATIONS_KEPT = 8  # likewise for the signal itself, in mean deviations
 VALUE_BITS = 15
@@ -21,16 +28,16 @@ TAPERED_SHARE = 5  # a fifth at each end. Hann's taper would hide a burst near e
 AMPLITUDES = np.rint(32767 * 2 ** (-np.arange(128) / 8)).astype(np.int16)
 
 
-def power_level(power: Integers) -> Integers:
-    return rough_log2(power) * STEPS_PER_DOUBLING >> LOG_BITS
-
-
 @dataclass(frozen=True, eq=False)
 class BandSpectra(Operator, stored_as="BandSpectra"):
     """A row of levels for each band of `BandCells`, and a last row for the signal itself.
 
     A band's levels are depths: they compare a line with the envelope's mean. Its bin 0 holds the level of
-    that mean, as an energy in one cell.
+    that mean, as an energy in one cell. The signal's bin 0 is 1 if the whitened band's deepest line is an
+    alias.
+
+    Where the whitened band shows that the speed moved, the other rows are resampled to a steady one. That
+    band is not, since a second FFT of it finds no more faults.
     """
 
     length: int  # of the FFT
@@ -59,7 +66,7 @@ class BandSpectra(Operator, stored_as="BandSpectra"):
         )
         rows, count = cells.shape
         require(
-            self.length in REAL_LENGTHS and 1 << CLIPPED_BITS <= count <= self.length,
+            self.length in REAL_LENGTHS and 1 << CLIPPED_BITS <= count <= min(self.length, MOST_CELLS),
             "its FFT has a length that does not fit",
         )
         require(self.taper.ndim == 1 and 0 < 2 * len(self.taper) <= count, "its taper does not fit")
@@ -76,24 +83,40 @@ class BandSpectra(Operator, stored_as="BandSpectra"):
         amplitudes = AMPLITUDES.take(ceilings - logs, mode="clip").astype(np.int64)
         means = amplitudes.sum(axis=2, keepdims=True) // count
         signal, deviation = _centred(cells[:, -2] + 256 * cells[:, -1].astype(np.int8).astype(np.int64))
-        values = np.concatenate([amplitudes - means, signal[:, None]], axis=1).reshape(-1, count)
-        references = np.concatenate([means, deviation[:, None]], axis=1).reshape(-1, 1)
-        levels = self._levels(values, references).reshape(windows, rows - 1, self.bins)
+        values = np.concatenate([amplitudes - means, signal[:, None]], axis=1)
+        references = np.concatenate([means, deviation[:, None]], axis=1)
+        tapered = self._tapered(values)
+        first = self._levels(tapered[:, WHITENED], references[:, WHITENED])
+        aliased = np.zeros(windows, np.int64)
+        for window, spectrum in enumerate(first):
+            envelope, mean = values[window, WHITENED], int(means[window, WHITENED, 0])
+            if line := possible_alias(spectrum):
+                aliased[window] = rows - 2 > FIRST_OCTAVE and is_aliased(values[window], line, self.length)
+            elif (steps := steady_steps(spectrum, envelope, mean)) is not None:
+                tapered[window, TOP_BAND:, : len(steps)] = tapered[window, TOP_BAND:][:, steps]
+        rest = self._levels(
+            tapered[:, TOP_BAND:].reshape(-1, self.length), references[:, TOP_BAND:].reshape(-1, 1)
+        )
+        levels = np.concatenate([first[:, None], rest.reshape(windows, rows - 2, self.bins)], axis=1)
         mean_levels = (3 * ceilings >> 1) + power_level(means * means) - 2 * VALUE_BITS * STEPS_PER_DOUBLING
-        levels[:, :-1, :1], levels[:, -1, 0] = mean_levels, 0
-        return np.clip(levels, 0, 255)
+        levels[:, :-1, :1], levels[:, -1, 0] = np.clip(mean_levels, 0, 255), aliased
+        return levels
 
-    def _levels(self, values: Integers, references: Integers) -> Integers:
-        """No line exceeds twice its reference, so scaling that to 15 bits leaves the lines within 16."""
-        weights = np.full(values.shape[1], 1 << VALUE_BITS)
+    def _tapered(self, values: Integers) -> Integers:
+        weights = np.full(values.shape[2], 1 << VALUE_BITS)
         weights[: len(self.taper)], weights[-len(self.taper) :] = self.taper, self.taper[::-1]
-        tapered = np.zeros((len(values), self.length), np.int64)
-        tapered[:, : len(weights)] = values * weights
+        tapered = np.zeros((*values.shape[:2], self.length), np.int64)
+        tapered[:, :, : len(weights)] = values * weights
+        return tapered
+
+    def _levels(self, tapered: Integers, references: Integers) -> Integers:
+        """No line exceeds twice its reference, so scaling that to 15 bits leaves the lines within 16."""
         shifts = bit_length(references) + 1
         parts = self._unpack(*complex_fft(tapered[:, 0::2], tapered[:, 1::2]))
         real, imaginary = (np.clip(part >> shifts, -32768, 32767) for part in parts)
         scaled = references << VALUE_BITS + 1 >> shifts
-        return power_level(real * real + imaginary * imaginary) + self.offset - power_level(scaled * scaled)
+        levels = power_level(real * real + imaginary * imaginary) + self.offset - power_level(scaled * scaled)
+        return np.clip(levels, 0, 255)
 
     def _unpack(self, real: Integers, imaginary: Integers) -> tuple[Integers, Integers]:
         """From the spectrum of even and odd values as one complex signal. A bin and its mirror share work."""

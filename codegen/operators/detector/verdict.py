@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from ballpass.codegen.operators.base import INT32_MAX, Integers, Tensor, require
 from ballpass.codegen.operators.detector.bands import FIRST_OCTAVE, TOP_BAND, WHITENED
 from ballpass.codegen.operators.detector.combs import OTHER_SOURCE, Comb
+from ballpass.codegen.operators.detector.levels import DB, STEPS_PER_DOUBLING, power_level
 from ballpass.codegen.operators.detector.lines import BIN, Scaled, per_mille, times_order
 from ballpass.codegen.operators.detector.mimics import WAVY_BAND
 from ballpass.codegen.operators.detector.parts import BALL, INNER, NO_PART, OUTER
 from ballpass.codegen.operators.detector.settings import MILLI, fastest_order
 from ballpass.codegen.operators.detector.shaft import Shaft, tells_orders
-from ballpass.codegen.operators.detector.spectra import DB, STEPS_PER_DOUBLING, power_level
 from ballpass.codegen.operators.machine import (
     BANDS,
     MACHINE_WORDS,

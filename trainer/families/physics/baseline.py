@@ -17,8 +17,8 @@ from ballpass.codegen.operators.base import Floats, Integers
 from ballpass.codegen.operators.checks.baseline import BaselineExcess, FilterLevel, TurnSpread
 from ballpass.codegen.operators.detector.bands import ENERGY_BITS, TOP_BAND
 from ballpass.codegen.operators.detector.baseline import learn_depths
+from ballpass.codegen.operators.detector.levels import DB
 from ballpass.codegen.operators.detector.shaft import Shaft
-from ballpass.codegen.operators.detector.spectra import DB
 from ballpass.codegen.operators.machine import PARTS, Machine
 from ballpass.codegen.operators.signal.polar import LOG_BITS
 from ballpass.trainer.data.labels import ABNORMAL

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ballpass.codegen.operators.base import Integers
-from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH
+from ballpass.codegen.operators.detector.levels import DB, FULL_DEPTH
 from ballpass.codegen.operators.detector.verdict import OCTAVE
 
 NARROW_RATE = 6000  # a lower sample rate misses the bands in which faults differ from healthy bearings

@@ -14,10 +14,11 @@ from ballpass.codegen.operators.checks.sensor import SensorCheck
 from ballpass.codegen.operators.detector.combs import Combs
 from ballpass.codegen.operators.detector.evidence import Evidence
 from ballpass.codegen.operators.detector.explained import UnexplainedHeights
+from ballpass.codegen.operators.detector.levels import DB, FULL_DEPTH
 from ballpass.codegen.operators.detector.lines import BIN, CENTI_RPM_PER_HZ
 from ballpass.codegen.operators.detector.settings import BadSettings, CellLength, RangeOutside
 from ballpass.codegen.operators.detector.shaft import ShaftSearch
-from ballpass.codegen.operators.detector.spectra import DB, FULL_DEPTH, BandSpectra, Heights
+from ballpass.codegen.operators.detector.spectra import BandSpectra, Heights
 from ballpass.codegen.operators.detector.strikes import Strikes
 from ballpass.codegen.operators.detector.verdict import (
     AMPLITUDE_STEPS,
