@@ -110,7 +110,7 @@ def test_a_tone_gives_its_own_octave_the_most_energy_and_a_steady_one(octave):
 @pytest.mark.parametrize("depth", [0.5, 0.1])
 def test_a_lines_level_is_its_share_of_the_envelopes_mean(depth):
     amplitudes = 1 + depth * np.sin(2 * np.pi * 100 * np.arange(952) / 1024)
-    cells = np.zeros((1, 3, 952), np.uint8)
+    cells = np.zeros((1, 5, 952), np.uint8)
     cells[0, 0] = 80 + 8 * np.log2(amplitudes) + np.random.default_rng(0).random(952)
     levels = BandSpectra.design(952, 1024).evaluate(cells)[0, 0]
     assert levels[1:].argmax() + 1 == 100

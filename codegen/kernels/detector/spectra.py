@@ -6,7 +6,7 @@ from ballpass.codegen.operators.detector import aliasing, levels, phasors, spect
 from ballpass.codegen.operators.detector.spectra import BandSpectra, Heights
 
 _BYTE_VALUES = 256
-_TRACKING_BYTES = 4 * (4 * tracking.MOST_ENDS + 1)
+_PHASE_BYTES = 4 * (4 * tracking.MOST_ENDS + 3)  # for tracking and aliases
 
 
 @kernel(BandSpectra, Rank.PORTABLE)
@@ -25,7 +25,7 @@ def band_spectra(site: Site, layer: BandSpectra) -> Kernel:
             "cosines": phasors.COSINES,
         },
         inputs=("cells",),
-        scratch_bytes=4 * layer.length + 2 * _BYTE_VALUES + _TRACKING_BYTES,
+        scratch_bytes=4 * layer.length + 2 * _BYTE_VALUES + _PHASE_BYTES,
         overlap=layer.bins if in_place else None,
         fft_points=layer.length // 2,
         fft_in_order=in_order,

@@ -61,7 +61,7 @@ class BandSpectra(Operator, stored_as="BandSpectra"):
 
     def output(self, cells: Tensor) -> Tensor:
         require(
-            len(cells.shape) == 2 and cells.dtype == np.uint8 and cells.shape[0] > 2,
+            len(cells.shape) == 2 and cells.dtype == np.uint8 and cells.shape[0] - 2 > FIRST_OCTAVE,
             "its input must be cells",
         )
         rows, count = cells.shape
@@ -91,7 +91,7 @@ class BandSpectra(Operator, stored_as="BandSpectra"):
         for window, spectrum in enumerate(first):
             envelope, mean = values[window, WHITENED], int(means[window, WHITENED, 0])
             if line := possible_alias(spectrum):
-                aliased[window] = rows - 2 > FIRST_OCTAVE and is_aliased(values[window], line, self.length)
+                aliased[window] = is_aliased(values[window], line, self.length)
             elif (steps := steady_steps(spectrum, envelope, mean)) is not None:
                 tapered[window, TOP_BAND:, : len(steps)] = tapered[window, TOP_BAND:][:, steps]
         rest = self._levels(

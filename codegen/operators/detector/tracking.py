@@ -23,7 +23,8 @@ HUMP_BINS = 7
 HUMP_HEIGHT, HUMP_DROP = 6 * DB, 10 * DB
 # The speed counts as steady within each segment. A hump this deep has a clear phase in twice as many.
 DEEP_HUMP = FULL_DEPTH - 24 * DB
-MOST_ENDS = 2 * SEGMENTS + 1
+MOST_SEGMENTS = 2 * SEGMENTS
+MOST_ENDS = MOST_SEGMENTS + 1
 # Followed by its phase, the line must rise this far above the floor, and above the highest line.
 SHARP_HEIGHT, SHARP_GAIN = 17 * DB, 1 * DB
 
@@ -41,7 +42,7 @@ def steady_steps(spectrum: Integers, envelope: Integers, mean: int) -> Integers 
     if hump < max(floor + HUMP_HEIGHT, highest - HUMP_DROP):
         return None
     line = first + int(humps.argmax()) + HUMP_BINS // 2
-    segments = 2 * SEGMENTS if hump >= DEEP_HUMP else SEGMENTS
+    segments = MOST_SEGMENTS if hump >= DEEP_HUMP else SEGMENTS
     span = len(envelope) // segments
     real, imaginary = phasors(envelope, line, length, segments)
     phases = np.cumsum(np.r_[0, phase_steps(phase(real, imaginary))])
