@@ -147,6 +147,11 @@ class Design:
         return math.ceil(self.first_velocity_samples / self.model.window)
 
     @property
+    def averages_frames(self) -> bool:
+        """A window is shorter than a frame."""
+        return self.model.window < self.meter.first_frame_samples
+
+    @property
     def wake_samples(self) -> int:
         return self.axes * self.turn_windows * self.model.window
 

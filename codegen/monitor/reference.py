@@ -17,7 +17,7 @@ from ballpass.codegen.monitor.design import UNIT_GAIN, Design, Settings
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.memory import DEPTH_WORDS, Memory, Saved, machine_from, machine_words
 from ballpass.codegen.monitor.report import Report, State
-from ballpass.codegen.monitor.velocity import Powers, Spectrum, Velocity, is_slow
+from ballpass.codegen.monitor.velocity import MOST_FRAMES, Powers, RecentPowers, Spectrum, Velocity, is_slow
 from ballpass.codegen.monitor.wide_band import Shape, autocorrelation
 from ballpass.codegen.operators.machine import Finding, Machine, Speed, Word
 
@@ -54,6 +54,7 @@ class Monitor:
         for axis in self.axes:
             axis.others = [other for other in self.axes if other is not axis]
         self._turning = 0
+        self._recent = [RecentPowers(np.zeros(design.meter.bins, np.uint64)) for _ in self.axes]
         self.spectrum = Spectrum()  # the latest of any run
         self.samples = self.number = self.overruns = 0  # up to the last report
         self._set_machine: Machine | None = None  # in the field
@@ -290,11 +291,16 @@ class Monitor:
                 meter.spectrum(cut.frames, self._velocity, nano_g),
                 wide_band.sums(self._undescribed),
             )
-            shape = self._shapes[self._axis]
+            shape, recent = self._shapes[self._axis], self._recent[self._axis]
             shape.add(autocorrelation(sums, self._shift), len(sums))
+            treble, averaging = wide_band.treble(sums, nano_g), self.design.averages_frames
+            recent.add(cut.frames, treble, averaging)
+            spectrum = meter.with_peaks(spectrum, recent.sums, recent.frames, nano_g)
+            unsettled = averaging and recent.frames < MOST_FRAMES
             noise = wide_band.describe(shape, self._shift, spectrum.hum_micro_g, nano_g)
-            treble = wide_band.treble(sums, nano_g)
-            self.spectrum = self._spectrum = replace(spectrum, treble_micro_g=treble, noise=noise)
+            self.spectrum = self._spectrum = replace(
+                spectrum, unsettled=unsettled, treble_micro_g=treble, noise=noise
+            )
             self._undescribed = self._undescribed[:0]
         report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s, report.lowest_hz = vars(
             self._velocity

@@ -8,7 +8,7 @@ For a slow machine, `SlowBand` adds what lies below.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -40,6 +40,7 @@ RIPPLE, ONE_FRAME_RIPPLE = 22, 48
 FAINT_HUMP_UM_S = 50  # as for lines, so 1 mg
 PEAKS = 10  # the band is cut into this many ranges, and the highest peak of each is noted
 DRIFT_PARTS = 32  # a line may move by one part in this many
+MOST_FRAMES = 6  # a line must stand out no less after more, since a hump of noise does not average away
 EDGE_BINS = 12  # a line also stands out from a third of so many above it, where a band of noise does not
 
 _GRAVITY = 9.80665
@@ -75,8 +76,25 @@ class Spectrum:
     hum_micro_g: int = 0  # the RMS of lines that may be hum: loud ones only in the bass
     peaks_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest in each range, or near enough to drift in
     lines_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest within each range, or 0 if that is no line
+    unsettled: bool = False  # more frames will be averaged for those
     treble_micro_g: int = 0
     noise: Noise = field(default_factory=Noise)
+
+
+@dataclass
+class RecentPowers:
+    """One axis's bins, summed over the latest frames, since one frame alone hides a faint line."""
+
+    sums: Powers
+    frames: int = 0
+    treble: int = 0  # of the latest
+
+    def add(self, rows: Powers, treble: int, averaging: bool) -> None:
+        """A treble that changes by half starts a new sum."""
+        steady = averaging and 2 * max(treble, self.treble) <= 3 * min(treble, self.treble)
+        kept, self.treble = min(self.frames, MOST_FRAMES - 1) if steady else 0, treble
+        self.sums = self.sums // max(1, self.frames) * kept + rows.sum(axis=0)
+        self.frames = kept + len(rows)
 
 
 def is_slow(centi_rpm: int) -> bool:
@@ -227,21 +245,12 @@ class VelocityMeter:
     def spectrum(self, rows: Powers, found: Velocity, nano_g: int) -> Spectrum:
         """Within the velocity's band. A line is a bin that stands out further than one of noise would."""
 
-        def level(power: int, divisor: int = self.line_divisor * FAINT_LINES_CENTI_RPM >> 8) -> int:
-            return _rounded(root(int(power) // len(rows)) * nano_g, divisor)
-
-        def tone(at: int) -> int:
-            """With the higher of its neighbours, since it may fall between two bins."""
-            beside = max(undrooped[max(at - 1, FIRST_BIN)], undrooped[min(at + 1, self.bins - 1)])
-            return saturate(level(undrooped[at] + beside) * MICRO_G_PER_UM_S)
-
-        def highest(first: int, last: int) -> int:
-            return first + int(sums[first : last + 1].argmax())
+        def level(power: int, divisor: int | None = None) -> int:
+            return self._level(int(power) // len(rows), nano_g, divisor)
 
         sums = rows.sum(axis=0)
-        undrooped = _weigh(sums, self.droop_compensation)
-        powers = undrooped[FIRST_BIN:]
-        allowed = min(FLAT_RATIO + ONE_FRAME_RATIO // len(rows), len(powers) // 4)
+        powers = _weigh(sums, self.droop_compensation)[FIRST_BIN:]
+        allowed = self._allowed(len(rows))
         lines = powers > int(powers.sum()) // len(powers) * allowed
         lines[lines] = [_tops_floor(sums, FIRST_BIN + int(index), allowed) for index in np.flatnonzero(lines)]
         velocity = level(_weigh(sums, self.weights)[FIRST_BIN:][lines].sum(), self.divisor)
@@ -257,22 +266,38 @@ class VelocityMeter:
         ]
         hump = max(max(rises, default=0) - int(powers[lines].sum()) // 4, 0)  # a line has skirts
         bass = saturate(level(powers[: len(powers) // 2].sum()) * MICRO_G_PER_UM_S)
-        peaks, tones = [], []
-        # The ranges widen upwards, so that hum does not hide a shaft's line.
-        edges = (
-            FIRST_BIN + (len(powers) - 1) * at * (at + 2) // (PEAKS * (PEAKS + 2)) for at in range(PEAKS + 1)
-        )
-        for first, last in pairwise(edges):
-            drift, top = last // DRIFT_PARTS, highest(first, last)
-            peaks.append(tone(highest(max(first - drift, FIRST_BIN), last + drift)))
-            tones.append(tone(top) if _stands_out(sums, top, allowed) else 0)
         return Spectrum(
             flat=found.overall != NONE and (faint or not (lines.any() or slow_shaft)),
             humped=level(hump) >= FAINT_HUMP_UM_S,
             hum_micro_g=min(size * MICRO_G_PER_UM_S, max(bass, FAINT_LINES_UM_S * MICRO_G_PER_UM_S)),
-            peaks_micro_g=tuple(peaks),
-            lines_micro_g=tuple(tones),
         )
+
+    def with_peaks(self, spectrum: Spectrum, sums: Powers, frames: int, nano_g: int) -> Spectrum:
+        """From each bin's power, summed over so many frames."""
+
+        def tone(at: int) -> int:
+            """With the higher of its neighbours, since it may fall between two bins."""
+            beside = max(undrooped[max(at - 1, FIRST_BIN)], undrooped[min(at + 1, self.bins - 1)])
+            return saturate(self._level(int(undrooped[at] + beside) // frames, nano_g) * MICRO_G_PER_UM_S)
+
+        def highest(first: int, last: int) -> int:
+            return first + int(sums[first : last + 1].argmax())
+
+        undrooped, peaks, tones = _weigh(sums, self.droop_compensation), [], []
+        # The ranges widen upwards, so that hum does not hide a shaft's line.
+        span, parts = self.bins - FIRST_BIN - 1, PEAKS * (PEAKS + 2)
+        for first, last in pairwise(FIRST_BIN + span * at * (at + 2) // parts for at in range(PEAKS + 1)):
+            drift, top = last // DRIFT_PARTS, highest(first, last)
+            peaks.append(tone(highest(max(first - drift, FIRST_BIN), last + drift)))
+            tones.append(tone(top) if _stands_out(sums, top, self._allowed(min(frames, MOST_FRAMES))) else 0)
+        return replace(spectrum, peaks_micro_g=tuple(peaks), lines_micro_g=tuple(tones))
+
+    def _allowed(self, frames: int) -> int:
+        return min(FLAT_RATIO + ONE_FRAME_RATIO // frames, (self.bins - FIRST_BIN) // 4)
+
+    def _level(self, power: int, nano_g: int, divisor: int | None = None) -> int:
+        """By default, the velocity that this power would be at the speed of the faintest lines."""
+        return _rounded(root(power) * nano_g, divisor or self.line_divisor * FAINT_LINES_CENTI_RPM >> 8)
 
     def whole_velocity(
         self, segments: Sequence[NDArray[np.int16]], centi_rpm: int, nano_g: int, slow: bool

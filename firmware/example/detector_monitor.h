@@ -65,7 +65,7 @@ typedef struct {
     uint16_t waits[2];
     line_baseline_t lines;
 } memory_t;
-typedef struct { int64_t lags[LAGS]; uint32_t blocks; } shape_t;
+typedef struct { int64_t lags[LAGS]; uint32_t blocks, frames, treble; uint64_t powers[342]; } shape_t;
 typedef struct {
     uint32_t settling, warm_up, early, powering, saved_counts, last_centi_rpm, last_velocity, latest[34];
     bool progressed, woken, unmeasured, has_last;
@@ -79,7 +79,7 @@ typedef struct {
     uint32_t blocks, waiting;
     int16_t values[LAGS + CHUNK], unfinished[2];
 } wide_band_t;
-typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t peaks_micro_g[PEAKS], lines_micro_g[PEAKS], treble_micro_g; } spectrum_t;
+typedef struct { bool flat, humped, resonant, ringing, dull, unsettled; uint32_t peaks_micro_g[PEAKS], lines_micro_g[PEAKS], treble_micro_g; } spectrum_t;
 typedef struct {
     uint32_t stages[7], phase, transient, filled, passed, frames;
     bool has_earlier;

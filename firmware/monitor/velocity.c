@@ -25,6 +25,7 @@
 #define ONE_FRAME_RIPPLE 48u
 #define FAINT_HUMP_UM_S 50u /* as for lines, so 1 mg */
 #define DRIFT_PARTS 32u /* a line may move by one part in this many */
+#define MOST_FRAMES 6u  /* a line must stand out no less after more, since a hump of noise does not average away */
 #define EDGE_BINS 12u   /* a line also stands out from a third of so many above it, where a band of noise does not */
 
 static void drop_latest(meter_t *meter)
@@ -243,6 +244,11 @@ static bool tops_floor(const uint64_t powers[BINS], uint32_t bin, uint32_t allow
     return (2u * below) > (end - start);
 }
 
+static uint32_t allowed_in(uint32_t frames)
+{
+    return minimum(FLAT_RATIO + (ONE_FRAME_RATIO / frames), (BINS - FIRST_BIN) / 4u);
+}
+
 static bool stands_out(const uint64_t powers[BINS], uint32_t bin, uint32_t allowed)
 {
     const uint64_t bar = powers[bin] / maximum(1u, allowed);
@@ -272,8 +278,9 @@ static uint32_t tone_at(const meter_t *meter, uint32_t bin, uint32_t nano_g)
 }
 
 /* The ranges widen upwards, so that hum does not hide a shaft's line. */
-BALLPASS_NOINLINE void find_peaks(meter_t *meter, uint32_t allowed, uint32_t nano_g)
+BALLPASS_NOINLINE void find_peaks(meter_t *meter, uint32_t nano_g)
 {
+    const uint32_t allowed = allowed_in(minimum(meter->frames, MOST_FRAMES));
     uint32_t first = FIRST_BIN;
     for (uint32_t range = 0u; range < PEAKS; range++) {
         const uint32_t last = FIRST_BIN + ((((BINS - FIRST_BIN) - 1u) * (range + 1u) * (range + 3u)) / (PEAKS * (PEAKS + 2u)));
@@ -286,10 +293,30 @@ BALLPASS_NOINLINE void find_peaks(meter_t *meter, uint32_t allowed, uint32_t nan
     }
 }
 
+#if AVERAGES_FRAMES
+/* One frame alone hides a faint line. A treble that changes by half starts a new sum. */
+static void add_recent_frames(meter_t *meter, shape_t *shape)
+{
+    const uint32_t treble = meter->spectrum.treble_micro_g;
+    const uint64_t higher = maximum(treble, shape->treble);
+    const uint64_t lower = minimum(treble, shape->treble);
+    const bool steady = (2u * higher) <= (3u * lower);
+    const uint32_t kept = minimum(steady ? shape->frames : 0u, MOST_FRAMES - 1u);
+    for (uint32_t bin = FIRST_BIN; bin < BINS; bin++) {
+        meter->powers[bin] += (shape->powers[bin] / maximum(1u, shape->frames)) * kept;
+        shape->powers[bin] = meter->powers[bin];
+    }
+    meter->frames += kept;
+    shape->frames = meter->frames;
+    shape->treble = treble;
+    meter->spectrum.unsettled = meter->frames < MOST_FRAMES;
+}
+#endif
+
 /* A line is a bin that stands out further than one of noise would. */
 static void describe_spectrum(meter_t *meter, shape_t *shape, uint32_t nano_g)
 {
-    const uint32_t allowed = minimum(FLAT_RATIO + (ONE_FRAME_RATIO / meter->frames), (BINS - FIRST_BIN) / 4u);
+    const uint32_t allowed = allowed_in(meter->frames);
     const uint32_t ripple = RIPPLE + (ONE_FRAME_RIPPLE / meter->frames);
     spectrum_t *const spectrum = &meter->spectrum;
     uint64_t sum = 0u;
@@ -330,13 +357,16 @@ static void describe_spectrum(meter_t *meter, shape_t *shape, uint32_t nano_g)
     spectrum->flat = (meter->latest[0] != NONE) && (faint || ((lines == 0u) && !slow_shaft));
     const uint64_t skirts = lines / 4u;
     spectrum->humped = (hump > skirts) && (level_of(meter, hump - skirts, nano_g) >= FAINT_HUMP_UM_S);
-    find_peaks(meter, allowed, nano_g);
     spectrum->treble_micro_g = treble_of(&meter->wide_band, nano_g);
     add_to_shape(shape, &meter->wide_band, meter->block_shift);
     /* Loud lines are hum only in the bass. */
     const uint32_t most_hum = maximum(saturate(level_of(meter, bass, nano_g) * MICRO_G_PER_UM_S), FAINT_LINES_UM_S * MICRO_G_PER_UM_S);
     describe_shape(shape, meter->block_shift, minimum(saturate((uint64_t)size * MICRO_G_PER_UM_S), most_hum), nano_g, spectrum);
     clear(&meter->wide_band, sizeof(meter->wide_band));
+#if AVERAGES_FRAMES
+    add_recent_frames(meter, shape);
+#endif
+    find_peaks(meter, nano_g);
 }
 
 /* `slow` holds the slow band's powers, or is null. A hundredth of an rpm is a sixth of a millihertz. */

@@ -368,6 +368,17 @@ def test_short_windows_know_the_state_after_losing_their_ram(short, sensor, line
     assert states(reports[(4 + late) * turn : 8 * turn]) == {State.RUNNING}
 
 
+def test_short_windows_find_the_faint_line_of_a_start_in_several_frames(short):
+    hum = np.rint(50 * np.sin(2 * np.pi * 100 / RATE * np.arange(short.plan.design.wake_samples)))
+    idle = noise_wakes(short.plan, 140, (5, np.ones_like))
+    running = noise_wakes(short.plan, 40, (120, np.ones_like))
+    line = np.rint(17 * np.sin(2 * np.pi * 400 / RATE * np.arange(len(hum))))
+    life = [pushes(wake[0][1] + hum.astype(np.int16)) for wake in idle]
+    life += [pushes(wake[0][1] + (hum + line).astype(np.int16)) for wake in running]
+    reports = short.agreed_reports(asleep(life))
+    assert (alarms(reports), reports[-1].baseline_learned) == ({0}, 1)
+
+
 def test_stops_and_starts_cannot_wear_out_the_flash(short):
     """In the end the saved state stays at `running`, which keeps the alarms working."""
     (still,) = noise_wakes(short.plan, 1, (22, np.ones_like))
