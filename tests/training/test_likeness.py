@@ -108,10 +108,29 @@ def test_ellipsoids_shut_out_decoys_and_still_hold_unseen_points(monkeypatch):
     assert tight < 0.5 * held(strangers)
 
 
-@pytest.mark.parametrize("count", [1, 2, 30])
-def test_a_few_points_that_are_all_alike_are_held(count):
+@pytest.mark.parametrize(("count", "is_narrower"), [(400, False), (8000, True)])
+def test_a_measured_width_grows_or_shrinks_to_hold_unseen_points(count, is_narrower):
+    random = np.random.default_rng(0)
+    centres = random.uniform(40, 80, (12, RATIOS))
+    seen, unseen, decoys, strangers = (
+        np.rint(random.normal(random.choice(centres, size), spread)).astype(np.float32)
+        for size, spread in ((count, 2), (20_000, 2), (8000, 7), (20_000, 7))
+    )
+    usual, measured = (ellipsoids.cover(seen, decoys, 14, 1, 110, lost) for lost in (0, 0.003))
+
+    def held(points, cover):
+        return np.mean(ellipsoids.radii(points, *cover).min(axis=1) <= 1)
+
+    assert held(unseen, measured) > 0.995
+    assert (held(unseen, usual) > 0.995) == is_narrower
+    assert (held(strangers, measured) < held(strangers, usual)) == is_narrower
+
+
+@pytest.mark.parametrize("count", [1, 2, 30, 300])
+@pytest.mark.parametrize("lost", [0, 0.003])
+def test_a_few_points_that_are_all_alike_are_held(count, lost):
     points = np.full((count, RATIOS), 50, np.float32)
-    assert ellipsoids.radii(points, *ellipsoids.cover(points, points[:1] + 60, 14, 1, 110)).max() < 0.5
+    assert ellipsoids.radii(points, *ellipsoids.cover(points, points[:1] + 60, 14, 1, 110, lost)).max() < 0.5
 
 
 def ringing(hertz, count, seed):

@@ -12,7 +12,7 @@ _KNOCKING = 4  # one batch in so many is driven by knocks at random times
 _DEVIATION = 3000
 
 
-def decoy_batches(length: int) -> Iterator[NDArray[np.int16]]:
+def decoy_batches(length: int, times: int = 1) -> Iterator[NDArray[np.int16]]:
     """Tones and bands of noise, of any width and steepness, over a sloping floor of any level."""
     from scipy.fft import irfft, rfft
 
@@ -27,7 +27,7 @@ def decoy_batches(length: int) -> Iterator[NDArray[np.int16]]:
             shape / shape.mean(axis=1, keepdims=True) * 10 ** (draw(lowest_db, highest_db) / 10)
         )
 
-    for batch in range(_BATCHES):
+    for batch in range(times * _BATCHES):
         power = at_level((frequency + 0.01) ** draw(-2, 1), -40, 5)
         for _ in range(1 + batch % _MOST_BANDS):
             width = np.where(draw(0, 1) < _TONE_SHARE, 1 / length, draw(0.01, 0.25))

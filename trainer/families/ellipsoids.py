@@ -3,6 +3,7 @@
 An ellipsoid is a centre and a matrix, which takes a point's offset from the centre into the unit ball.
 """
 
+import math
 import warnings
 
 import numpy as np
@@ -21,6 +22,11 @@ _NEAR = 1.8  # radii, beyond which a decoy does not push at a surface
 _DEEP = 0.6  # radii, within which a point does not
 _FEW_DECOYS = 20  # not worth shutting out
 _LEAST_SHARE = 0.1  # of the points nearest to an ellipsoid, at which it is one of a kind's own
+_FOLDS, _CHUNK = 4, 2  # a fold takes so many independent points at a time, since neighbours overlap
+_FEWEST_MEASURED, _ENOUGH_UNSEEN, _TAIL_POINTS = 100, 5000, 30  # independent points
+_HARMLESS = 0.009  # of the decoys; a narrower cover would only lose more points
+_DOUBT = 300  # independent points at which the aim is halved, since the estimate is then rough
+_NARROWEST = 0.85  # radii
 _STEPS, _STEPS_PER_CHOICE, _LARGEST_STEP = 100, 10, 0.02
 
 
@@ -48,18 +54,41 @@ class _Mixture:
         return centres.astype(np.float32), matrices.astype(np.float32)
 
 
-def cover(points: Floats, decoys: Floats, most: int, overlap: float, price: float) -> tuple[Floats, Floats]:
+def cover(
+    points: Floats, decoys: Floats, most: int, overlap: float, price: float, lost: float = 0
+) -> tuple[Floats, Floats]:
     """The centres and matrices, fullest first. So many points as `overlap` count as one independent point.
 
-    Losing one in `price` of the points is worth as much as shutting out two thirds of the decoys.
+    Losing one in `price` of the points is worth as much as shutting out two thirds of the decoys. Given a
+    share of unseen points that may be `lost`, the ellipsoids are only as wide as that needs, unless few
+    decoys lie beyond.
     """
     independent = len(points) / overlap
-    count = max(1, min(most, int(independent / _FEWEST_POINTS), len(np.unique(points, axis=0))))
-    best = _Mixture(points, count, independent)
-    while count > 1 and (fewer := _Mixture(points, count := count // 2, independent)).volume < best.volume:
-        best = fewer
+    is_measured = lost > 0 and independent >= _FEWEST_MEASURED
+    worth = independent * (1 + is_measured)  # a measured width needs no margin, and so affords more
+    count = max(1, min(most, int(worth / _FEWEST_POINTS), len(np.unique(points, axis=0))))
+    best = _Mixture(points, count, worth)
+    while count > 1 and (fewer := _Mixture(points, count // 2, worth)).volume < best.volume:
+        best, count = fewer, count // 2
     centres, matrices = _tighten(points, decoys, price, *best.ellipsoids(points))
-    return centres, matrices / best.widening
+    if not is_measured:
+        return centres, matrices / best.widening
+    folds, unseen = np.arange(len(points)) // (_CHUNK * overlap) % _FOLDS, np.empty(0)
+    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_UNSEEN / independent))):
+        seen = points[folds != fold]
+        fit = _tighten(seen, decoys, price, *_Mixture(seen, count, worth).ellipsoids(seen))
+        unseen = np.append(unseen, radii(points[folds == fold], *fit).min(axis=1))
+    harmless = float(np.quantile(radii(decoys, centres, matrices).min(axis=1), _HARMLESS))
+    reach = max(harmless, _reach(unseen, len(unseen) / overlap, lost), _NARROWEST)
+    return centres, matrices / min(reach, best.widening**2)  # never much wider than an unmeasured margin
+
+
+def _reach(unseen: Floats, independent: float, lost: float) -> float:
+    """The radius beyond which that share lies. Few points show none so rare, so their tail is extended."""
+    lost *= independent / (independent + _DOUBT)
+    tail = min(0.2, _TAIL_POINTS / independent)
+    near, far = np.quantile(unseen, [1 - tail, 1 - tail / 4]).clip(min=_DEEP)
+    return float(near * (far / near) ** math.log(tail / lost, 4))
 
 
 def radii(points: Floats, centres: Floats, matrices: Floats) -> Floats:

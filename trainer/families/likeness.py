@@ -22,10 +22,15 @@ from ballpass.trainer.families.decoys import decoy_batches
 from ballpass.trainer.families.ellipsoids import cover, needed_for, radii
 
 FEW_ELLIPSOIDS, _MANY_ELLIPSOIDS = 14, 22  # few where cycles and flash are short; each takes 35 bytes
+_ALL_ELLIPSOIDS = 32  # for the shortest windows
 # See `cover`. A signature of more samples is sharper, and can afford to hold rarer windows.
 _PRICE_OF_A_SAMPLE, _LEAST_PRICE = 0.35, 110
 _MOST_WINDOWS = 16384
-_FINEST_HOP = 1 / 4  # of a window
+_USUAL_WINDOW = 1024  # shorter ones cost less, so more windows and decoys are used, up to four times as many
+_FINEST_HOP = 1 / 16  # of a window
+# With fewer samples in a signature, or fewer windows, wide ellipsoids would let many other signals in.
+_SHARP_SAMPLES, _MANY_WINDOWS = 512, 2000
+_LOST = 0.003  # of unseen windows, which such a guard gives up to be narrow
 _UNROLLED = 32  # samples that standardising takes at a time
 _NOISE_WINDOWS, _TOLERATED_NOISE = 64, 0.05
 
@@ -42,7 +47,7 @@ def with_guard(
     `scores` runs the float network. Reading the `whole` window is sharper, and costs more cycles.
     """
     samples = sum(len(segment.samples) for segment in segments)
-    hop = max(int(_FINEST_HOP * graph.window), samples // _MOST_WINDOWS)
+    hop = max(int(_FINEST_HOP * graph.window), samples // (_MOST_WINDOWS * _cheapness(graph.window)))
     hop |= 1  # so that overlapping windows take the low band at other samples
     windows = cut_windows(segments, graph.window, hop).samples
     overlap = max(1, len(windows) * graph.window / samples)
@@ -58,8 +63,11 @@ def with_guard(
 
     points, decoys = ratios_of(windows).astype(np.float32), _decoy_ratios(ratios.count, ratios.low_step, read)
     most = _MANY_ELLIPSOIDS if ratios.low_step < BLOCK else FEW_ELLIPSOIDS
+    most = _ALL_ELLIPSOIDS if ratios.low_step < BLOCK and ratios.count < _SHARP_SAMPLES / 2 else most
     price = max(_LEAST_PRICE, _PRICE_OF_A_SAMPLE * ratios.count)
-    check = _cover(points, decoys, scores(windows).argmax(axis=1), labels, most, overlap, price)
+    is_loose = ratios.count < _SHARP_SAMPLES or len(windows) < _MANY_WINDOWS * overlap
+    named = scores(windows).argmax(axis=1)
+    check = _cover(points, decoys, named, labels, most, overlap, price, _LOST * is_loose)
     guard = Node("unfamiliar", check, (signature.scores, graph.scores))
     guarded = replace(graph, nodes=(*before, *after, guard), guards={**graph.guards, "unknown": guard.name})
 
@@ -73,10 +81,16 @@ def with_guard(
     return guarded, (note,) if inside.mean() > _TOLERATED_NOISE else ()
 
 
+def _cheapness(length: int) -> int:
+    return int(np.clip(_USUAL_WINDOW // length, 1, 4))
+
+
 @cache
 def _decoy_ratios(count: int, low_step: int, read: int) -> Floats:
     ratios, standardise = StepRatios(count, low_step), Standardise.quantise((read,))
-    batches = [ratios.evaluate(standardise.evaluate(batch)) for batch in decoy_batches(read)]
+    batches = [
+        ratios.evaluate(standardise.evaluate(batch)) for batch in decoy_batches(read, _cheapness(read))
+    ]
     return np.vstack(batches).astype(np.float32)
 
 
@@ -100,6 +114,7 @@ def _cover(
     most: int,
     overlap: float,
     price: float,
+    lost: float,
 ) -> OutsideEllipsoids:
     """`named` is each window's class by the network. Healthy windows get ellipsoids that allow no fault."""
     healthy = np.array([is_healthy(label) for label in labels])
@@ -107,7 +122,7 @@ def _cover(
     first = int(np.clip(round(most * len(groups[0]) / len(points)), 1, most - 1))
     shares = (first, most - first) if len(groups) > 1 else (most,)
     covers = [
-        cover(group, decoys, share, overlap, price) for group, share in zip(groups, shares, strict=True)
+        cover(group, decoys, share, overlap, price, lost) for group, share in zip(groups, shares, strict=True)
     ]
     centres, matrices = map(np.vstack, zip(*covers, strict=True))
     allowed = np.repeat(healthy[:, None], len(centres), axis=1)
