@@ -42,6 +42,10 @@ SAME_TABLE = {
     "separator at the end": PLAIN.replace("\n", ",\n"),
     "pandas index": table_text(",time (s),x (g),y (g)", range(200), TIMES, X, Y),
     "time last": table_text("x (g),y (g),time (s)", X, Y, TIMES),
+    "line breaks in headings": '"time\n(s)","x\n(g)","y\n(g)"\n' + BODY,
+    "a line break in a remark": table_text(
+        "time (s),note,x (g),y (g)", TIMES, ['"new\nbelt"'] + [""] * 199, X, Y
+    ),
     "remarks": table_text("time (s),remark,x (g),y (g)", TIMES, ['"ok, fine"'] * 200, X, Y),
     "typographic minus": PLAIN.replace("-", "\u2212"),
 }
@@ -215,6 +219,7 @@ def test_text_in_a_single_column_is_not_taken_for_its_header(tmp_path, header, p
         (PLAIN + "0.2,0.5", "line 202, column 3 .* cut off"),
         (PLAIN.replace("\n0.05,", "\n0.05,1,"), "line 52 has more than"),
         (PLAIN.replace("\n0.05,", '\n0.05,"'), "line 52 has a quotation mark"),
+        (PLAIN.replace("\n0.05,", '\n",').replace("\n0.051,", '\n",'), "line 52"),
         ("x\ty\n" + "999\t1,004\n" * 20, "decimals or thousands"),
         (table_text("Frequency (Hz),Amplitude", TIMES * 500, X), "spectrum"),
         ((",".join(map(str, vibration(3000))) + "\n") * 2, "--interleaved"),

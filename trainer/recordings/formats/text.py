@@ -77,6 +77,8 @@ _EDGE_COLUMNS = 8
 _SHORTEST_BLOCK = 8  # rows between empty ones
 _TAIL_BYTES = 1 << 12
 _UNIT_STATEMENT = re.compile(r'\W{0,9}(?:acc[a-z]*[ _])?units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
+# One that spans lines holds no numbers beside separators, or its marks may be two rows' ditto or inch marks.
+_QUOTED_CELL = re.compile(r'(?<![^,;\t\n])"(?:[^"\n]*|(?:(?![,;\t]\d|\d[,;\t])[^"]|""){1,999})"(?![^,;\t\n])')
 _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
 
 
@@ -99,6 +101,9 @@ def read_table(
 ) -> Contents:
     """`tail` is the end of the text, where comments may follow the table. `labels` name the columns."""
     head = text.read(_HEAD_CHARACTERS) + text.readline(_LINE_CHARACTERS) + text.readline(_LINE_CHARACTERS)
+    if _cells_on_one_line(head) != head:
+        whole = io.StringIO(_cells_on_one_line(head + text.read()))
+        return read_table(whole, tail, interleaved, prefix=prefix, line_word="row", labels=labels)
     if not labels and (printed := printed_form(head)):
         table = io.StringIO(printed.as_table(head + text.read()))
         return read_table(table, printed.as_table(tail), interleaved, prefix=prefix, labels=printed.names)
@@ -169,6 +174,11 @@ def read_table(
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
     rates = list(stated_rates(notes, grouped))
     return Contents(tables, rates, ignored=ignored, unit=_stated_unit(notes))
+
+
+def _cells_on_one_line(text: str) -> str:
+    """A spreadsheet quotes a heading or a remark that has line breaks."""
+    return _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), text)
 
 
 def _period(clock: Column) -> float:
@@ -405,7 +415,10 @@ class _Scanner:
                 return rows
         lines = content.split(b"\n")[1:]
         line += next((at for at, text in enumerate(lines) if text.count(b'"') % 2), 0)
-        raise InputError(f"{self._line_word} {line:,} has a quotation mark that is not closed. Remove it.")
+        raise InputError(
+            f"{self._line_word} {line:,} has a quotation mark that is not closed on that line. "
+            "Remove it, or the line break in that cell."
+        )
 
     def _check_width(self, rows: pl.DataFrame) -> None:
         """Extra cells mean that the others may have shifted. Oscilloscopes add some to the first row."""
