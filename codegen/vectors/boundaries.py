@@ -22,6 +22,7 @@ _SEARCH_COST = 50_000
 _MOST_PATHS = 8  # for each decision
 _MOST_SAMPLES = 400_000  # in all the paths together
 _ROUNDS, _CLOSING_SAMPLES = 40, 24_000_000  # of closing in; the samples are those of all rounds
+_TIE_SEEDS = (4, 5)
 
 
 @dataclass
@@ -48,7 +49,12 @@ def boundary_windows(model: Model) -> list[Window]:
 def exact_boundary_windows(model: Model) -> list[Window]:
     """Each class beside each other, and a longer search for windows that are one step from each limit."""
     nearest = _bisected(model, each_path=True)
-    _close_in(model, nearest)
+    _close_in(model, nearest, seed=3)
+    # Only a tie shows that the first of equal scores wins. At these sides' limits there is always one.
+    tying = [side for side in nearest if side.column == (0 if side.holds else len(model.labels) - 1)]
+    for seed in _TIE_SEEDS:
+        if all(side.rank[1] for side in tying):
+            _close_in(model, tying, seed)
     return _windows(model, nearest)
 
 
@@ -109,9 +115,9 @@ def _bisected(model: Model, each_path: bool) -> list[_Side]:
     return [side for _, side in sorted(sides.items()) if len(side.row)]
 
 
-def _close_in(model: Model, sides: list[_Side]) -> None:
+def _close_in(model: Model, sides: list[_Side], seed: int) -> None:
     """Moves a few samples of the nearest windows by a count, towards margins of 0 and 1."""
-    bits = np.random.PCG64(3)
+    bits = np.random.PCG64(seed)
     for _ in range(_ROUNDS):
         if not (pending := [side for side in sides if side.rank[1]]):
             return
