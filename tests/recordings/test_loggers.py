@@ -677,3 +677,74 @@ def test_even_losses_show_in_a_signal_that_is_not_smooth(tmp_path, size, lost, c
 def test_white_noise_shows_no_jumps(count):
     starts = np.arange(20, count, 20)
     assert not any(jumps_at(vibration(count, seed), starts) for seed in range(40))
+
+
+def at_random(entries, mean_length):
+    changes = np.random.default_rng(3).random(1800) < 1 / mean_length
+    return np.array(entries)[np.cumsum(changes) % len(entries)]
+
+
+@pytest.mark.parametrize("entries", [["low", "mid", "high"], [False, True], [0, 1], [131, 3, 135]])
+@pytest.mark.parametrize("length", [2, 9])
+def test_a_column_that_the_signal_runs_through_is_passed_over(tmp_path, entries, length):
+    signal = lfilter([1], [1, -1, 0.8], X).round(4)
+    path = saved(tmp_path, "x,q", signal, at_random(entries, length))
+    recording = read_recording(path, ReadOptions(100, "x"))
+    np.testing.assert_array_equal(recording.samples, signal.astype(np.float32))
+    assert (recording.gaps, recording.assumed) == ((), ())
+
+
+@pytest.mark.parametrize("column", [COUNT > 700, 97 - UNEQUAL, 5 * (COUNT % 37 < 4)])
+def test_a_trigger_a_falling_reading_or_pulses_give_no_gap_and_no_notice(tmp_path, column):
+    signal = (SMOOTH + X / 50).round(4)
+    recording = read_recording(saved(tmp_path, "", signal, column.astype(int)), ReadOptions(100, "1"))
+    assert (len(recording.samples), recording.gaps, recording.assumed) == (1800, (), ())
+
+
+@pytest.mark.parametrize(
+    ("title", "entries"),
+    [("q", [104, 105]), ("q", [1, 2]), ("station", [3, 7]), ("test_point", [1, 2]), ("height", [0.5, -1.5])],
+)
+def test_sensors_that_hear_one_signal_are_read_apart(tmp_path, title, entries):
+    signal = (SMOOTH[COUNT // 2] + X / 50).round(4)
+    path = saved(tmp_path, f"{title},x", np.array(entries)[COUNT % 2], signal)
+    recording = read_recording(path, ReadOptions(100, f"{title} {entries[1]}/x"))
+    np.testing.assert_array_equal(recording.samples, signal[1::2].astype(np.float32))
+    with pytest.raises(InputError, match="could be"):
+        read_recording(path, ReadOptions(100, "x"))
+
+
+def test_a_channels_number_does_not_choose_among_doubtful_sensors(tmp_path):
+    path = saved(tmp_path, "", X, -X, at_random([0, 1], 3))
+    with pytest.raises(InputError, match=r"'2' could be 'sensor ./ch2', 'sensor ./ch2', 'all rows/ch2'"):
+        read_recording(path, ReadOptions(100, "2"))
+
+
+@pytest.mark.parametrize("size", [1, 20, 32])
+@pytest.mark.parametrize("seed", range(6))
+def test_jitter_alone_is_no_loss(tmp_path, size, seed):
+    late = np.random.default_rng(seed).uniform(0, 0.7, 1800)[COUNT // size]
+    times = (1.7e12 + (COUNT // size + late) * size * 1000 / 310).astype(int)
+    recording = read_recording(saved(tmp_path, "timestamp,x", times, X))
+    assert (recording.rate, recording.gaps) == (pytest.approx(310, rel=0.005), ())
+
+
+@pytest.mark.parametrize(
+    "line", ["[{1}, {2}]", "[2024-03-01 10:00:00.{0:03}] {1},{2}", "I ({0}) acc: {1} {2}"]
+)
+@pytest.mark.parametrize("name", ["run.csv", "run.log"])
+def test_lines_from_a_terminal(tmp_path, line, name):
+    path = write(tmp_path, name, "".join(line.format(n, SMOOTH[n], X[n]) + "\n" for n in range(900)))
+    recording = read_recording(path, ReadOptions(100, "2"))
+    np.testing.assert_array_equal(recording.samples, X[:900].astype(np.float32))
+
+
+def test_a_third_header_row_hides_neither_names_nor_units(tmp_path):
+    header = '"TOA5","Mill"\n"Time (ms)","Ax","Az"\n"","mg","mg"\n"","Smp","Smp"'
+    recording = read_recording(saved(tmp_path, header, COUNT, SMOOTH, X), ReadOptions(channel="z"))
+    assert (recording.channel, recording.rate, recording.unit) == ("Az", 1000, "g")
+    np.testing.assert_allclose(recording.samples, X / 1000, rtol=1e-6)
+
+
+def test_a_registers_code_is_no_rate(tmp_path):
+    assert inspect_data(saved(tmp_path, "# ODR=7\nx", X)).sample_rate_hz is None

@@ -397,3 +397,14 @@ def test_axes_in_turn_are_read_though_each_row_is_louder(tmp_path):
 def test_the_question_about_a_few_rows_says_that_they_may_be_channels(tmp_path):
     with pytest.raises(InputError, match="If each row is a channel, start"):
         inspect_data(write(tmp_path, "run.csv", table_text("", *resonance(900, 3))))
+
+
+def test_an_array_that_may_hold_a_window_in_each_row_is_pointed_out(tmp_path):
+    np.save(tmp_path / "run.npy", noise(16, 256))
+    assert ["window in each row" in one for one in inspect_data(tmp_path / "run.npy").assumed] == [True]
+
+
+def test_nothing_is_assumed_where_the_signal_shows_the_reading(tmp_path):
+    assert not inspect_data(write(tmp_path, "axes.csv", as_rows(resonance(900, 3), 900))).assumed
+    path = write(tmp_path, "run.csv", as_rows(axes(1500, 1), 5))
+    assert not inspect_data(path, ReadOptions(interleaved=1)).assumed

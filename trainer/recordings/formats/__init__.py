@@ -30,6 +30,7 @@ class Format:
         return in_turn(read(path, files), interleaved) if interleaved else read(path, files)
 
 
+_START_BYTES = 1 << 16
 _MARK = rb"(?:\xef\xbb\xbf)?"
 _LETTER = rb"(?:[^\x00-\x08]|(?<=[!-~]{3})\x00)"  # fixed-width exports leave a NUL after some texts
 _ZIP = rb"PK\x03\x04"
@@ -66,7 +67,7 @@ FORMATS = (
         "JSON",
         "edge_impulse.open_json",
         ".json",
-        _MARK + rb'\s*(?:\{\s*["}]|\[\s*[-\d\[\]{])',
+        _MARK + rb'\s*(?:\{\s*["}]|(?!\[[^][]*\]\s*\S)\[\s*[-\d\[\]{])',  # lists on many lines are text
         WHOLE_FILE_BYTES,
     ),
     Format(
@@ -95,7 +96,7 @@ def identify(path: Path) -> Format:
         raise InputError("the file is empty (0 bytes). Record or export it again.")
     check_size(size, FILE_BYTES)
     with path.open("rb") as file:
-        start = file.read(1024)
+        start = file.read(_START_BYTES)
     found = [one for one in FORMATS if re.match(one.signature, start, re.DOTALL)]
     claimed = [one for one in FORMATS if path.suffix.lower() in one.suffixes.split()]
     if not found or (claimed and found[0] not in claimed):

@@ -86,10 +86,10 @@ def stated_rates(notes: Iterable[tuple[str, str]], grouped: re.Pattern[str]) -> 
             if grouped.fullmatch(written) or (unit and unit.base not in ("s", "Hz")):
                 continue
             number = written.replace(",", ".").replace(" ", "")
-            # A bare "rate" may be a baud rate, and a small "FS" a full scale in g.
+            # A bare "rate" may be a baud rate, and a small "FS" or "ODR" a full scale or a register's code.
             if unit and unit.base == "Hz" and _RATE_IN_HERTZ.fullmatch(name.strip()):
                 name = "fs"
-            elif not unit and words(name)[-1] == "fs" and number in ("2", "4", "8", "16"):
+            elif not unit and words(name)[-1] in ("fs", "odr") and number.isdigit() and int(number) <= 16:
                 continue
             name = _QUALIFIER.sub("", name)
             with suppress(ValueError):

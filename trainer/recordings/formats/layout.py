@@ -21,7 +21,7 @@ from ballpass.trainer.recordings.formats.comments import (
 from ballpass.trainer.recordings.formats.roles import goes_up_and_down, is_counter
 from ballpass.trainer.recordings.formats.sensor_columns import is_sensor_name
 from ballpass.trainer.recordings.names import quoted, tidy, words
-from ballpass.trainer.recordings.units import looks_like_unit
+from ballpass.trainer.recordings.units import known_unit, looks_like_unit
 
 SEPARATORS = "\t;,| "
 
@@ -138,7 +138,7 @@ def with_holes(layout: Layout) -> Layout:
 
 def split(line: str, separator: str) -> Row:
     if separator == " ":
-        cells = re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?', line)
+        cells = re.findall(r'"[^"]*"|\S+(?: [(\[](?!\d+[)\]])[^)\]]*[)\]])?', line)
     else:
         cells = next(
             csv.reader([line.replace("\0", "\ufffd")], delimiter=separator, skipinitialspace=True), []
@@ -221,6 +221,14 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
     below = [at for at in above if at > headers[-1] and values[at]]
     if below and not values[above[-1]]:
         return start, []  # they were notes, which a line such as "Data" ends
+    has_units = [sum(bool(known_unit(_cell(rows[at], c))) for c in value_columns) for at in headers[-2:]]
+    if (
+        len(headers) > 2
+        and has_units[0]
+        and not has_units[1]
+        and len(set(rows[headers[-1]])) < len(value_columns)
+    ):
+        return min([start, *below]), headers[-3:-1]  # a third row says how each value was taken
     upper = [at for at in headers[-2:-1] if above.index(at) + 1 == above.index(headers[-1])]
     return min([start, *below]), [*upper, headers[-1]]
 

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from ballpass.trainer.recordings.formats.roles import goes_up_and_down
 
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
-# Arduino's Serial Monitor puts the time of arrival before each line, which says little about the sampling.
-_SERIAL_MONITOR = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ", re.MULTILINE)
+# Terminals put the time of arrival before each line, which says little about the sampling.
+_SERIAL_MONITOR = re.compile(
+    r"^(?:\d\d:\d\d:\d\d\.\d+ -> |\[[-\d/ ]*\d\d:\d\d:\d\d[.:\d]*\] ?(?=[-\w(]))", re.MULTILINE
+)
 _LIST = re.compile(r'"?\[((?:[-+.\deE]+[, ]+){7,}[-+.\deE]+) *\]"?')
 _TUPLE = re.compile(rf"^[(\[<{{]((?:{_NUMBER}, ?){{0,15}}{_NUMBER}),?[)\]>}}] *$", re.MULTILINE)
 _LABELLED = re.compile(rf"([A-Za-z][\w ()/]{{0,30}}?) ?[:=] ?({_NUMBER})(?:[,;\t ]+|$)")

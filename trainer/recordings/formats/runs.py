@@ -56,7 +56,11 @@ def as_channels(names: Sequence[str], rows: Block, has_time: bool) -> tuple[str,
     if not turn and len(stems) == 1 and len(steady):  # an ADC's offset may alternate, so near is enough
         spreads = steady.std(axis=0)
         turn = int(max(np.ptp(steady.mean(axis=0)), 2 * np.ptp(spreads)) < spreads.min() / 2)
-    if is_named or not turn:
+    if (
+        is_named
+        or not turn
+        or _follows_itself(*_likeness(steady.reshape(-1, turn), width // turn), _chance(steady))
+    ):
         return ()
     remedy = f"If each row holds successive samples, give --interleaved {turn}."
     return (f"its {width} columns are read as channels, though they look alike. {remedy}",)
@@ -253,7 +257,7 @@ def from_runs(
         turn = 0 if sign < 0 and len(rows) > MOST_AXES else len(rows)
     if turn:
         return [*_by_row(rows, turn, columns[0]), with_columns(table, name=JOINED[:-1], on_request=True)]
-    is_open = len(rows) > 1 and not surely_runs_on(values, np.array(starts[1:]))
+    is_open = len(rows) > 1 and sign >= 0
     assumed = f"its rows are read as runs of one channel. If they are of several, {_NAME_THE_ROWS}"
     return [with_columns(table, assumed=(assumed,)) if is_open else table]
 
@@ -271,12 +275,12 @@ def _by_row(rows: Block, turn: int, column: Column) -> Iterator[Table]:
 def in_turn(contents: Contents, count: int) -> Contents:
     """For formats without rows, in which only a single array can hold channels in turn."""
     columns = [column for table in contents.tables for column in table.columns]
-    if count in (len(columns), len(assign_roles(columns).channels)):
+    if not columns or count in (len(columns), len(assign_roles(columns).channels)):
         return contents
     if len(columns) != 1:
         raise InputError(
             f"it has {len(columns)} channels of its own, so --interleaved {count} does not fit. "
-            "Leave it out, or save the samples as one array or as CSV."
+            "Leave it out, or save the samples as one flat array or as CSV."
         )
     run = np.concatenate([block for _, block in contents.tables[0].scan([0])])
     (table,) = from_runs([run], [], count, "", 0, is_named=True)

@@ -23,14 +23,15 @@ _SENSOR = re.compile(
 )
 _PLACE = re.compile(r"id|name|tag|type|location|position|side")
 _NO_SENSOR = re.compile(
-    r"label|class|target|fault|stat|event|remark|comment|note|flag|quality|activity|date"
+    r"label|class|target|fault|stat(?!ion|or)|event|remark|comment|note|flag|quality|activity|date"
     r"|seq|count|index|idx|sample|packet|pkt|frame|tach|trig|pulse"
 )
 _OWN_CAPTURE = re.compile(r"(?:run|trial|take|capture|recording|session|file)(?:id|no|nr|num|number|name)?")
 _STATE = re.compile(r"\b(?:on|off|ok|true|false|idle|run(?:ning)?|stop(?:ped)?|normal|healthy|good|bad)\b")
 _OTHER = re.compile(
-    f"{_NO_SENSOR.pattern}|run|trial|test|capture|record|segment|window|burst|session|file|rpm|speed|load"
-    "|cond|temp|batt|humid|press|rssi|mode|phase|step|gain|range|btn|button|switch|mark"
+    f"{_NO_SENSOR.pattern}|run|trial|test(?!point)|capture|record|segment|window|burst|session|file|rpm"
+    "|speed|load|cond|temp|bat|humid|press|rssi|mode(?!l)|phase|step|gain|range|btn|button|switch|mark|gate"
+    "|alarm|armed|valid|err|sync|rev|turn|accuracy"
 )
 _DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+$")
 _IDENTIFIER = re.compile(r"[A-Za-z_ ]+-?\d{1,3}:?|.+:|[xyzXYZ]|0x\w+|(?:\w\w:){5}\w\w")
@@ -42,8 +43,9 @@ def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     for key in keys:
         entries, own_codes = entries_of(key)
         if len(entries) > 1:
-            cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.0f}" for cell in entries)
-            own = [f"{key.column.name or 'sensor'} {cell}" if cell.isdecimal() else cell for cell in cells]
+            cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.15g}" for cell in entries)
+            title = key.column.name or "sensor"
+            own = [f"{title} {cell}" if re.fullmatch(r"-?\d+(?:\.\d+)?", cell) else cell for cell in cells]
             pairs, codes = np.unique(codes * len(own) + own_codes, return_inverse=True)
             names = [f"{names[pair // len(own)]} {own[pair % len(own)]}".strip() for pair in pairs]
     folded = np.array([name.casefold() for name in names])
@@ -130,7 +132,7 @@ def may_name_sensors(column: Column) -> bool:
         return len(set(head)) <= MOST_SENSORS and not (is_unit or _DATE.match(head[0]))
     entries, counts = np.unique(head, return_counts=True)
     if entries[0] < 0 or np.any(entries % 1):
-        return False
+        return in_strict_turns(head)  # such as heights
     if 16 * np.count_nonzero(np.diff(head)) < len(head):
         return len(entries) <= MOST_SENSORS
     # A coarse channel takes neighbouring values, and seldom its extremes.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ballpass.trainer.recordings.formats.runs import FEWEST_IN_A_RUN, MOST_CHANNELS
 from ballpass.trainer.recordings.formats.table import (
     HEAD_VALUES,
     Block,
@@ -23,7 +24,7 @@ from ballpass.trainer.recordings.rates import RateClaim, named_rate
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _FEWEST_SAMPLES = 8
-_MOST_CHANNELS = 64
+_LONGEST_WINDOW = 4096
 DEEPEST_NESTING = 8
 
 Place = tuple[str, ...]  # a variable's name, after those of the structs that hold it
@@ -124,14 +125,14 @@ def sort_variables(variables: Iterable[tuple[Place, Variable]]) -> Contents:
 
 def is_signal(shape: tuple[int, ...]) -> bool:
     length, channels = length_and_channels(shape)
-    return length >= _FEWEST_SAMPLES and 0 < channels <= _MOST_CHANNELS and sum(n > 1 for n in shape) <= 2
+    return length >= _FEWEST_SAMPLES and 0 < channels <= MOST_CHANNELS and sum(n > 1 for n in shape) <= 2
 
 
 def _describe(variable: Variable) -> str:
     if isinstance(variable, Matrix):
         size = " by ".join(str(extent) for extent in variable.shape if extent != 1)
         short = length_and_channels(variable.shape)[0] < _FEWEST_SAMPLES
-        return f"only {size} numbers" if short else f"{size} numbers, not up to {_MOST_CHANNELS} channels"
+        return f"only {size} numbers" if short else f"{size} numbers, not up to {MOST_CHANNELS} channels"
     if isinstance(variable, Other):
         return variable.description
     return "text" if isinstance(variable, str) else f"the number {variable:g}"
@@ -157,12 +158,16 @@ def _series(
         ]
         units = (stated_unit(value) for fact, value in facts if squashed(fact) in ("unit", "units"))
         stated = stated or next(units, None)
-    channels = length_and_channels(matrix.shape)[1]
+    length, channels = length_and_channels(matrix.shape)
+    assumed = (
+        f"an array is read as {channels} channels. If it holds a window in each row, save it flat or as CSV, "
+        "and give --interleaved.",
+    ) * (channels >= FEWEST_IN_A_RUN and length <= _LONGEST_WINDOW)
     series = []
     for channel in range(channels):
         head = np.asarray(next(matrix.blocks(channel, HEAD_VALUES))[:HEAD_VALUES], dtype=np.float64)
         title = f"{name}.{channel + 1}" if name and channels > 1 else name
-        column = Column(title, unit or stated, head, prefix, tuple(rates))
+        column = Column(title, unit or stated, head, prefix, tuple(rates), assumed=assumed)
         series.append(Series(column, partial(matrix.blocks, channel, BLOCK_VALUES)))
     return series
 

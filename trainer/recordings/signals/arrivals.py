@@ -74,6 +74,8 @@ def lost_share(jumps: Times) -> float:
     late = (times[points] - np.polyval(np.polyfit(points, times[points], 1), points)) / step
     # Where every burst is whole, rows can only be lost by the packet.
     packet = np.gcd.reduce(np.flatnonzero(np.bincount(np.diff(ends))))
+    if np.ptp(late) < packet / 2:
+        return 0
     # The two largest may be one change of the delay or of the rounding. The rest show a third of the loss.
     wander = np.sort(np.square(late[2:] - late[:-2]) / (points[2:] - points[:-2]))
     return float(3 * wander[: max(2, len(wander) - 2)].mean() / packet)

@@ -30,7 +30,7 @@ class Bursts:
     jitter: float  # of the period
     catches_up: bool  # whether one burst's delay leaves the next on time, as on arrival
     overdue: NDArray[np.intp]  # the starts of those that are so late that one may have been lost before
-    stay_late: bool  # whether no early ones make up for those
+    stay_late: bool  # whether the next few are as late as those
     are_ticks: bool  # whether each lasts one tick, as under a coarse clock
 
     @property
@@ -120,7 +120,9 @@ def find_bursts(
     jitter, own = float(delays.std()), own_step if is_timed else None
     catches_up = bool(np.cumsum(delays).std() < 1.2 * jitter)
     late = (waits - held * step) / (size * step)
-    overdue, stay_late = starts[1:-1][late > 0.5], bool(late[late > 0.5].sum() > -3 * late[late < -0.5].sum())
+    overdue, around = starts[1:-1][late > 0.5], np.flatnonzero(late > 0.5)[:, None] + np.arange(-2, 4)
+    lateness = np.cumsum(np.append(0, late)).take(around, mode="clip")
+    stay_late = bool(np.sum(lateness[:, 3:].min(axis=1) - lateness[:, :3].min(axis=1)) > 0.6 * len(overdue))
     are_ticks = bool(np.mean(periods < 1.1 * tick) > 0.9)
     found = Bursts(
         starts, seem_packets, second, size, period, own, jitter, catches_up, overdue, stay_late, are_ticks

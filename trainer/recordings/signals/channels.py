@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -170,14 +171,17 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
             raise InputError(f"it has {len(usual)} channels: {names}. {remedy}")
         return offers[0]
     bare, number = split_heading(wanted)[0].removesuffix(".Data"), wanted.strip()
-    # Each sensor of a table may have a ch1 of its own.
+    # Each sensor of a table may have a ch1 of its own. Whoever takes them for one also counts within one.
     is_own = any(offer.name.endswith(f"/{number}") for offer in offers) and not number.isdigit()
+    is_doubtful = any(JOINED in offer.name for offer in offers)
+    groups = groupby(offers, lambda offer: is_doubtful and offer.table)
     for matches in (
         [offer for offer in offers if offer.name == wanted],
         [offer for offer in offers if squashed(offer.name) in (squashed(wanted), squashed(bare))],
         [
             offer
-            for place, offer in enumerate(offers, 1)
+            for _, group in groups
+            for place, offer in enumerate(group, 1)
             if number in (str(place), f"ch{place}") and not is_own
         ],
         [

@@ -199,7 +199,7 @@ def _hidden_share(jumps: Times, usual: float, is_tick: bool) -> float:
     if long < RATE_TOLERANCE / 2:
         return 0
     # A delay makes one jump long and the next short.
-    surplus = long - np.mean(jumps < 0.6 * usual)
+    surplus = long - np.mean(jumps < 0.7 * usual)
     return max(lost_share(jumps), surplus if surplus < 0.12 and not is_tick else 0)
 
 

@@ -183,7 +183,7 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
 def _why_no_rate(claims: list[RateClaim]) -> str:
     if claims[0].tolerance > RATE_TOLERANCE:
         return f"{claims[0]}."
-    return f"{claims[0]}. Put the unit in its header, as in 'time (ms)', or state the rate."
+    return f"{claims[0]}. Put the unit in its header, as in 'time (ms)', if you know it."
 
 
 def settle_scale(channel: Channel, entry: Entry) -> Scale:

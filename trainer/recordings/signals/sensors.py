@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ballpass.trainer.recordings.formats.roles import assign_roles
-from ballpass.trainer.recordings.formats.runs import roughness
-from ballpass.trainer.recordings.formats.seams import Seam, jumps_at, surely_runs_on
+from ballpass.trainer.recordings.formats.seams import Seam, jumps_at, parted_by
 from ballpass.trainer.recordings.formats.sensor_columns import (
     HEADINGS,
     JOINED,
+    MOST_SENSORS,
     SHORTEST_BLOCK,
     entries_of,
     in_strict_turns,
@@ -40,10 +40,12 @@ def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
     heads = [column.head for column in table.columns if column.head is not None]
     if not heads or len(heads) < len(table.columns):
         return []
+    channels = assign_roles(table.columns).channels
     keys: Keys = {
         title: tag
         for title, tag in table.texts.items()
-        if (tag.column.name if title == HEADINGS else text_names_sensors(tag.column))
+        if is_sensor_name(tag.column.name)
+        or (title != HEADINGS and text_names_sensors(tag.column) and not _is_a_state(table, tag, channels))
     }
     for place, column in enumerate(table.columns) if len(heads) > 1 else ():
         if numbers_name_sensors(column.name, heads[place], heads[:place] + heads[place + 1 :]):
@@ -106,6 +108,8 @@ def _doubtful_key(table: Table, tried: Keys) -> tuple[Keys, tuple[int, ...] | No
     are_fine = any(len(set(head)) > min(16, len(head) / 2) for head in heads)
     found: tuple[Keys, tuple[int, ...] | None] = {}, None
     for key in (key for key in keys if are_fine or isinstance(key, str)):
+        if key != HEADINGS and _is_a_state(table, keys[key], channels):
+            continue
         entries, codes = entries_of(keys[key])
         # A few stray rows, such as a misspelt one or a total, part nothing.
         fewest = 1 if key == HEADINGS else np.clip(len(codes) // 16, 4, SHORTEST_BLOCK)
@@ -115,37 +119,79 @@ def _doubtful_key(table: Table, tried: Keys) -> tuple[Keys, tuple[int, ...] | No
         starts, entries = rows[1:][np.diff(codes[rows]) != 0], [entries[code] for code in common]
         lengths = np.diff(starts, prepend=0, append=len(codes))
         if key != HEADINGS and lengths.mean() < SHORTEST_BLOCK and 4 * lengths.max() < len(codes):
-            are_sensors = _turns_are_sensors(table, channels, entries, codes)
+            are_sensors = _turns_are_sensors(table, channels, entries, codes[:_JUDGED_SIGNAL])
         else:
             are_sensors = _blocks_are_sensors(table, channels, entries, lengths, key == HEADINGS)
         if are_sensors:
             return {key: keys[key]}, None
-        if not found[0] and len(common) <= 8 and key != HEADINGS:
+        is_open = not found[0] and len(common) <= 8 and key != HEADINGS
+        if is_open and not _is_plainly_one(table, channels, entries, lengths):
             found = {key: keys[key]}, tuple(starts.tolist()) if len(starts) <= _FEW_CHANGES else ()
     return found
 
 
+def _is_a_state(table: Table, key: Series, channels: list[int]) -> bool:
+    """Whether the first rows show that the signal sets the column, or takes no notice of it."""
+    entries, codes = np.unique(next(key.blocks(), np.empty(0))[:_JUDGED_SIGNAL], return_inverse=True)
+    if len(entries) > MOST_SENSORS or np.count_nonzero(np.diff(codes)) <= _FEW_CHANGES:
+        return False
+    # Sensors that hear one signal can pass for one sensor, but they keep step, and mostly in equal shares.
+    is_switch = _is_a_switch(entries.tolist())
+    if _keep_step(codes) and not (is_switch and abs(codes.mean() - 0.5) > 0.05):
+        return False
+    signals = _signals(table, channels, np.arange(len(codes)))
+    return (is_switch and _set_a_flag(signals, codes)) or parted_by(signals, codes) < 0
+
+
+def _keep_step(codes: Block) -> bool:
+    """Whether an entry's rows keep closer to an even pace than chance would let them."""
+    rows = np.flatnonzero(codes == np.argsort(np.bincount(codes))[-2])
+    late = rows - np.linspace(rows[0], rows[-1], len(rows))
+    return bool(np.ptp(late) < 0.4 * len(codes) / np.sqrt(1 + np.count_nonzero(np.diff(rows) > 1)))
+
+
+def _is_a_switch(entries: list[Any]) -> bool:
+    return (isinstance(entries[0], str) or 0 in entries) and not names_things(entries)
+
+
+def _is_plainly_one(table: Table, channels: list[int], entries: list[Any], lengths: Block) -> bool:
+    """A reading first comes in another order than sensors' numbers would, and a switch leaves no seam."""
+    if not _is_a_switch(entries):
+        return len(entries) > 2 and not names_things(entries) and entries != sorted(entries)
+    if np.ptp(lengths) <= 1 or len(starts := np.cumsum(lengths)[:-1]) > _FEW_CHANGES:
+        return False
+    rows = np.arange(max(0, starts[0] - _JUDGED_SIGNAL), min(lengths.sum(), starts[0] + _JUDGED_SIGNAL))
+    signs = {jumps_at(one, starts - rows[0]) for one in _signals(table, channels, rows)}
+    return starts[-1] <= rows[-1] and -1 in signs and 1 not in signs
+
+
 def _turns_are_sensors(table: Table, channels: list[int], entries: list[Any], codes: Block) -> bool:
-    """Entries that change every few rows name sensors, unless they or the signal show otherwise."""
-    codes = codes[:_JUDGED_SIGNAL]
-    starts, own = np.flatnonzero(np.diff(codes)) + 1, codes == np.bincount(codes).argmax()
-    values = _values_at(table, channels, np.arange(len(codes))).values()
-    signals = [one for one in values if np.isfinite(one).all()]
-    if not signals or len(starts) < 4 or any(_sets_a_flag(one, own) for one in signals):
+    """Entries that change every few rows name sensors, unless they are a switch's or a counter's."""
+    starts = np.flatnonzero(np.diff(codes)) + 1
+    signals = _signals(table, channels, np.arange(len(codes)))
+    if len(starts) < 4 or not signals or _set_a_flag(signals, codes):
         return False
     periods, is_text = starts[2:] - starts[:-2], isinstance(entries[0], str)
     are_pulses = periods.mean() > 8 and periods.std() < periods.mean() / 8  # as a tachometer's are
-    if (is_text or are_pulses) and not names_things(entries):
-        return any(jumps_at(one, starts) > 0 for one in signals)
-    if in_strict_turns(codes):  # as a counter within a packet also is
-        return is_text or any(roughness(one, len(entries)) < 2.5 * roughness(one, 1) for one in signals)
-    return is_text or not all(surely_runs_on(one, starts) for one in signals)
+    if (is_text or are_pulses) and _is_a_switch(entries):
+        return parted_by(signals, codes) > 0
+    may_count = min(entries) in (0, 1) and in_strict_turns(codes[starts])
+    return not may_count or parted_by(signals, codes) >= 0
 
 
-def _sets_a_flag(signal: Block, usual: Block) -> bool:
-    """Whether the rows that are not `usual` are those at which it passes a limit."""
-    beyond = np.maximum(signal[usual].min() - signal[~usual], signal[~usual] - signal[usual].max())
-    return bool(np.mean(beyond < 0) < 0.01 and beyond.min() < np.ptp(signal[usual]) / 16)
+def _signals(table: Table, channels: list[int], rows: Block) -> list[Block]:
+    values = _values_at(table, channels[:_MOST_JUDGED], rows).values()
+    return [one for one in values if np.isfinite(one).all()]
+
+
+def _set_a_flag(signals: list[Block], codes: Block) -> bool:
+    """Whether the rows with an unusual code are those at which one of them passes a limit."""
+    is_usual = codes == np.bincount(codes).argmax()
+    for usual, others in ((one[is_usual], one[~is_usual]) for one in signals):
+        beyond = np.maximum(usual.min() - others, others - usual.max())
+        if np.mean(beyond < 0) < 0.01 and beyond.min() < np.ptp(usual) / 16:
+            return True
+    return False
 
 
 def _blocks_are_sensors(
@@ -163,7 +209,9 @@ def _blocks_are_sensors(
             roles.times and 0 <= jumps[at].min() <= jumps[at].max() <= 4 * np.quantile(jumps, 0.98)
         )
     is_planned = np.ptp(lengths) <= 1 or len(starts) > _FEW_CHANGES
-    if (are_remarks or names_things(entries)) and (not runs_on or (is_planned and not are_remarks)):
+    is_multiplexed = np.ptp(lengths) <= 1 and len(lengths) > len(entries) and not _is_a_switch(entries)
+    may_be_named = are_remarks or is_multiplexed or names_things(entries)
+    if may_be_named and (not runs_on or (is_planned and not are_remarks)):
         return True
     # Across each change, so that a drift or a slow wave is no step.
     span = int(np.clip(np.median(lengths) // 2, SHORTEST_BLOCK // 2, 128))
