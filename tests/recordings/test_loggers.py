@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_dataset, read_recording
+from ballpass.trainer.recordings.datasets.axes import read_files
 from ballpass.trainer.recordings.formats import text as text_format
 from ballpass.trainer.recordings.formats.seams import jumps_at
 from support.recording_files import table_text, vibration, write
@@ -748,3 +749,25 @@ def test_a_third_header_row_hides_neither_names_nor_units(tmp_path):
 
 def test_a_registers_code_is_no_rate(tmp_path):
     assert inspect_data(saved(tmp_path, "# ODR=7\nx", X)).sample_rate_hz is None
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [256 + np.round(X * 0.6).clip(-1, 1).astype(int)],
+        [at_random([0, 1], 2), at_random([0, 2], 2)],
+        [np.where(np.convolve(X**2, np.ones(8) / 8, "same") > 1, "shaky", "calm")],
+    ],
+    ids=["a quiet axis", "two flags", "a grade"],
+)
+def test_columns_that_follow_the_signal_or_each_other_name_no_sensors(tmp_path, columns):
+    signal = lfilter([1], [1, -1, 0.8], X).round(4)
+    recording = read_recording(saved(tmp_path, "", signal, *columns), ReadOptions(100, "1"))
+    assert (len(recording.samples), recording.gaps, recording.assumed) == (1800, (), ())
+
+
+def test_reading_every_axis_says_when_doubtful_sensors_were_read_apart(tmp_path, caplog):
+    caplog.set_level("INFO", "ballpass")
+    (channels,), _, _ = read_files(saved(tmp_path, "q,x", COUNT % 2 * 4 + 3, X), ReadOptions(100), ())
+    assert [one.channel for one in channels] == ["q 3/x", "q 7/x"]
+    assert "--channel 'all rows/x'" in caplog.text

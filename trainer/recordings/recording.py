@@ -72,9 +72,7 @@ class Recording:
     written_unit: Unit | None = None  # of the numbers in the file, before any conversion
     written_label: str | None = None  # "Normal", where `label` is "normal"
     rpm_range: tuple[float, float] | None = None  # in place of `rpm`, where only a range is known
-    assumed: tuple[
-        str, ...
-    ] = ()  # where the file's form has a second meaning: what was taken, and the remedy
+    assumed: tuple[str, ...] = ()  # where the form has a second meaning: what was taken, and the remedy
 
     @property
     def speeds(self) -> tuple[float, float] | None:

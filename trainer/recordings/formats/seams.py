@@ -54,21 +54,22 @@ def surely_runs_on(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> bo
 
 
 def parted_by(signals: list[Floats], codes: NDArray[np.intp]) -> int:
-    """1 if each row follows from the earlier rows with its code, and -1 if from those above it, or else 0."""
+    """1 if each row follows from the earlier rows with its code, -1 if from those above it, or else 0.
+
+    Sensors that hear one signal also give -1. It is -2 if all rows follow equally well, as theirs do not.
+    """
     own, changes = np.argsort(codes, kind="stable"), np.diff(codes, prepend=codes[0]) != 0
     kinds, leads, are_alike = 2 * codes.astype(int) + changes, np.zeros((2, len(codes))), True
     for signal in filter(np.ptp, signals):
-        centred = signal - (np.bincount(codes, signal) / np.bincount(codes).clip(1))[codes]
         for lead, order in zip(leads, (1, _ORDER), strict=True):
-            above, apart = _errors(signal, order), _errors(centred[own], order)[np.argsort(own)]
-            floor = np.median(above) + 1e-4 * signal.var()  # logarithms keep an impact from counting for all
-            lead += np.log((above + floor) / (apart + floor))
-            # Sensors that hear one signal follow from each other too, but not equally well in every row.
-            sizes = np.log(above + floor)
+            above, apart = _errors(signal, order), _errors(signal[own], order)[np.argsort(own)]
+            floor = np.median(above) + 1e-4 * signal.var()
+            sizes = np.log(above + floor)  # so that an impact does not count for all
+            lead += sizes - np.log(apart + floor)
             sums = np.bincount(kinds, sizes - sizes.mean())
             are_alike &= bool(np.all(np.abs(sums) <= _SURE * sizes.std() * np.sqrt(np.bincount(kinds))))
-    apart, together = ([_outweighs(sign * lead, np.zeros(1)) for lead in leads] for sign in (1, -1))
-    return -int(are_alike) if together[1] or (together[0] and not apart[1]) else int(apart[1])
+    parted, joined = ([_outweighs(sign * lead, np.zeros(1)) for lead in leads] for sign in (1, -1))
+    return 1 if parted[1] else -any(joined) * (1 + are_alike)
 
 
 def _errors(signal: Floats, order: int) -> Floats:

@@ -104,7 +104,8 @@ def numbers_name_sensors(name: str, head: Block, others: list[Block]) -> bool:
     order = np.argsort(head, kind="stable")
     after_another = (np.diff(head[order]) == 0) & (np.diff(order) > 1)
     rows, own = order[1:][after_another], order[:-1][after_another]
-    distances = ([np.mean(np.square(other[rows] - other[to])) for to in (own, rows - 1)] for other in others)
+    signals = (other for other in others if len(set(other)) > 2)  # a second flag may repeat the first
+    distances = ([np.mean(np.square(one[rows] - one[to])) for to in (own, rows - 1)] for one in signals)
     return any(4 * to_own < to_above for to_own, to_above in distances)
 
 
@@ -136,7 +137,9 @@ def may_name_sensors(column: Column) -> bool:
     if 16 * np.count_nonzero(np.diff(head)) < len(head):
         return len(entries) <= MOST_SENSORS
     # A coarse channel takes neighbouring values, and seldom its extremes.
-    is_coarse = len(entries) > 3 and np.median(np.diff(entries)) == 1 and 8 * counts.min() < counts.max()
+    is_peaked = entries[0] > 1 and 2 * counts[[0, -1]].max() < counts.max()
+    is_peaked |= len(entries) > 3 and 8 * counts.min() < counts.max()
+    is_coarse = is_peaked and np.median(np.diff(entries)) == 1
     return len(entries) <= 8 and not is_coarse
 
 

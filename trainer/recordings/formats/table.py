@@ -31,9 +31,7 @@ class Column:
     runs: tuple[tuple[int, ...], float] | None = None  # where they start, and their samples for each second
     seams: dict[int, Seam] = field(default_factory=dict)  # count only where no times tell
     full_scale_counts: int | None = None  # for whole numbers that are read as shares of full scale
-    assumed: tuple[
-        str, ...
-    ] = ()  # where the file's form has a second meaning: what was taken, and the remedy
+    assumed: tuple[str, ...] = ()  # where the form has a second meaning: what was taken, and the remedy
     on_request: bool = False  # it is that second meaning, and is read only if it is asked for
 
 

@@ -103,6 +103,9 @@ def accelerometer_channels(path: Path, interleaved: int | None = None) -> tuple[
     """
     with _opened(path, interleaved) as (_, _, roles, ignored):
         offers = _name_channels(roles, ignored)
+    joined = [offer.name for offer in offers if JOINED in offer.name]
+    if joined and "/" in offers[0].name:
+        log.info(f"{path}: its rows are read as several sensors'. For one, give --channel {joined[0]!r}.")
     units = {offer.name: offer.table.columns[offer.place].unit for offer in offers if offer.is_usual}
     bases = {name: unit and unit.base for name, unit in units.items()}
     possible = [

@@ -136,11 +136,15 @@ def _is_a_state(table: Table, key: Series, channels: list[int]) -> bool:
     if len(entries) > MOST_SENSORS or np.count_nonzero(np.diff(codes)) <= _FEW_CHANGES:
         return False
     # Sensors that hear one signal can pass for one sensor, but they keep step, and mostly in equal shares.
-    is_switch = _is_a_switch(entries.tolist())
-    if _keep_step(codes) and not (is_switch and abs(codes.mean() - 0.5) > 0.05):
+    is_switch, in_step = _is_a_switch(entries.tolist()), _keep_step(codes)
+    share = 0.5 - abs(codes.mean() - 0.5) if is_switch else 0.5
+    if in_step and share > 0.45:
         return False
-    signals = _signals(table, channels, np.arange(len(codes)))
-    return (is_switch and _set_a_flag(signals, codes)) or parted_by(signals, codes) < 0
+    signals, needed = (
+        _signals(table, channels, np.arange(len(codes))),
+        -2 if in_step and share > 1 / 8 else -1,
+    )
+    return (is_switch and _set_a_flag(signals, codes)) or parted_by(signals, codes) <= needed
 
 
 def _keep_step(codes: Block) -> bool:
@@ -176,7 +180,7 @@ def _turns_are_sensors(table: Table, channels: list[int], entries: list[Any], co
     if (is_text or are_pulses) and _is_a_switch(entries):
         return parted_by(signals, codes) > 0
     may_count = min(entries) in (0, 1) and in_strict_turns(codes[starts])
-    return not may_count or parted_by(signals, codes) >= 0
+    return not may_count or parted_by(signals, codes) > -2
 
 
 def _signals(table: Table, channels: list[int], rows: Block) -> list[Block]:
