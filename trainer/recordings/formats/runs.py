@@ -56,11 +56,9 @@ def as_channels(names: Sequence[str], rows: Block, has_time: bool) -> tuple[str,
     if not turn and len(stems) == 1 and len(steady):  # an ADC's offset may alternate, so near is enough
         spreads = steady.std(axis=0)
         turn = int(max(np.ptp(steady.mean(axis=0)), 2 * np.ptp(spreads)) < spreads.min() / 2)
-    if (
-        is_named
-        or not turn
-        or _follows_itself(*_likeness(steady.reshape(-1, turn), width // turn), _chance(steady))
-    ):
+    if is_named or not turn:
+        return ()
+    if _follows_itself(*_likeness(steady.reshape(-1, turn), width // turn), 3 * _chance(steady)):
         return ()
     remedy = f"If each row holds successive samples, give --interleaved {turn}."
     return (f"its {width} columns are read as channels, though they look alike. {remedy}",)

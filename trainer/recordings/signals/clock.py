@@ -198,8 +198,8 @@ def _hidden_share(jumps: Times, usual: float, is_tick: bool) -> float:
     long = np.count_nonzero(jumps > 1.6 * usual) / max(1, len(jumps))
     if long < RATE_TOLERANCE / 2:
         return 0
-    # A delay makes one jump long and the next short.
-    surplus = long - np.mean(jumps < 0.7 * usual)
+    # A delay makes one jump long and the next short, though rounding may show more of the long ones.
+    surplus = long - 2 * np.mean(jumps < 0.7 * usual)
     return max(lost_share(jumps), surplus if surplus < 0.12 and not is_tick else 0)
 
 
