@@ -48,6 +48,22 @@ def test_the_races_lines_tell_the_shaft_from_a_louder_belt(model):
     assert diagnose(model, bench, 1000, 2000, ())[1][Finding.CENTI_RPM] != pytest.approx(175000, rel=0.01)
 
 
+@pytest.mark.parametrize("speeds", [(310,), (1750,), (300, 3600)], ids=str)
+@pytest.mark.parametrize("disturb", [mimics.rumble, mimics.drift, mimics.gusts])
+def test_a_slow_disturbance_is_no_running_machine(model, disturb, speeds):
+    benches = (disturb(Bench(model.window, RATE, seed=seed)) for seed in range(30))
+    given = Counter(diagnose(model, bench, *speeds)[0] for bench in benches)
+    assert given["unknown"] >= 29
+
+
+@pytest.mark.parametrize("disturb", [mimics.rumble, mimics.drift, mimics.gusts])
+def test_a_slow_disturbance_is_not_taken_for_the_speed(model, disturb):
+    benches = (Bench(model.window, RATE, seed=seed).tones(1750 / 60, [2, 1]) for seed in range(30))
+    found = [diagnose(model, disturb(bench), 300, 3600)[1][Finding.CENTI_RPM] for bench in benches]
+    assert all(speed == pytest.approx(175_000, rel=0.035) for speed in found if speed)
+    assert found.count(0) <= 10
+
+
 def test_with_no_trace_of_the_speed_it_guesses_no_part(model):
     for seed in range(5):
         bench = Bench(model.window, RATE, seed=seed).repeating(104.5, 8)

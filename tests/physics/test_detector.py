@@ -439,7 +439,9 @@ def test_hum_beside_a_harmonic_does_not_pull_the_speed(rpm, mains_hz, tmp_path):
 
 def test_a_motor_that_idles_at_the_mains_frequency_runs_if_its_envelope_says_so():
     model = physics_model(physics_family(rpm=(2900, 3000)))
-    assert answers(model, lambda bench: bench.modulated(50, 0.15).tones(50, [3, 2, 2]), 2930) == {"normal"}
+    benches = (Bench(model.window, seed=seed).modulated(50, 0.15).tones(50, [3, 2, 2]) for seed in range(6))
+    diagnoses = model.diagnose(np.array([bench.counts() for bench in benches]), 293_000)
+    assert {model.answers[at] for at in diagnoses.answers} == {"normal"}
 
 
 def test_violent_impacts_where_a_drive_hums_are_not_normal(model, tmp_path):

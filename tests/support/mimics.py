@@ -1,4 +1,4 @@
-"""Tones, hum and strikes that mimic or hide a fault. Each function adds a random one to a `Bench`."""
+"""Tones, hum, drift and strikes that mimic or hide a fault. Each function adds a random one to a `Bench`."""
 
 import numpy as np
 from scipy.signal import lfilter, resample_poly
@@ -51,6 +51,29 @@ def at_moving_speed(signal, swing, period):
     speeds = 1 + swing * (np.abs(np.arange(len(signal)) / period % 1 * 2 - 1) - 0.5)
     fine = resample_poly(signal - signal.mean(), 8, 1)
     return np.interp(8 * np.cumsum(speeds), np.arange(len(fine)), fine).astype(signal.dtype)
+
+
+def rumble(bench):
+    """Noise that falls by 3 or 6 dB in each octave, as a floor's or a sensor's does."""
+    random, count = bench.random, len(bench.signal)
+    slope = np.arange(1, count // 2 + 2) ** -random.choice([0.5, 1])
+    noise = np.fft.irfft(np.fft.rfft(random.normal(size=count)) * slope, count)
+    bench.signal += random.uniform(1, 10) * noise / noise.std()
+    return bench
+
+
+def drift(bench):
+    """A sensor that warms up, one that settles after it was switched on, or a cable that sways."""
+    random, seconds = bench.random, bench.seconds
+    shapes = seconds, np.exp(-seconds / random.uniform(0.02, 1)), bench.wave(random.uniform(0.3, 3))
+    bench.signal += random.uniform(1, 150) * shapes[random.integers(3)]
+    return bench
+
+
+def gusts(bench):
+    """The noise swells and fades."""
+    bench.signal *= np.exp(sum(bench.random.uniform(0, 0.5) / n * bench.wave(0.4 * n) for n in range(1, 9)))
+    return bench
 
 
 def _mains_hz(bench):

@@ -123,12 +123,11 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
         with_hum = lines.copy()
         mains = self.mains(machine, cell)
         hum = max((_quieten_hum(lines, tallest, rate) for rate in mains), default=0)
-        # The skirt of a drifting offset is high too, but only falls.
-        rising = tallest[FIRST_LINE:] > tallest[FIRST_LINE - 1 : -1]
-        running = (tallest[FIRST_LINE:] * rising).max() >= RUNNING_HEIGHT
 
         middle, races = (low + high) // 2, _races(machine)
         lowest, highest = _widened(low, high, STATED_ERROR)
+        # What is slower than the shaft may be a swaying floor or cable.
+        running = tallest[max(lowest // BIN, FIRST_LINE) :].max() >= RUNNING_HEIGHT
         is_narrow = high - low <= per_mille(middle, 2 * STATED_ERROR)
         if not is_narrow:
             found, score = _within(lines, envelope, *_widened(low, high, RANGE_ERROR), races)
@@ -167,8 +166,10 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
         # Other lines may have pulled the speed off, so a stated one nearby is still allowed for.
         is_near = source == Speed.STATED and abs(found - middle) <= per_mille(middle, PULL)
         lowest, highest = sorted((found, middle if is_near else found))
-        turns = hum < LOUD_HUM or _turns(found, middle * is_narrow, mains, heights, tallest)
-        running = (running or score >= SURE_SCORE) and turns
+        if hum < LOUD_HUM:
+            running = running or score >= SURE_SCORE
+        else:
+            running = _turns(found, middle * is_narrow, mains, heights, tallest)
         return [found, lowest, highest, source, running, self.centi_rpm(found, cell)]
 
 

@@ -24,6 +24,7 @@ CLIPPED_BITS = 7  # the loudest 128th of the cells is cut off, so that a knock o
 DEVIATIONS_KEPT = 8  # likewise for the signal itself, in mean deviations
 VALUE_BITS = 15
 TAPERED_SHARE = 5  # a fifth at each end. Hann's taper would hide a burst near either end of the window.
+CENTRED_ALLOWANCE = 2 * DB  # off the mean of a few bins, which a line among them raises
 # A cell's amplitude, by how many steps its energy lies below the ceiling.
 AMPLITUDES = np.rint(32767 * 2 ** (-np.arange(128) / 8)).astype(np.int16)
 
@@ -147,7 +148,11 @@ def _centred(signal: Integers) -> tuple[Integers, Integers]:
 
 @dataclass(frozen=True, eq=False)
 class Heights(Operator, stored_as="Heights"):
-    """How far each bin rises above the floor: the mean level of the `2**width_bits` bins around it."""
+    """How far each bin rises above the floor: the mean level of the `2**width_bits` bins around it.
+
+    The lowest bins have fewer below them. Their floor also follows the bins that are centred on them, or
+    the slope of any drift or rumble would pass for lines.
+    """
 
     width_bits: int
 
@@ -164,6 +169,9 @@ class Heights(Operator, stored_as="Heights"):
         totals = np.cumsum(spectra, axis=2, dtype=np.int32)
         floors = totals[:, :, width:] - totals[:, :, :-width] >> self.width_bits
         starts = np.clip(np.arange(bins) - width // 2, 0, bins - width - 1)
-        heights = np.clip(spectra - floors[:, :, starts], 0, HIGHEST_HEIGHT)
+        floors, counts = floors[:, :, starts], np.arange(1, width - 1, 2)
+        centred = (totals[:, :, counts] - totals[:, :, :1]) // counts - CENTRED_ALLOWANCE
+        floors[:, :, 1 : width // 2] = np.maximum(floors[:, :, 1 : width // 2], centred)
+        heights = np.clip(spectra - floors, 0, HIGHEST_HEIGHT)
         heights[:, :, 0] = 0
         return heights
