@@ -367,7 +367,7 @@ class AlarmLogic:
             if not self._warm_up and band and measured:
                 index = design.band_of(window.level_centi_rpm)
                 risen = self.settings.listens_for_stops and standstill.note_peaks(
-                    memory, index, treble, window.spectrum, self._early > 0
+                    memory, index, treble, window.spectrum
                 )
                 if baseline.may_learn(band, levels):
                     self.revision += baseline.learn_levels(memory, design, levels, self._unmeasured)

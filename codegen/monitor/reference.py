@@ -17,7 +17,7 @@ from ballpass.codegen.monitor.design import UNIT_GAIN, Design, Settings
 from ballpass.codegen.monitor.integers import NONE, saturate
 from ballpass.codegen.monitor.memory import DEPTH_WORDS, Memory, Saved, machine_from, machine_words
 from ballpass.codegen.monitor.report import Report, State
-from ballpass.codegen.monitor.velocity import MOST_FRAMES, Powers, RecentPowers, Spectrum, Velocity, is_slow
+from ballpass.codegen.monitor.velocity import Powers, RecentPowers, Spectrum, Velocity, is_slow
 from ballpass.codegen.monitor.wide_band import Shape, autocorrelation
 from ballpass.codegen.operators.machine import Finding, Machine, Speed, Word
 
@@ -293,14 +293,11 @@ class Monitor:
             )
             shape, recent = self._shapes[self._axis], self._recent[self._axis]
             shape.add(autocorrelation(sums, self._shift), len(sums))
-            treble, averaging = wide_band.treble(sums, nano_g), self.design.averages_frames
-            recent.add(cut.frames, treble, averaging)
+            treble = wide_band.treble(sums, nano_g)
+            recent.add(cut.frames, treble, self.design.averages_frames)
             spectrum = meter.with_peaks(spectrum, recent.sums, recent.frames, nano_g)
-            unsettled = averaging and recent.frames < MOST_FRAMES
             noise = wide_band.describe(shape, self._shift, spectrum.hum_micro_g, nano_g)
-            self.spectrum = self._spectrum = replace(
-                spectrum, unsettled=unsettled, treble_micro_g=treble, noise=noise
-            )
+            self.spectrum = self._spectrum = replace(spectrum, treble_micro_g=treble, noise=noise)
             self._undescribed = self._undescribed[:0]
         report.velocity_um_s, report.shaft_1x_um_s, report.shaft_2x_um_s, report.lowest_hz = vars(
             self._velocity

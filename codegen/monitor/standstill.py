@@ -99,19 +99,16 @@ def usual_treble(band: Band, settings: Settings) -> int:
     return _from_steps(band.treble % MOST_STEPS) if settings.listens_for_stops else 0
 
 
-def note_peaks(memory: Memory, index: int, treble: int, spectrum: Spectrum, early: bool) -> bool:
+def note_peaks(memory: Memory, index: int, treble: int, spectrum: Spectrum) -> bool:
     """Keeps the highest peaks of what may be the standstill. Gives whether one rose by an eighth.
 
     Of two windows at one speed, the one with twice the treble is a knock or the machine, and is left out.
-    So is an unsettled spectrum, whose noise has high peaks, unless a better one may never come.
     """
     band, batch = memory.bands[index], memory.batch
     usual = (band.treble if band.batches or batch.band != index else batch.treble) % MOST_STEPS
     if treble == MOST_STEPS or 0 < START_GROWTH * usual**2 <= treble**2:
         return False
     kept = bytes(len(memory.peaks)) if START_GROWTH * treble**2 <= usual**2 else memory.peaks
-    if spectrum.unsettled and kept[0] and not early:
-        return False
     memory.peaks = bytes(map(max, kept, map(to_steps, spectrum.peaks_micro_g)))
     return any(8 * now > 9 * before for now, before in zip(memory.peaks, kept, strict=True))
 

@@ -40,7 +40,7 @@ RIPPLE, ONE_FRAME_RIPPLE = 22, 48
 FAINT_HUMP_UM_S = 50  # as for lines, so 1 mg
 PEAKS = 10  # the band is cut into this many ranges, and the highest peak of each is noted
 DRIFT_PARTS = 32  # a line may move by one part in this many
-MOST_FRAMES = 6  # a line must stand out no less after more, since a hump of noise does not average away
+MOST_FRAMES = 12  # a line must stand out no less after more, since a hump of noise does not average away
 EDGE_BINS = 12  # a line also stands out from a third of so many above it, where a band of noise does not
 
 _GRAVITY = 9.80665
@@ -76,7 +76,6 @@ class Spectrum:
     hum_micro_g: int = 0  # the RMS of lines that may be hum: loud ones only in the bass
     peaks_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest in each range, or near enough to drift in
     lines_micro_g: tuple[int, ...] = (0,) * PEAKS  # the highest within each range, or 0 if that is no line
-    unsettled: bool = False  # more frames will be averaged for those
     treble_micro_g: int = 0
     noise: Noise = field(default_factory=Noise)
 

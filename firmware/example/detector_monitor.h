@@ -79,7 +79,7 @@ typedef struct {
     uint32_t blocks, waiting;
     int16_t values[LAGS + CHUNK], unfinished[2];
 } wide_band_t;
-typedef struct { bool flat, humped, resonant, ringing, dull, unsettled; uint32_t peaks_micro_g[PEAKS], lines_micro_g[PEAKS], treble_micro_g; } spectrum_t;
+typedef struct { bool flat, humped, resonant, ringing, dull; uint32_t peaks_micro_g[PEAKS], lines_micro_g[PEAKS], treble_micro_g; } spectrum_t;
 typedef struct {
     uint32_t stages[7], phase, transient, filled, passed, frames;
     bool has_earlier;

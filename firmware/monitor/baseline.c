@@ -271,7 +271,7 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
         moved = moved || lacks_levels || !held;
         if (warm && (index < BANDS) && measured) {
             if (listens_for_stops(&monitor->settings)) {
-                risen = note_peaks(memory, index, seen.treble, &monitor->meter.spectrum, axis->early != 0u);
+                risen = note_peaks(memory, index, seen.treble, &monitor->meter.spectrum);
             }
             if (may_learn(&memory->bands[index], &seen)) {
                 monitor->revision += learn_levels(axis, index, &seen) ? 1u : 0u;

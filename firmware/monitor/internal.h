@@ -100,7 +100,7 @@ INTERNAL uint8_t idle_treble(const settings_t *settings, const report_t *report,
 INTERNAL bool is_like_standstill(const memory_t *memory, uint32_t treble);
 INTERNAL bool may_be_idle(const settings_t *settings, const memory_t *memory, const band_t *levels);
 INTERNAL uint32_t usual_treble(const settings_t *settings, const band_t *band);
-INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum, bool early);
+INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum);
 INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, const band_t *band, const report_t *report,
     const spectrum_t *spectrum);
 INTERNAL bool seems_running(const memory_t *memory, const report_t *report);

@@ -132,18 +132,16 @@ INTERNAL uint32_t usual_treble(const settings_t *settings, const band_t *band)
 }
 
 /* Keeps the highest peaks of what may be the standstill. Gives whether one rose by an eighth of its steps. Of two
-   windows at one speed, the one with twice the treble is a knock or the machine, and is left out. So is an unsettled
-   spectrum, whose noise has high peaks, unless a better one may never come. */
-INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum, bool early)
+   windows at one speed, the one with twice the treble is a knock or the machine, and is left out. */
+INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum)
 {
     const band_t *const band = &memory->bands[index];
     const bool first = (band->batches == 0u) && (memory->batch.band == index);
     const uint32_t usual = from_steps((uint32_t)(first ? memory->batch.treble : band->treble) % MOST_STEPS);
     const bool louder = (treble == MOST_STEPS) || ((usual != 0u) && (from_steps(treble) >= (START_GROWTH * usual)));
     const bool afresh = (START_GROWTH * from_steps(treble)) <= usual;
-    const bool waits = spectrum->unsettled && !afresh && (memory->peaks[0] != 0u) && !early;
     bool risen = false;
-    for (uint32_t range = 0u; !louder && !waits && (range < PEAKS); range++) {
+    for (uint32_t range = 0u; !louder && (range < PEAKS); range++) {
         const uint32_t before = afresh ? 0u : (uint32_t)memory->peaks[range];
         const uint32_t now = maximum(before, to_steps(spectrum->peaks_micro_g[range]));
         risen = risen || ((8u * now) > (9u * before));

@@ -25,7 +25,7 @@
 #define ONE_FRAME_RIPPLE 48u
 #define FAINT_HUMP_UM_S 50u /* as for lines, so 1 mg */
 #define DRIFT_PARTS 32u /* a line may move by one part in this many */
-#define MOST_FRAMES 6u  /* a line must stand out no less after more, since a hump of noise does not average away */
+#define MOST_FRAMES 12u /* a line must stand out no less after more, since a hump of noise does not average away */
 #define EDGE_BINS 12u   /* a line also stands out from a third of so many above it, where a band of noise does not */
 
 static void drop_latest(meter_t *meter)
@@ -309,7 +309,6 @@ static void add_recent_frames(meter_t *meter, shape_t *shape)
     meter->frames += kept;
     shape->frames = meter->frames;
     shape->treble = treble;
-    meter->spectrum.unsettled = meter->frames < MOST_FRAMES;
 }
 #endif
 
