@@ -66,6 +66,7 @@ class AlarmLogic:
         self._sensor_fault = design.model.answers.index("sensor_fault")
         self._settling, self._woken = 0, True
         self._unmeasured = True  # no window since the wake-up has had a velocity
+        self._rms_sum = self._rms_windows = 0  # since the last window with a velocity
         self._warm_up = WARM_UP_SETTLES * settings.settle_windows  # it may be powered with the machine
         self._last: tuple[int, int] | None = None  # the speed and velocity of the window just before
         # A device that loses its RAM must save the progress of its first windows, and a first block.
@@ -90,7 +91,7 @@ class AlarmLogic:
         if window:
             self._watch(report, window)
         if report.state in (State.RUNNING, State.SENSOR_FAULT):
-            self._debounce(Alarm.SENSOR, report.state == State.SENSOR_FAULT)
+            self._debounce(Alarm.SENSOR, report.state == State.SENSOR_FAULT, self._weight())
         if report.state != State.RUNNING:
             report.answer = self._sensor_fault if report.state == State.SENSOR_FAULT else self._unknown
         self.revision += bool(self._early) and self._progressed
@@ -99,10 +100,17 @@ class AlarmLogic:
         self._progressed = self._woken = False
         self._unmeasured &= report.velocity_um_s == NONE
 
-    def _weight(self, of_velocity: bool = False) -> int:
-        """A wake-up's first diagnosis counts for more, and so does its first velocity, which may be later."""
-        first = self._unmeasured if of_velocity else self._woken
-        return self.settings.waking_weight if first else 1
+    def _weight(self) -> int:
+        """A wake-up's first diagnosis counts for more."""
+        return self.settings.waking_weight if self._woken else 1
+
+    def _level_weight(self, doubtful: bool = False) -> int:
+        """So does its first velocity, which stands for all the short windows that it took.
+
+        If the machine may have started, it counts as one of them, which gives faint lines time to show.
+        """
+        weight = self.settings.waking_weight if self._unmeasured else 1
+        return weight if weight == 1 or doubtful else weight * self.design.windows_per_step
 
     def _watch(self, report: Report, window: Window) -> None:
         index, lines = self.design.band_of(window.level_centi_rpm), self.memory.lines
@@ -130,7 +138,7 @@ class AlarmLogic:
             lines.centi_rpm = window.lines_centi_rpm
         if self.design.machine and baseline.lines_hold(lines, self.design, lines.centi_rpm):
             report.lines_learned, report.baseline_impact_micro_g = 1, lines.learned.impact or NONE
-        steady = self._is_steady(report)
+        steady, rms = self._is_steady(report), self._mean_rms(report)
         if report.state in (State.RUNNING, State.SPEED_OUT_OF_RANGE):
             report.imbalance = int(self.settings.is_imbalance(report.velocity_um_s, report.shaft_1x_um_s))
             if report.velocity_um_s != NONE:
@@ -142,7 +150,10 @@ class AlarmLogic:
                 self._watch_damage(report, window)
             measured = report.velocity_um_s != NONE
             if not (band and measured and self._watch_starting(report, window.spectrum, index)):
-                high = bool(ready) and measured and self._watch_level(report, steady)
+                high = False
+                if ready and measured:
+                    doubtful = standstill.may_have_started(ready, report, window.spectrum, self.settings)
+                    high = self._watch_level(report, rms, steady, doubtful)
                 self._learn(report, window, band, high)
 
     def _is_fault(self, answer: int) -> bool:
@@ -158,7 +169,7 @@ class AlarmLogic:
         faint, faulty = report.rms_micro_g < settings.noise_below_micro_g, self._is_fault(report.answer)
         early = self._is_early(report)
         plain = (
-            faint and not standstill.seems_running(memory, report)
+            faint and not standstill.seems_running(memory, report.rms_micro_g)
             if early
             else standstill.is_plain(report, spectrum)
         )
@@ -196,7 +207,8 @@ class AlarmLogic:
         """The next wake-up's first windows go by this. It changes only where they would be wrong."""
         memory, half = self.memory, report.rms_micro_g // 2
         steps = standstill.to_steps(half)
-        if report.state == State.STOPPED and standstill.seems_running(memory, report):
+        # Other windows of this standstill may be a quarter louder.
+        if report.state == State.STOPPED and standstill.seems_running(memory, report.rms_micro_g + half // 2):
             memory.running_from = 0
             # From then on the saved state stays on the safe side, and the other saves are left for learning.
             if memory.learning_saves < MOST_LEARNING_SAVES // 2:
@@ -226,6 +238,12 @@ class AlarmLogic:
             return held
         return held and 2 * max(velocity, now[1]) <= 3 * min(velocity, now[1])
 
+    def _mean_rms(self, report: Report) -> int:
+        """Over the windows that it took to measure the velocity, since one short window says little."""
+        total, windows = self._rms_sum + report.rms_micro_g, self._rms_windows + 1
+        self._rms_sum, self._rms_windows = (total, windows) if report.velocity_um_s == NONE else (0, 0)
+        return total // windows
+
     def _exceeds(self, alarm: Alarm, value: int, limit: int) -> bool:
         return value * 100 >= limit * (RELEASE_PERCENT if self.memory.alarms & alarm else 100)
 
@@ -234,7 +252,7 @@ class AlarmLogic:
         zoned = report.zone != NONE and 1 <= zone <= 3
         high = zoned and self._exceeds(Alarm.ZONE, report.velocity_um_s, self.settings.zone_starts[zone - 1])
         if steady or not high:
-            self._debounce(Alarm.ZONE, high)
+            self._debounce(Alarm.ZONE, high, self._level_weight())
 
     def _watch_starting(self, report: Report, spectrum: Spectrum, index: int) -> bool:
         """Gives whether any axis shows a start. After enough of them, the band was the standstill."""
@@ -245,10 +263,11 @@ class AlarmLogic:
         starting = start or (possible and elsewhere)
         followed = not starting and standstill.follow_treble(band, spectrum, settings)
         enough = min(START_PERSISTENCES * settings.persistence, MOST_STARTS)
+        weight = self._level_weight(doubtful=True)
         # Other windows count only once, so that a machine that often rests still gets there.
-        memory.starts = min(before + self._weight(of_velocity=True), enough) if start else max(before - 1, 0)
+        memory.starts = min(before + weight, enough) if start else max(before - 1, 0)
         if starting:
-            self._debounce(Alarm.LEVEL, False)
+            self._debounce(Alarm.LEVEL, False, weight)
             memory.batch, memory.lines.windows = Batch(), 0
         if start and memory.starts == enough:
             for axis in (self, *self.others):
@@ -270,19 +289,19 @@ class AlarmLogic:
         limit = min(limit, max(rough, (usual + limit) // 2)) if rough else limit
         return max(limit, usual + SIGNIFICANT_UM_S)
 
-    def _watch_level(self, report: Report, steady: bool) -> bool:
+    def _watch_level(self, report: Report, rms: int, steady: bool, doubtful: bool) -> bool:
         percent, usual = self.settings.level_percent, report.baseline_velocity_um_s
         high = usual != NONE and self._exceeds(Alarm.LEVEL, report.velocity_um_s, self._velocity_limit(usual))
-        high |= self._exceeds(Alarm.LEVEL, report.rms_micro_g, report.baseline_rms_micro_g * percent // 100)
+        high |= self._exceeds(Alarm.LEVEL, rms, report.baseline_rms_micro_g * percent // 100)
         if steady or not high:
-            self._debounce(Alarm.LEVEL, high)
+            self._debounce(Alarm.LEVEL, high, self._level_weight(doubtful))
         return high
 
     def _watch_damage(self, report: Report, window: Window) -> None:
         """A spall that wears smooth grows quieter and is no better, so a warning holds until a repair."""
         memory, faulty = self.memory, self._is_fault(report.answer)
         if not (self.design.machine and memory.severity >= Severity.WARNING):
-            self._debounce(Alarm.BEARING, faulty)
+            self._debounce(Alarm.BEARING, faulty, self._weight())
         raised, grade = memory.alarms & Alarm.BEARING, self._grade(report) if faulty else Severity.NONE
         severity = max(memory.severity, Severity.WATCH.value) if raised else Severity.NONE.value
         for index, each in enumerate((Severity.WARNING, Severity.DANGER)):
@@ -312,10 +331,9 @@ class AlarmLogic:
         self._progressed |= count != before
         return count
 
-    def _debounce(self, alarm: Alarm, present: bool) -> None:
+    def _debounce(self, alarm: Alarm, present: bool, weight: int) -> None:
         """The alarm is raised when its count reaches the persistence. Clearing it takes twice as many."""
         memory, index, persistence = self.memory, alarm.bit_length() - 1, self.settings.persistence
-        weight = self._weight(of_velocity=alarm in (Alarm.LEVEL, Alarm.ZONE))
         count = self._counted(memory.counts[index], present, 2 * persistence, weight)
         raised = bool(memory.alarms & alarm)
         due = present and count >= persistence and (self._early or not self._powering)

@@ -113,13 +113,19 @@ def note_peaks(memory: Memory, index: int, treble: int, spectrum: Spectrum) -> b
     return any(8 * now > 9 * before for now, before in zip(memory.peaks, kept, strict=True))
 
 
+def may_have_started(band: Band, report: Report, spectrum: Spectrum, settings: Settings) -> bool:
+    """By the levels alone."""
+    doubled = 0 < START_GROWTH * usual_treble(band, settings) <= spectrum.treble_micro_g
+    return doubled and report.rms_micro_g >= band.rms + band.rms // 4
+
+
 def has_started(memory: Memory, band: Band, report: Report, spectrum: Spectrum, settings: Settings) -> bool:
     """A start adds treble and lines, and changes the spectrum's shape.
 
     An imbalance adds no treble, noise no line, and a machine that only grows louder keeps its shape.
     """
     usual, treble, rms = usual_treble(band, settings), spectrum.treble_micro_g, report.rms_micro_g
-    louder = START_GROWTH * usual <= treble and rms >= band.rms + band.rms // 4
+    louder = may_have_started(band, report, spectrum, settings)
     brighter = treble * band.rms // max(rms, 1) > 5 * usual // 4
     # Unless the treble has outgrown the RMS, a line must. So they are turned down to the baseline's RMS.
     first, halves, scale = (
@@ -133,9 +139,9 @@ def has_started(memory: Memory, band: Band, report: Report, spectrum: Spectrum, 
     return louder and (grown or memory.starts >= settings.persistence)
 
 
-def seems_running(memory: Memory, report: Report) -> bool:
+def seems_running(memory: Memory, rms: int) -> bool:
     """For a faint window that comes too soon after a gap to have a spectrum."""
-    return 0 < memory.running_from <= to_steps(report.rms_micro_g)
+    return 0 < memory.running_from <= to_steps(rms)
 
 
 def follow_treble(band: Band, spectrum: Spectrum, settings: Settings) -> bool:

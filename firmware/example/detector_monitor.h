@@ -69,6 +69,7 @@ typedef struct { int64_t lags[LAGS]; uint32_t blocks, frames, treble; uint64_t p
 typedef struct {
     uint32_t settling, warm_up, early, powering, saved_counts, last_centi_rpm, last_velocity, latest[34];
     bool progressed, woken, unmeasured, has_last;
+    uint64_t rms_sum, rms_windows;
     shape_t shape;
     memory_t memory;
 } axis_t;

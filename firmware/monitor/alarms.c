@@ -27,12 +27,18 @@ INTERNAL void start_warm_up(axis_t *axis, const settings_t *settings)
     axis->warm_up = WARM_UP_SETTLES * settings->settle_windows;
 }
 
-/* A wake-up's first diagnosis counts for more, and so does its first velocity, which may be later. */
-INTERNAL uint32_t weight_of(const monitor_t *monitor, bool of_velocity)
+/* A wake-up's first diagnosis counts for more. */
+INTERNAL uint32_t weight_of(const monitor_t *monitor)
 {
-    const axis_t *const axis = &monitor->axes[monitor->axis];
-    const bool first = of_velocity ? axis->unmeasured : axis->woken;
-    return first ? monitor->settings.waking_weight : 1u;
+    return monitor->axes[monitor->axis].woken ? monitor->settings.waking_weight : 1u;
+}
+
+/* So does its first velocity, which stands for all the short windows that it took. If the machine may have started, it
+   counts as one of them, which gives faint lines time to show. */
+static uint32_t level_weight(const monitor_t *monitor, bool doubtful)
+{
+    const uint32_t weight = monitor->axes[monitor->axis].unmeasured ? monitor->settings.waking_weight : 1u;
+    return ((weight == 1u) || doubtful) ? weight : (weight * WINDOWS_PER_STEP);
 }
 
 INTERNAL void drop_bearing_alarm(memory_t *memory)
@@ -65,14 +71,13 @@ static uint32_t counted(monitor_t *monitor, uint32_t before, bool present, uint3
 }
 
 /* The alarm is raised when its count reaches the persistence. Clearing it takes twice as many. */
-static void debounce(monitor_t *monitor, uint32_t alarm, bool present)
+static void debounce(monitor_t *monitor, uint32_t alarm, bool present, uint32_t weight)
 {
     axis_t *const axis = &monitor->axes[monitor->axis];
     memory_t *const memory = &axis->memory;
     const uint32_t persistence = monitor->settings.persistence;
     const uint32_t bit = (uint32_t)1u << alarm;
     const bool raised = is_raised(monitor, alarm);
-    const uint32_t weight = weight_of(monitor, (alarm == LEVEL_ALARM) || (alarm == ZONE_ALARM));
     uint32_t count = counted(monitor, memory->counts[alarm], present, 2u * persistence, weight);
     const bool due = present && (count >= persistence) && ((axis->early != 0u) || (axis->powering == 0u));
     if ((raised && (count == 0u)) || (!raised && due)) {
@@ -109,7 +114,7 @@ static bool is_idle(const monitor_t *monitor, const report_t *report, status_t s
     const memory_t *const memory = &monitor->axes[monitor->axis].memory;
     const spectrum_t *const spectrum = &monitor->meter.spectrum;
     const bool faint = report->rms_micro_g < settings->noise_below_micro_g;
-    const bool plain = is_early(report) ? (faint && !seems_running(memory, report)) : is_plain(report, spectrum);
+    const bool plain = is_early(report) ? (faint && !seems_running(memory, report->rms_micro_g)) : is_plain(report, spectrum);
     const bool faulty = is_fault(report->answer);
     const bool background = is_background(settings, memory, report, spectrum);
     const bool known = listens_for_stops(settings) && is_like_standstill(memory, idle_treble(settings, report, spectrum));
@@ -166,7 +171,8 @@ static void note_running(axis_t *axis, const settings_t *settings, const report_
     const uint32_t half = report->rms_micro_g / 2u;
     const uint32_t steps = to_steps(half);
     const uint32_t before = memory->running_from;
-    if ((report->state == STOPPED) && seems_running(memory, report)) {
+    /* Other windows of this standstill may be a quarter louder. */
+    if ((report->state == STOPPED) && seems_running(memory, saturate((uint64_t)report->rms_micro_g + (half / 2u)))) {
         memory->running_from = 0u;
         /* From then on the saved state stays on the safe side, and the other saves are left for learning. */
         if (memory->learning_saves < (MOST_LEARNING_SAVES / 2u)) {
@@ -210,6 +216,17 @@ static bool is_steady(axis_t *axis, const report_t *report)
     return ((change * STEADY_SPEED_PARTS) <= speed) && ((higher == NONE) || ((2u * higher) <= (3u * lower)));
 }
 
+/* Over the windows that it took to measure the velocity, since one short window says little. */
+static uint32_t mean_rms(axis_t *axis, const report_t *report)
+{
+    const uint64_t total = axis->rms_sum + report->rms_micro_g;
+    const uint64_t windows = axis->rms_windows + 1u;
+    const bool waiting = report->velocity_um_s == NONE;
+    axis->rms_sum = waiting ? total : 0u;
+    axis->rms_windows = waiting ? windows : 0u;
+    return (uint32_t)(total / windows);
+}
+
 static uint32_t zone_limit(const settings_t *settings, uint32_t zone)
 {
     return (zone == ZONE_B) ? settings->zone_b : ((zone == ZONE_C) ? settings->zone_c : settings->zone_d);
@@ -237,7 +254,7 @@ static void watch_zone(monitor_t *monitor, const report_t *report, bool steady)
     const bool high = (report->zone != NONE) && (zone >= ZONE_B) && (zone <= ZONE_D)
         && exceeds(monitor, ZONE_ALARM, report->velocity_um_s, zone_limit(&monitor->settings, zone));
     if (steady || !high) {
-        debounce(monitor, ZONE_ALARM, high);
+        debounce(monitor, ZONE_ALARM, high, level_weight(monitor, false));
     }
 }
 
@@ -261,7 +278,7 @@ static void watch_severity(monitor_t *monitor, memory_t *memory, uint32_t grade)
 {
     const uint32_t persistence = monitor->settings.persistence;
     const bool raised = is_raised(monitor, BEARING_ALARM);
-    const uint32_t weight = weight_of(monitor, false);
+    const uint32_t weight = weight_of(monitor);
     uint32_t severity = raised ? maximum(memory->severity, WATCH) : 0u;
     for (uint32_t each = maximum(severity + 1u, WARNING); each <= DANGER; each++) {
         const uint32_t count = counted(monitor, memory->growth_counts[each - WARNING], grade >= each, persistence, weight);
@@ -279,10 +296,10 @@ static void watch_damage(monitor_t *monitor, const report_t *report, uint32_t be
 #if TAKES_MACHINE
     /* A spall that wears smooth grows quieter and is no better, so a warning holds until a repair. */
     if (memory->severity < WARNING) {
-        debounce(monitor, BEARING_ALARM, faulty);
+        debounce(monitor, BEARING_ALARM, faulty, weight_of(monitor));
     }
 #else
-    debounce(monitor, BEARING_ALARM, faulty);
+    debounce(monitor, BEARING_ALARM, faulty, weight_of(monitor));
 #endif
     watch_severity(monitor, memory, faulty ? grade_of(report) : 0u);
     /* A named part says more than "abnormal", so it stays. */
@@ -326,6 +343,7 @@ static bool watch_starting(monitor_t *monitor, const report_t *report, uint32_t 
     const bool start = possible && has_started(settings, memory, &memory->bands[index], report, spectrum);
     const uint32_t enough = minimum(START_PERSISTENCES * settings->persistence, MOST_STARTS);
     const uint32_t before = memory->starts;
+    const uint32_t weight = level_weight(monitor, true);
     bool starting = start;
     bool followed = false;
     for (uint32_t other = 0u; other < AXES; other++) {
@@ -333,9 +351,9 @@ static bool watch_starting(monitor_t *monitor, const report_t *report, uint32_t 
         starting = starting || (possible && elsewhere);
     }
     /* Other windows count only once, so that a machine that often rests still gets there. */
-    memory->starts = (uint16_t)(start ? minimum(before + weight_of(monitor, true), enough) : (maximum(before, 1u) - 1u));
+    memory->starts = (uint16_t)(start ? minimum(before + weight, enough) : (maximum(before, 1u) - 1u));
     if (starting) {
-        debounce(monitor, LEVEL_ALARM, false);
+        debounce(monitor, LEVEL_ALARM, false, weight);
         drop_unfinished(memory);
     } else {
         followed = follow_treble(settings, &memory->bands[index], spectrum);
@@ -368,20 +386,20 @@ static uint64_t velocity_limit(const settings_t *settings, uint64_t usual)
 }
 
 /* Gives whether this window is above a limit. */
-static bool watch_level(monitor_t *monitor, const report_t *report, bool steady)
+static bool watch_level(monitor_t *monitor, const report_t *report, uint32_t rms, bool steady, bool doubtful)
 {
     const uint32_t usual = report->baseline_velocity_um_s;
     const uint64_t limit = velocity_limit(&monitor->settings, usual);
     const uint64_t rms_limit = ((uint64_t)report->baseline_rms_micro_g * monitor->settings.level_percent) / 100u;
     const bool high = ((usual != NONE) && exceeds(monitor, LEVEL_ALARM, report->velocity_um_s, limit))
-        || exceeds(monitor, LEVEL_ALARM, report->rms_micro_g, rms_limit);
+        || exceeds(monitor, LEVEL_ALARM, rms, rms_limit);
     if (steady || !high) {
-        debounce(monitor, LEVEL_ALARM, high);
+        debounce(monitor, LEVEL_ALARM, high, level_weight(monitor, doubtful));
     }
     return high;
 }
 
-static void watch_running(monitor_t *monitor, const report_t *report, const window_t *window, bool steady)
+static void watch_running(monitor_t *monitor, const report_t *report, const window_t *window, uint32_t rms, bool steady)
 {
     const uint32_t index = band_of(window->level_centi_rpm);
     const bool measured = report->velocity_um_s != NONE;
@@ -402,7 +420,9 @@ static void watch_running(monitor_t *monitor, const report_t *report, const wind
     if (!start) {
         bool high = false;
         if (measured && (report->baseline_learned != 0u)) {
-            high = watch_level(monitor, report, steady);
+            const band_t *const band = &monitor->axes[monitor->axis].memory.bands[index];
+            const bool doubtful = may_have_started(&monitor->settings, band, report, &monitor->meter.spectrum);
+            high = watch_level(monitor, report, rms, steady, doubtful);
         }
         learn_baseline(monitor, report, window, suspect, high);
     }
@@ -447,12 +467,13 @@ INTERNAL void update_alarms(monitor_t *monitor, report_t *report, const window_t
     }
 #endif
     const bool steady = is_steady(axis, report);
+    const uint32_t rms = mean_rms(axis, report);
     if (is_turning(report->state) && (report->velocity_um_s != NONE)) {
         report->imbalance = is_imbalance(settings, report->velocity_um_s, report->shaft_1x_um_s) ? 1u : 0u;
         watch_zone(monitor, report, steady);
     }
     if (report->state == RUNNING) {
-        watch_running(monitor, report, window, steady);
+        watch_running(monitor, report, window, rms, steady);
     }
 }
 
@@ -461,7 +482,7 @@ INTERNAL void finish_report(monitor_t *monitor, report_t *report)
     axis_t *const axis = &monitor->axes[monitor->axis];
     const bool faulty = report->state == SENSOR_FAULT;
     if (faulty || (report->state == RUNNING)) {
-        debounce(monitor, SENSOR_ALARM, faulty);
+        debounce(monitor, SENSOR_ALARM, faulty, weight_of(monitor));
     }
     if (report->state != RUNNING) {
         report->answer = faulty ? FAULTY_SENSOR : UNKNOWN;

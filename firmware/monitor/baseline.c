@@ -279,7 +279,7 @@ INTERNAL void learn_baseline(monitor_t *monitor, const report_t *report, const w
         }
 #if TAKES_MACHINE
         if (warm && lacks_lines && !held) {
-            monitor->revision += learn_lines(memory, report, weight_of(monitor, false)) ? 1u : 0u;
+            monitor->revision += learn_lines(memory, report, weight_of(monitor)) ? 1u : 0u;
         }
 #endif
     }

@@ -101,9 +101,10 @@ INTERNAL bool is_like_standstill(const memory_t *memory, uint32_t treble);
 INTERNAL bool may_be_idle(const settings_t *settings, const memory_t *memory, const band_t *levels);
 INTERNAL uint32_t usual_treble(const settings_t *settings, const band_t *band);
 INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, const spectrum_t *spectrum);
+INTERNAL bool may_have_started(const settings_t *settings, const band_t *band, const report_t *report, const spectrum_t *spectrum);
 INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, const band_t *band, const report_t *report,
     const spectrum_t *spectrum);
-INTERNAL bool seems_running(const memory_t *memory, const report_t *report);
+INTERNAL bool seems_running(const memory_t *memory, uint32_t rms);
 INTERNAL bool follow_treble(const settings_t *settings, band_t *band, const spectrum_t *spectrum);
 
 INTERNAL uint32_t band_of(uint32_t centi_rpm);
@@ -126,7 +127,7 @@ INTERNAL void start_detector(monitor_t *monitor, uint32_t centi_rpm, uint32_t mi
 
 INTERNAL uint32_t into_model_range(uint32_t centi_rpm);
 INTERNAL void start_warm_up(axis_t *axis, const settings_t *settings);
-INTERNAL uint32_t weight_of(const monitor_t *monitor, bool of_velocity);
+INTERNAL uint32_t weight_of(const monitor_t *monitor);
 INTERNAL void drop_bearing_alarm(memory_t *memory);
 INTERNAL void update_alarms(monitor_t *monitor, report_t *report, const window_t *window);
 INTERNAL void finish_report(monitor_t *monitor, report_t *report);

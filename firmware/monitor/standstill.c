@@ -150,6 +150,14 @@ INTERNAL bool note_peaks(memory_t *memory, uint32_t index, uint32_t treble, cons
     return risen;
 }
 
+/* By the levels alone. */
+INTERNAL bool may_have_started(const settings_t *settings, const band_t *band, const report_t *report, const spectrum_t *spectrum)
+{
+    const uint32_t usual = usual_treble(settings, band);
+    const bool doubled = (usual != 0u) && (spectrum->treble_micro_g >= (START_GROWTH * usual));
+    return doubled && (report->rms_micro_g >= ((uint64_t)band->rms + (band->rms / 4u)));
+}
+
 /* A start adds treble and lines, and changes the spectrum's shape. An imbalance adds no treble, noise no line, and a
    machine that only grows louder keeps its shape. */
 INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, const band_t *band, const report_t *report,
@@ -158,7 +166,7 @@ INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, co
     const uint64_t usual = usual_treble(settings, band);
     const uint64_t treble = spectrum->treble_micro_g;
     const uint32_t rms = report->rms_micro_g;
-    const bool louder = (treble >= (START_GROWTH * usual)) && (rms >= ((uint64_t)band->rms + (band->rms / 4u)));
+    const bool louder = may_have_started(settings, band, report, spectrum);
     const bool brighter = ((treble * band->rms) / maximum(rms, 1u)) > ((5u * usual) / 4u);
     /* Unless the treble has outgrown the RMS, a line must. So they are turned down to the baseline's RMS. */
     const uint32_t scale = maximum(brighter ? band->rms : rms, 1u);
@@ -174,9 +182,9 @@ INTERNAL bool has_started(const settings_t *settings, const memory_t *memory, co
 }
 
 /* For a faint window that comes too soon after a gap to have a spectrum. */
-INTERNAL bool seems_running(const memory_t *memory, const report_t *report)
+INTERNAL bool seems_running(const memory_t *memory, uint32_t rms)
 {
-    return (memory->running_from != 0u) && (to_steps(report->rms_micro_g) >= memory->running_from);
+    return (memory->running_from != 0u) && (to_steps(rms) >= memory->running_from);
 }
 
 /* A step at a time, so that slow growth never looks like a start. Gives whether it moved. */

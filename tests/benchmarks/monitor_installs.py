@@ -178,7 +178,10 @@ def starts(site, machine, rpm, other):
         reports = site.reports(life + site.wakes(6, neighbour, machine, imbalance))
         yield f"Installed idle beside {name}: a level alarm when it starts", level_alarm(reports[:80])
         if site.centi_rpm != NONE and not level_alarm(reports[:80]):
-            yield "After a start with no alarm, an imbalance of 20 mm/s raises none", not level_alarm(reports)
+            case = "After a start with no alarm, an imbalance of 20 mm/s raises none"
+            yield case, not level_alarm(reports)
+            if site.lasting > 1:
+                yield f"{case} in {site.lasting} wake-ups", not level_alarm(reports[:81])
 
 
 def faults(site, machine, rpm):

@@ -10,6 +10,7 @@ from ballpass.codegen import AlarmOptions, Monitor, MonitorOptions, plan_monitor
 from ballpass.codegen.monitor.alarms import MOST_LEARNING_SAVES
 from ballpass.codegen.monitor.memory import Memory
 from ballpass.codegen.monitor.report import Alarm, State
+from ballpass.codegen.monitor.standstill import to_steps
 from ballpass.codegen.monitor.wide_band import WideBand
 from support.monitors import CompiledMonitor, pushes, tone, toy_model, without_ram
 
@@ -368,15 +369,54 @@ def test_short_windows_know_the_state_after_losing_their_ram(short, sensor, line
     assert states(reports[(4 + late) * turn : 8 * turn]) == {State.RUNNING}
 
 
-def test_short_windows_find_the_faint_line_of_a_start_in_several_frames(short):
+@pytest.mark.parametrize("size", [12, 17])
+def test_short_windows_find_the_faint_line_of_a_start_in_several_frames(short, size):
     hum = np.rint(50 * np.sin(2 * np.pi * 100 / RATE * np.arange(short.plan.design.wake_samples)))
     idle = noise_wakes(short.plan, 140, (5, np.ones_like))
     running = noise_wakes(short.plan, 40, (120, np.ones_like))
-    line = np.rint(17 * np.sin(2 * np.pi * 400 / RATE * np.arange(len(hum))))
+    line = np.rint(size * np.sin(2 * np.pi * 400 / RATE * np.arange(len(hum))))
     life = [pushes(wake[0][1] + hum.astype(np.int16)) for wake in idle]
     life += [pushes(wake[0][1] + (hum + line).astype(np.int16)) for wake in running]
     reports = short.agreed_reports(asleep(life))
     assert (alarms(reports), reports[-1].baseline_learned) == ({0}, 1)
+
+
+def test_a_standstill_at_half_the_running_level_does_not_flicker(short):
+    """Here the window with the velocity is the quietest of its wake-up."""
+    wakes = noise_wakes(short.plan, 3, (8, np.ones_like))
+    for wake in wakes:
+        wake[0][1][-512:] = 1000 + (wake[0][1][-512:] - 1000) * 0.85
+    memory = Memory(running_from=to_steps(7500)).block(short.plan.design)
+    reports = short.run([("import", memory), *asleep(wakes)]).reports
+    assert states(reports[short.plan.design.turn_windows :]) == {State.STOPPED}
+
+
+def shaken(plan, count, mm_s, noise=60):
+    shaft = np.rint(1000 * tone(30, mm_s, RATE, plan.design.wake_samples / RATE)).astype(np.int16)
+    return [pushes(wake[0][1] + shaft) for wake in noise_wakes(plan, count, (noise, np.ones_like))]
+
+
+@pytest.mark.parametrize(("mm_s", "noise"), [(20, 60), (2, 150)])
+def test_short_windows_raise_a_level_alarm_in_three_wake_ups(short, mm_s, noise):
+    life = shaken(short.plan, 140, 2) + shaken(short.plan, 3, mm_s, noise)
+    before = -1 - short.plan.design.turn_windows
+    for reports in (short.agreed_reports(asleep(life)), short.run(without_ram(life)).reports):
+        assert (reports[before].alarms, reports[-1].alarms) == (0, Alarm.LEVEL)
+
+
+@pytest.mark.parametrize(("persistence", "wakes"), [(None, 3), (5, 5)])
+def test_short_windows_raise_a_zone_alarm_in_as_many_wake_ups_as_long_ones(short, persistence, wakes):
+    settings = short.plan.design.settings(AlarmOptions("II", persistence=persistence), 1000, 180_000)
+    reports = short.agreed_reports(asleep(shaken(short.plan, wakes, 20)), settings=settings)
+    assert (alarms(reports[:-1]), reports[-1].alarms) == ({0}, Alarm.ZONE)
+
+
+def test_one_loud_short_window_in_each_wake_up_is_no_level_alarm(short):
+    life = shaken(short.plan, 140, 2)
+    for wake in shaken(short.plan, 5, 2):
+        wake[0][1][-500:] += np.tile(np.int16([200, -200]), 250)
+        life.append(wake)
+    assert alarms(short.agreed_reports(asleep(life))) == {0}
 
 
 def test_stops_and_starts_cannot_wear_out_the_flash(short):

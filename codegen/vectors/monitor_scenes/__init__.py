@@ -33,6 +33,7 @@ def monitor_script(plan: MonitorPlan, windows: Sequence[Window], random_scenes: 
         "a start beside a neighbour": stops.starts,
         "the peaks of a standstill": stops.peaks,
         "the first windows after a gap": stops.first_windows,
+        "the first velocity after a gap": stops.first_velocity,
         "what the other axes show": stops.other_axes,
         "wake-ups on a drive": baselines.drive,
         "speeds": timing.speeds,

@@ -211,7 +211,7 @@ def first_windows(script: SceneScript) -> None:
         return
     script.begin(speed_is_measured=0, noise_below_micro_g=NONE)
     script.set(nano_g_per_count=1000)
-    for signal, shares in ((NOISE, (0, 1)), (_with_line(script, amplitude=8000), (0.5, 0.65))):
+    for signal, shares in ((NOISE, (0, 1, 1.25)), (_with_line(script, amplitude=8000), (0.5, 0.65))):
         script.call(Operation.PAUSE)
         rms = script.foresee(turn, None, **signal).rms_micro_g
         levels = [steps + 1 for share in shares for steps in _around(round(share * rms))]
@@ -222,6 +222,21 @@ def first_windows(script: SceneScript) -> None:
             script.init(**asdict(script.reference.settings))
             script.remember(Memory(running_from=steps % 256, learning_saves=saves))
             script.windows(turn, **signal)
+
+
+def first_velocity(script: SceneScript) -> None:
+    """It is judged with the windows before it, and counts for them all unless a start is possible."""
+    script.begin(speed_is_measured=0, noise_below_micro_g=1, persistence=100)
+    turn = script.windows_to_velocity
+    _scale_treble(script, **NOISE)
+    rms = script.windows(**NOISE).rms_micro_g
+    for weight, treble, share in ((1, 0, 4), (2, 0, 4), (2, 1, 4), (2, 0, 2)):
+        script.set(waking_weight=weight)
+        band = replace(script.baseline(rms * 3 // (2 * share), NONE), treble=treble)
+        script.remember(script.memory_with(band, counts=[50] * 4, peaks=bytes([MOST_STEPS] * PEAKS)))
+        script.call(Operation.PAUSE)
+        for gain in [2 * NOISE["gain"]] * (turn - 1) + [NOISE["gain"]]:
+            script.windows(**{**NOISE, "gain": gain})
 
 
 def other_axes(script: SceneScript) -> None:
