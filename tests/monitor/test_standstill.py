@@ -369,7 +369,7 @@ def test_short_windows_know_the_state_after_losing_their_ram(short, sensor, line
     assert states(reports[(4 + late) * turn : 8 * turn]) == {State.RUNNING}
 
 
-@pytest.mark.parametrize("size", [12, 17])
+@pytest.mark.parametrize("size", [10, 17])
 def test_short_windows_find_the_faint_line_of_a_start_in_several_frames(short, size):
     hum = np.rint(50 * np.sin(2 * np.pi * 100 / RATE * np.arange(short.plan.design.wake_samples)))
     idle = noise_wakes(short.plan, 140, (5, np.ones_like))
