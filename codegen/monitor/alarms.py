@@ -207,8 +207,8 @@ class AlarmLogic:
         """The next wake-up's first windows go by this. It changes only where they would be wrong."""
         memory, half = self.memory, report.rms_micro_g // 2
         steps = standstill.to_steps(half)
-        # Other windows of this standstill may be a quarter louder.
-        if report.state == State.STOPPED and standstill.seems_running(memory, report.rms_micro_g + half // 2):
+        loudest = report.rms_micro_g * 5 // 4  # of the other windows, if this is a standstill
+        if report.state == State.STOPPED and standstill.seems_running(memory, loudest):
             memory.running_from = 0
             # From then on the saved state stays on the safe side, and the other saves are left for learning.
             if memory.learning_saves < MOST_LEARNING_SAVES // 2:

@@ -171,8 +171,8 @@ static void note_running(axis_t *axis, const settings_t *settings, const report_
     const uint32_t half = report->rms_micro_g / 2u;
     const uint32_t steps = to_steps(half);
     const uint32_t before = memory->running_from;
-    /* Other windows of this standstill may be a quarter louder. */
-    if ((report->state == STOPPED) && seems_running(memory, saturate((uint64_t)report->rms_micro_g + (half / 2u)))) {
+    const uint64_t loudest = ((uint64_t)report->rms_micro_g * 5u) / 4u; /* of the other windows, if this is a standstill */
+    if ((report->state == STOPPED) && seems_running(memory, saturate(loudest))) {
         memory->running_from = 0u;
         /* From then on the saved state stays on the safe side, and the other saves are left for learning. */
         if (memory->learning_saves < (MOST_LEARNING_SAVES / 2u)) {
