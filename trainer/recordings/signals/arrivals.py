@@ -11,6 +11,7 @@ FEWEST_BURSTS = 8
 _LONGEST_BURST = 40  # samples; longer ones, or ones over a second apart, may be separate captures
 _SPAN = 256
 _PARTS = 16
+_JUDGED_JUMPS = 4096
 
 
 def arrival_step(jumps: Times, second: float) -> float | None:
@@ -59,11 +60,12 @@ def measure_arrivals(jumps: Times, step: float, second: float) -> tuple[list[int
     return gaps.tolist(), parts
 
 
-def lost_share(jumps: Times) -> float:
+def lost_share(jumps: Times, tick: float = 0) -> float:
     """Roughly the share of rows that may be missing from times that show no gap.
 
     Delays pass, so the least late samples keep to a line. Each lost row leaves them a step later for good,
-    and rows lost at random make them wander by the root of their number.
+    and rows lost at random make them wander by the root of their number. Rounding moves them by a `tick`,
+    which is given in steps.
     """
     times = np.concatenate([[0], np.cumsum(jumps)])
     step = float(times[-1]) / max(1, len(jumps))
@@ -74,11 +76,24 @@ def lost_share(jumps: Times) -> float:
     late = (times[points] - np.polyval(np.polyfit(points, times[points], 1), points)) / step
     # Where every burst is whole, rows can only be lost by the packet.
     packet = np.gcd.reduce(np.flatnonzero(np.bincount(np.diff(ends))))
-    if np.ptp(late) < packet / 2:
+    if np.ptp(late) < packet / 2 + tick:
         return 0
     # The two largest may be one change of the delay or of the rounding. The rest show a third of the loss.
     wander = np.sort(np.square(late[2:] - late[:-2]) / (points[2:] - points[:-2]))
     return float(3 * wander[: max(2, len(wander) - 2)].mean() / packet)
+
+
+def evenly_lost_share(jumps: Times) -> float:
+    """Rows lost at even intervals make the delay a sawtooth one step high, which shows in jitter."""
+    jumps = jumps[:_JUDGED_JUMPS]
+    window, shares = np.hanning(len(jumps)), np.fft.rfftfreq(4 * len(jumps))
+    band = np.flatnonzero((shares > max(1 / 200, 8 / len(jumps))) & (shares < 1 / 8))
+    if not len(band):
+        return 0
+    lines = np.abs(np.fft.rfft((jumps / jumps.mean() - 1) * window, 4 * len(jumps))) / window.sum()
+    at = band[np.argmax(lines[band] / shares[band])]
+    is_clear = lines[at] > 5 * np.median(lines[at // 2 : at * 3 // 2])
+    return float(shares[at]) if is_clear and 0.75 < lines[at] / shares[at] < 1.3 else 0
 
 
 def _least_late(times: Times, step: float, count: int) -> NDArray[np.intp]:

@@ -9,11 +9,19 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.seams import Seam, breaks_among, jumps_at
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE
 from ballpass.trainer.recordings.recording import Samples
-from ballpass.trainer.recordings.signals.arrivals import Times, arrival_step, lost_share, measure_arrivals
+from ballpass.trainer.recordings.signals.arrivals import (
+    Times,
+    arrival_step,
+    evenly_lost_share,
+    lost_share,
+    measure_arrivals,
+)
 from ballpass.trainer.recordings.signals.bursts import SHORTEST_CAPTURE, Bursts, find_bursts
 from ballpass.trainer.recordings.signals.turns import seam_at, skipped_between, turns_between
 
 _LONG_JUMP = 2.5  # in usual jumps; rounding alone never makes one this long
+_COARSE = 1.5  # rows in each tick
+_UNEVEN_LOOP = 0.025  # the share of lost rows that it can mimic
 _NEIGHBOURS = 16
 _PART_TICKS = 256
 _RATE_DRIFT = 1.1
@@ -21,6 +29,10 @@ _CAPTURE_RATE = 1.5  # a stated rate over the rows' own pace
 _NONE_LOST = (
     "its rows were stamped on arrival, and are read as unbroken, at the rate at which they came. If packets "
     "can be lost, log a counter beside the times, which shows the gaps."
+)
+_UNEVEN_PACE = (
+    "its times wander, which is read as an uneven pace. If rows were lost, the rate is too low: give --rate, "
+    "and log a counter beside the times, which shows the gaps."
 )
 _ONE_SIGNAL = (
     "its rows share their stamps, and are read as one signal. If they are separate captures, the rate "
@@ -77,7 +89,7 @@ class Clock:
         else:
             return
         starts = np.array(self.gaps[known:], dtype=np.intp) - offset
-        if seem_packets := bool(step) or len(jumps) > 1.5 * len(ticks):
+        if seem_packets := bool(step) or len(jumps) > _COARSE * len(ticks):
             longest = max(np.split(jumps, starts - 1), key=len)[1:]
             self._lost += lost_share(longest) * len(jumps)
             starts = np.flatnonzero(np.abs(jumps) > (step or 0) / 2) + 1
@@ -176,9 +188,15 @@ class Clock:
         broken &= ~rounded
         if np.count_nonzero(broken) > max(8, len(jumps) // 20):
             self.is_even = False
-        elif counts.mean() < 1.01 and not (is_decimal and rounded.any()):
-            each = np.repeat((jumps / counts)[~broken], counts[~broken])
-            self._lost += _hidden_share(each, usual, is_tick) * len(jumps)
+        elif counts.mean() <= _COARSE:
+            each = np.zeros(counts[~broken].sum())
+            each[np.cumsum(counts[~broken]) - 1] = jumps[~broken]
+            share = _hidden_share(each, usual, is_tick)
+            # Where a tick is about a step, a loop of uneven pace makes the same jumps, but wanders less.
+            if share > _UNEVEN_LOOP or not is_tick:
+                self._lost += share * len(each)
+            elif share > RATE_TOLERANCE:
+                self.assumed = (_UNEVEN_PACE,)
         self.gaps += places[broken].tolist()
         # Under a coarse clock the first tick, and the first after a gap, began before its first sample.
         whole = ~broken
@@ -195,12 +213,15 @@ class Clock:
 def _hidden_share(jumps: Times, usual: float, is_tick: bool) -> float:
     """Of lost rows that jitter hides, or that are lost so regularly as to look like rounding."""
     # Rounding makes jumps of two and three ticks, so a longer one is needed.
-    long = np.count_nonzero(jumps > 1.6 * usual) / max(1, len(jumps))
-    if long < RATE_TOLERANCE / 2:
+    if not len(jumps) or (long := np.mean(jumps > 1.6 * min(usual, jumps.mean()))) < RATE_TOLERANCE / 2:
         return 0
+    kinds = np.unique(np.round(jumps[:4096] / jumps.mean(), 2))
+    tick = float(np.diff(kinds, append=kinds[-1] + 1).min())  # in steps
     # A delay makes one jump long and the next short, though rounding may show more of the long ones.
     surplus = long - 2 * np.mean(jumps < 0.7 * usual)
-    return max(lost_share(jumps), surplus if surplus < 0.12 and not is_tick else 0)
+    surplus *= bool(surplus < 0.12 and not is_tick)
+    # A tick that is about a step long makes the same teeth as even losses do.
+    return max(lost_share(jumps, tick), surplus, evenly_lost_share(jumps) if abs(1 / tick - 1) > 0.14 else 0)
 
 
 def _find_breaks(jumps: Times, counts: NDArray[np.intp], usual: float) -> NDArray[np.bool_]:
