@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
@@ -41,7 +42,7 @@ def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     """Each sensor's prefix, and which rows are its own. Empty unless the `keys` name several."""
     names, codes = [""], np.zeros(1, dtype=np.intp)
     for key in keys:
-        entries, own_codes = entries_of(key)
+        entries, own_codes = entries_of((0, block) for block in key.blocks())[0]
         if len(entries) > 1:
             cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.15g}" for cell in entries)
             title = key.column.name or "sensor"
@@ -54,17 +55,19 @@ def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     return {f"{usual[key]}/": (folded == key)[codes] for key in dict.fromkeys(folded) if len(usual) > 1}
 
 
-def entries_of(key: Series) -> tuple[list[Any], Block]:
-    """Its different entries, and each row's place among them. Empty if they are too many for sensors."""
-    seen: dict[str | float, int] = defaultdict(count().__next__)
-    parts = [np.empty(0, np.uint8)]
-    for block in filter(len, key.blocks()):
-        starts = np.flatnonzero(np.append(True, block[1:] != block[:-1]))
-        codes = np.fromiter(map(seen.__getitem__, block[starts].tolist()), np.int32)
-        if len(seen) > MOST_SENSORS:
-            return [], parts[0]
-        parts.append(np.repeat(codes.astype(np.uint8), np.diff(starts, append=len(block))))
-    return list(seen), np.concatenate(parts)
+def entries_of(scan: Iterable[tuple[Any, Block]]) -> dict[Any, tuple[list[Any], Block]]:
+    """Each column's different entries, and each row's place among them. None if too many for sensors."""
+    seen: dict[Any, dict[str | float, int]] = defaultdict(lambda: defaultdict(count().__next__))
+    parts = defaultdict(list)
+    for key, block in scan:
+        if len(block) and len(seen[key]) <= MOST_SENSORS:
+            starts = np.flatnonzero(np.append(True, block[1:] != block[:-1]))
+            codes = np.fromiter(map(seen[key].__getitem__, block[starts].tolist()), np.int32)
+            parts[key].append(np.repeat(codes.astype(np.uint8), np.diff(starts, append=len(block))))
+    found = {
+        key: (list(seen[key]), np.concatenate(parts[key])) for key in parts if len(seen[key]) <= MOST_SENSORS
+    }
+    return defaultdict(lambda: ([], np.empty(0, np.uint8)), found)
 
 
 def is_sensor_name(name: str) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -107,10 +107,14 @@ def _doubtful_key(table: Table, tried: Keys) -> tuple[Keys, tuple[int, ...] | No
     heads = (np.asarray(table.columns[place].head) for place in channels)
     are_fine = any(len(set(head)) > min(16, len(head) / 2) for head in heads)
     found: tuple[Keys, tuple[int, ...] | None] = {}, None
-    for key in (key for key in keys if are_fine or isinstance(key, str)):
-        if key != HEADINGS and _is_a_state(table, keys[key], channels):
-            continue
-        entries, codes = entries_of(keys[key])
+    keys = {key: one for key, one in keys.items() if are_fine or isinstance(key, str)}
+    keys = {key: one for key, one in keys.items() if key == HEADINGS or not _is_a_state(table, one, channels)}
+    # Each scan parses the whole file, so the columns of numbers share one.
+    numbers = [key for key in keys if isinstance(key, int)]
+    texts = ((key, block) for key in keys if key not in numbers for block in keys[key].blocks())
+    contents = entries_of(chain(texts, table.scan(numbers) if numbers else ()))
+    for key in keys:
+        entries, codes = contents[key]
         # A few stray rows, such as a misspelt one or a total, part nothing.
         fewest = 1 if key == HEADINGS else np.clip(len(codes) // 16, 4, SHORTEST_BLOCK)
         if len(common := np.flatnonzero(np.bincount(codes) >= fewest)) < 2:
@@ -203,8 +207,16 @@ def _blocks_are_sensors(
 ) -> bool:
     """A state or a slow reading also changes seldom, but it neither breaks the times nor moves the zero."""
     roles, starts, runs_on = assign_roles(table.columns), np.cumsum(lengths)[:-1], False
+    is_planned = np.ptp(lengths) <= 1 or len(starts) > _FEW_CHANGES
+    is_multiplexed = np.ptp(lengths) <= 1 and len(lengths) > len(entries) and not _is_a_switch(entries)
+    may_be_named = are_remarks or is_multiplexed or names_things(entries)
+    # Across each change, so that a drift or a slow wave is no step.
+    span = int(np.clip(np.median(lengths) // 2, SHORTEST_BLOCK // 2, 128))
+    rows = starts[:_JUDGED_ROWS, None, None] + np.arange(-span, span).reshape(2, span)
     clock = roles.clock_of(len(table.columns))
-    if clock is not None and len(times := np.concatenate(list(table.blocks(clock)))) > 1:
+    near = _values_at(table, [*{*channels, *roles.times, *roles.counters}], rows.clip(0, lengths.sum() - 1))
+    is_telling = clock is not None and (may_be_named or near[clock][0, 1, 0] < near[clock][0, 0, -1])
+    if clock is not None and is_telling and len(times := np.concatenate(list(table.blocks(clock)))) > 1:
         jumps, at = np.diff(times), np.minimum(starts, len(times) - 1) - 1
         back = (jumps < 0) & ~np.isin(turns_between(times[:-1], times[1:]), SURE_TURNS)
         if back[at].all() and 2 * len(at) > np.count_nonzero(back):
@@ -212,15 +224,9 @@ def _blocks_are_sensors(
         runs_on = bool(
             roles.times and 0 <= jumps[at].min() <= jumps[at].max() <= 4 * np.quantile(jumps, 0.98)
         )
-    is_planned = np.ptp(lengths) <= 1 or len(starts) > _FEW_CHANGES
-    is_multiplexed = np.ptp(lengths) <= 1 and len(lengths) > len(entries) and not _is_a_switch(entries)
-    may_be_named = are_remarks or is_multiplexed or names_things(entries)
     if may_be_named and (not runs_on or (is_planned and not are_remarks)):
         return True
-    # Across each change, so that a drift or a slow wave is no step.
-    span = int(np.clip(np.median(lengths) // 2, SHORTEST_BLOCK // 2, 128))
-    rows = starts[:_JUDGED_ROWS, None, None] + np.arange(-span, span).reshape(2, span)
-    for sides in _values_at(table, channels, rows.clip(0, lengths.sum() - 1)).values():
+    for sides in map(near.__getitem__, channels):
         spreads = sides.std(axis=2)
         steps = np.ptp(sides.mean(axis=2), axis=1) > spreads.max(axis=1)
         if np.mean(steps & (spreads.min(axis=1) > 0)) > 0.5:
