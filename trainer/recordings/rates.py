@@ -1,13 +1,14 @@
 """Where a sample rate comes from, and what happens when two sources differ."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.names import squashed
+from ballpass.trainer.recordings.names import quoted, squashed
 from ballpass.trainer.recordings.units import Unit, known_unit
 
 RATE_TOLERANCE = 0.005
@@ -30,16 +31,25 @@ _STEP_NAMES = {
     "tinterval",
 }
 _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
+_FASTEST_TIMER = 1000  # Hz. A round step of a millisecond or more was most likely set, and not rounded
+_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")  # 100.000 is how programs print a hundred
+_THINNING = r"(?:decim(?!al)|(?:down|sub|under|\bre).?sampl|(?:rate|odr).?div)"
+_FACTOR = r"(?:(?:1[/:])?(?:[2-9]|1\d)|0[.,]0*[1-9])"
+_DECIMATION = re.compile(
+    rf"(?i){_THINNING}[a-z_ ()]*[\W_]*(?:\bx?{_FACTOR}|\b(?:yes|true|on)\b)|\b{_FACTOR}\d* ?x {_THINNING}"
+    r"|every \d+(?:nd|rd|th) (?:sample|point|value|row)"
+)
 
 
 @dataclass(frozen=True)
 class RateClaim:
-    """With no `hz`, it can only confirm one of its `readings`: it names no unit, or has too few digits."""
+    """With no `hz`, it can only confirm one of its `readings`: it is in doubt, or has too few digits."""
 
     origin: str
     hz: float | None
     readings: tuple[float, ...] = ()
     tolerance: float = RATE_TOLERANCE  # wider for a rounded step, and for times of arrival
+    advice: str = ""  # a sentence to follow it, where it leaves the rate open
 
     @property
     def possible(self) -> tuple[float, ...]:
@@ -54,7 +64,7 @@ class RateClaim:
             low, high = (self.readings[0] / (1 + sign * self.tolerance) for sign in (1, -1))
             return f"{self.origin} is rounded, and fits any rate from {low:.0f} to {high:.0f} Hz"
         shown = (self.hz,) if self.hz else self.readings[:3]
-        return f"{self.origin} gives {' or '.join(f'{hz:g}' for hz in shown)} Hz"
+        return f"{self.origin} gives {' or '.join(f'{hz:g}' for hz in shown)} Hz" if shown else self.origin
 
 
 def check_rate(hz: float, origin: str) -> float:
@@ -77,10 +87,8 @@ def step_claim(seconds: float, origin: str, written: str | None = None) -> RateC
     """A step that is `written` in decimals gives a rate only if it has the digits for one."""
     hz = check_rate(from_step(seconds), origin)
     error = 0.5 / int("".join(map(str, Decimal(written).as_tuple().digits))) if written else 0
-    # A round rate's step, such as 0.001, has lost only zeros. Writers keep at least the microseconds.
-    if hz == float(f"{hz:.4g}"):
-        error = min(error, round(5e-7 * hz, 9))
-    return RateClaim(origin, hz) if error <= RATE_TOLERANCE else RateClaim(origin, None, (hz,), error)
+    is_exact = error <= RATE_TOLERANCE or (hz == float(f"{hz:.4g}") and hz <= _FASTEST_TIMER)
+    return RateClaim(origin, hz) if is_exact else RateClaim(origin, None, (hz,), error)
 
 
 def named_rate(
@@ -93,22 +101,51 @@ def named_rate(
             own = unit if key == stem else known_unit(key.removeprefix(stem))
             if own.base != base if own else key != stem:
                 continue
+            scaled = value * (own.factor if own else 1)
+            if base == "Hz" and scaled == value and _POINT_OR_THOUSANDS.fullmatch(written or ""):
+                advice = f" The point in {written} could mark decimals or thousands."
+                return RateClaim(origin, None, (value, 1000 * value), advice=advice)
             if base == "Hz":
-                return RateClaim(origin, check_rate(value * (own.factor if own else 1), origin))
+                return RateClaim(origin, check_rate(scaled, origin))
             if written and not own and value > LONGEST_STEP_IN_SECONDS:
                 return without_unit(value, origin)
-            return step_claim(value * (own.factor if own else 1), origin, written)
+            return step_claim(scaled, origin, written)
     return None
 
 
 def without_unit(step: float, origin: str) -> RateClaim:
     readings = tuple(from_step(step * scale) for scale in TIME_SCALES)
-    return RateClaim(f"{origin}, which names no unit,", None, readings)
+    advice = " Put the unit in its header, as in 'time (ms)', if you know it."
+    return RateClaim(f"{origin}, which names no unit,", None, readings, advice=advice)
+
+
+def unless_decimated(claims: Iterable[RateClaim], notes: Iterable[str]) -> list[RateClaim]:
+    """Beside a note of decimation, a noted rate may be the one before or after it, and so binds nothing."""
+    if not (note := next(filter(_DECIMATION.search, notes), None)):
+        return list(claims)
+    advice = f" That may be before or after {quoted(note.strip())}."
+    return [
+        claim
+        if re.search(rf" to {claim.hz or 0:g} ?Hz", note)
+        else RateClaim(str(claim), None, advice=advice)
+        for claim in claims
+    ]
+
+
+def rates_among(facts: Mapping[str, object], kind: str, scope: Sequence[str] = ()) -> tuple[RateClaim, ...]:
+    """Those that a file's variables or properties state."""
+    numbers = {name: value for name, value in facts.items() if isinstance(value, int | float)}
+    claims = (
+        named_rate(name, value, f"{kind} {'.'.join((*scope, name))!r}") for name, value in numbers.items()
+    )
+    return tuple(
+        unless_decimated(filter(None, claims), (f"{name} = {value:g}" for name, value in numbers.items()))
+    )
 
 
 def settle(claims: Sequence[RateClaim]) -> RateClaim | None:
     """The first of the firmest claims, once all agree."""
-    for one, other in combinations(claims, 2):
+    for one, other in combinations((claim for claim in claims if claim.possible), 2):
         tolerance = max(one.tolerance, other.tolerance)
         if not any(math.isclose(a, b, rel_tol=tolerance) for a in one.possible for b in other.possible):
             raise InputError(

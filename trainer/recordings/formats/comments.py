@@ -20,7 +20,7 @@ _CAPTION = re.compile(
 )
 _STATEMENT = re.compile(
     r"([A-Za-z][A-Za-z_ ()\[\]]{1,40}?)(?: is| of)?[\"\s:=,;]+"
-    r"(\d{1,3}(?: \d{3})+\b|\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?)(?![\d.]|[-:/xb']\w)"
+    r"(\d{1,3}(?:[ \xa0\u2009\u202f_'\u2019]\d{3})+\b|\d[\d.]*(?:,\d+)?(?:[eE][-+]?\d+)?)(?![\d.]|[-:/xb']\w)"
     r"(?=[ ,;\t(\[]*((?:[^\W\d]|/)*)(?!\w| *[:=])|)"
 )
 _RATE_IN_HERTZ = re.compile(
@@ -85,7 +85,7 @@ def stated_rates(notes: Iterable[tuple[str, str]], grouped: re.Pattern[str]) -> 
             unit = known_unit("kHz" if after in ("k", "K") else after)
             if grouped.fullmatch(written) or (unit and unit.base not in ("s", "Hz")):
                 continue
-            number = written.replace(",", ".").replace(" ", "")
+            number = re.sub(r"[\s_'\u2019]", "", written.replace(",", "."))
             # A bare "rate" may be a baud rate, and a small "FS" or "ODR" a full scale or a register's code.
             if unit and unit.base == "Hz" and _RATE_IN_HERTZ.fullmatch(name.strip()):
                 name = "fs"

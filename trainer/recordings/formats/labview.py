@@ -25,7 +25,7 @@ from ballpass.trainer.recordings.formats.table import (
     side_by_side,
 )
 from ballpass.trainer.recordings.names import tidy
-from ballpass.trainer.recordings.rates import RateClaim, named_rate, step_claim
+from ballpass.trainer.recordings.rates import RateClaim, rates_among, step_claim
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _SECONDS = known_unit("s")
@@ -77,12 +77,10 @@ def _tdms_series(channel: Any, prefix: str, around: dict[str, Any]) -> Series:
 
     step_unit = known_unit(str(properties.get("wf_xunit_string", "s")))
     step = properties.get("wf_increment", 0) * (step_unit.factor if step_unit else 1)
-    rates = _step_claim(step, "property 'wf_increment'") or tuple(
-        rate
-        for key, value in (around | properties).items()
-        if isinstance(value, int | float) and (rate := named_rate(key, value, f"property {key!r}"))
+    rates = _step_claim(step, "property 'wf_increment'") or rates_among(around | properties, "property")
+    column = Column(
+        name, unit if zero is None else _SECONDS, numbers(head).astype(np.float64), prefix, rates=rates
     )
-    column = Column(name, unit if zero is None else _SECONDS, numbers(head).astype(np.float64), prefix, rates)
     return Series(column, blocks)
 
 

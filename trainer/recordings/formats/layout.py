@@ -41,6 +41,7 @@ _HEXADECIMAL = re.compile(r"(?i)(?:0x)?[0-9a-f]{1,8}")
 _COUNTER_COLUMNS = 8
 _JUDGED_ROWS = 64
 _NOTE_ROWS = 32
+_SETTING_ROWS = 8
 _JUDGED_LINES = 500
 
 Row = list[str]
@@ -57,6 +58,7 @@ class Layout:
     units: Row
     rows: list[Row]  # the first data rows, each at least `width` long
     hexadecimal: int | None  # the column of a counter that is written so
+    passed_over: int  # rows of numbers above the first, which are no samples
     has_holes: bool = False  # whether each sensor fills only its own columns
 
 
@@ -82,7 +84,10 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
     if separator == "," and _splits_decimals(judged):
         raise InputError("its commas seem to mark both decimals and cells. Save it with points as decimals.")
     first_row, header_rows = _find_start(rows, value_columns)
-    data = [row for row in written[first_row:] if any(row)]
+    places = [at for at in range(first_row, len(written)) if any(written[at])]
+    if passed_over := _count_settings([trimmed(rows[at]) for at in places], value_columns):
+        first_row = places[passed_over]
+    data = [written[at] for at in places[passed_over:]]
     filled = median_high(len(trimmed(row)) for row in data or judged)
     above = [line for at, line in enumerate(lines[:first_row]) if at in header_rows or plain[at] != line]
     above = [line for line in above if re.search(r"\w", line)]
@@ -103,6 +108,7 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
         units + [""] * (width - len(units)),
         data,
         hexadecimal,
+        passed_over,
     )
 
 
@@ -152,6 +158,10 @@ def _cell(row: Row, place: int) -> str:
 
 def _is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell if cell.isascii() else tidy(cell)))
+
+
+def is_label(cell: str) -> bool:
+    return cell[:1].isalpha() and not _is_value(cell)
 
 
 def _holds_values(cells: Row) -> bool:
@@ -231,6 +241,43 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
         return min([start, *below]), headers[-3:-1]  # a third row says how each value was taken
     upper = [at for at in headers[-2:-1] if above.index(at) + 1 == above.index(headers[-1])]
     return min([start, *below]), [*upper, headers[-1]]
+
+
+def _count_settings(rows: list[Row], value_columns: list[int]) -> int:
+    """The first rows that hold a rate, a count, channels' numbers or sensitivities, and no samples."""
+    rest = rows[_SETTING_ROWS:]
+    if len(rest) < _NOTE_ROWS or len(value_columns) > _JUDGED_ROWS:
+        return 0
+    widths, count = set(map(len, rest[:-1])), 0
+    for at, row in enumerate(rows[:_SETTING_ROWS]):
+        votes = [_is_a_setting(_cell(row, place), rest, place) for place in value_columns]
+        is_short = len(widths) == 1 and len(row) <= value_columns[-1] < min(widths)
+        is_numbered = len(row) > 2 and _count_up(row) and not any(_count_up(other) for other in rest)
+        if is_short or (is_numbered and rows[at + 1][0] != row[1]) or sum(votes) > 0:
+            count = at + 1
+        elif any(votes):
+            break
+    return count
+
+
+def _is_a_setting(cell: str, rows: list[Row], place: int) -> int:
+    """1 if its size or its decimals set it apart from the column, 0 if it may be padding, and else -1."""
+    numbers, own = _numbers(rows, place), _numbers([[cell]], 0)
+    if not own:
+        return -(_is_value(cell) or not cell)
+    if own[0] < 0 or len(set(numbers)) < 2:
+        return -(own[0] < 0 or own[0] in numbers)
+    beyond = max(own[0] - max(numbers), min(numbers) - own[0]) / (max(numbers) - min(numbers))
+    if not own[0] or (_rises(rows, place) and own[0] <= numbers[0] and beyond < 1):
+        return -(_rises(rows, place) and beyond < 1) * len(rows[0])  # a row with its time is a sample
+    decimals, usual = _decimals(cell), {_decimals(_cell(row, place)) for row in rows[:-1]}
+    is_unlike = decimals < min(usual) - (len(usual) > 1) or (len(usual) == 1 and decimals not in usual)
+    is_round = own[0] % 1 == 0 or decimals < max(usual) - 1
+    return 1 if is_unlike or beyond > (1.5 if is_round else 8) else -1
+
+
+def _decimals(cell: str) -> int:
+    return len(match[1]) if (match := re.search(r"[.,](\d+)", cell)) else 0
 
 
 def _find_headers(

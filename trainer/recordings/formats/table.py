@@ -17,6 +17,7 @@ Block = NDArray[Any]
 Scan = Callable[[Sequence[int]], Iterator[tuple[int, Block]]]
 
 HEAD_VALUES = 2048
+MOST_TOTALS = 16  # rows such as a mean, which people add below a column
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Column:
     unit: Unit | None = None
     head: Block | None = None  # its first values; None where the format says that it is a channel
     prefix: str = ""  # the sheet, group or struct that holds it
+    written: str = ""  # one of its first cells, where they are text
     rates: tuple[RateClaim, ...] = ()
     step: RateClaim | None = None  # what the digits of a constant interval give, if this is their sum
     gaps: tuple[int, ...] = ()

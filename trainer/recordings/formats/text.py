@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import compress, islice, repeat, takewhile
+from itertools import chain, compress, islice, pairwise, repeat, takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -29,6 +29,7 @@ from ballpass.trainer.recordings.formats.layout import (
     TIMESTAMP,
     Layout,
     find_layout,
+    is_label,
     split,
     trimmed,
     with_holes,
@@ -56,6 +57,7 @@ from ballpass.trainer.recordings.formats.sensor_columns import (
 )
 from ballpass.trainer.recordings.formats.table import (
     HEAD_VALUES,
+    MOST_TOTALS,
     Block,
     Column,
     Contents,
@@ -66,6 +68,7 @@ from ballpass.trainer.recordings.formats.table import (
 )
 from ballpass.trainer.recordings.formats.timestamps import Timestamps
 from ballpass.trainer.recordings.names import quoted, words
+from ballpass.trainer.recordings.rates import unless_decimated
 from ballpass.trainer.recordings.units import Unit, known_unit, split_heading, stated_unit
 
 log = logging.getLogger(__name__)
@@ -79,6 +82,9 @@ _TAIL_BYTES = 1 << 12
 _UNIT_STATEMENT = re.compile(r'\W{0,9}(?:acc[a-z]*[ _])?units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
 # One that spans lines holds no numbers beside separators, or its marks may be two rows' ditto or inch marks.
 _QUOTED_CELL = re.compile(r'(?<![^,;\t\n])"(?:[^"\n]*|(?:(?![,;\t]\d|\d[,;\t])[^"]|""){1,999})"(?![^,;\t\n])')
+_TOTAL = re.compile(
+    r"(?i)(?:mean|average|avg|median|min(?:imum)?|max(?:imum)?|rms|std?\W*(?:dev\w*)?|sum|total|variance)\W*"
+)
 _ONE_ROW = re.compile(r"(?:[-+.\deE]+[,;\t ]+){32}")
 
 
@@ -171,8 +177,14 @@ def read_table(
         }
         columns = [scanner.describe(place, prefix) for place in layout.value_columns]
         tables = [with_columns(Table(columns, scanner.scan, headed | texts), seams=seams, assumed=assumed)]
+    if layout.passed_over:
+        said = (
+            f"the {layout.passed_over} row(s) of numbers above {line_word} {layout.first_row + 1} are "
+            "unlike the rest, and are read as settings. If they are samples, only they are lost."
+        )
+        tables = [with_columns(table, assumed=(*table.columns[0].assumed, said)) for table in tables]
     grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
-    rates = list(stated_rates(notes, grouped))
+    rates = unless_decimated(stated_rates(notes, grouped), (line[:200] for _, line in notes))
     return Contents(tables, rates, ignored=ignored, unit=_stated_unit(notes))
 
 
@@ -275,13 +287,13 @@ class _Scanner:
             name, unit = name or "time", known_unit("s")
         head = self._parsers[place](cells).to_numpy()
         head = head if layout.has_holes else head[~np.isnan(head)]
-        return Column(name, unit, head, prefix)
+        return Column(name, unit, head, prefix, written=next(filter(NUMBER.fullmatch, cells[1:]), ""))
 
     def text_column(self, place: int, default_name: str) -> Series:
         head = np.array([row[place] for row in self._layout.rows], dtype=object)
         return Series(
             Column(self._layout.names[place] or default_name, head=head),
-            lambda: (rows[str(place)].str.strip_chars().fill_null("").to_numpy() for rows in self._blocks()),
+            lambda: (_as_objects(rows[str(place)]) for rows in self._blocks([place])),
         )
 
     def first_rows(self, places: list[int]) -> Block:
@@ -335,17 +347,29 @@ class _Scanner:
     def scan(self, wanted: Sequence[int]) -> Iterator[tuple[int, Block]]:
         layout = self._layout
         ended: dict[int, int] = {}  # the line of a column's first empty cell
-        last_rows = pl.DataFrame()
-        for rows in self._blocks():
+        last_rows = ends = pl.DataFrame()
+        for rows in self._blocks([layout.value_columns[index] for index in wanted]):
             self._check_width(rows)
-            last_rows = pl.concat([last_rows, rows.tail(2)]).tail(2) if len(last_rows) else rows.tail(2)
+            ends = ends if len(ends) else rows.head(MOST_TOTALS)
+            last_rows = pl.concat([last_rows, rows.tail(MOST_TOTALS)], how="diagonal").tail(MOST_TOTALS)
             for index in wanted:
                 yield index, self._values(rows, layout.value_columns[index], ended)
         # A channel may be shorter than its neighbours, but one short row at the end is a broken file.
-        for place in layout.value_columns if len(last_rows) == 2 and not layout.has_holes else ():
-            before, last = (bool(cell and cell.strip()) for cell in last_rows[str(place)])
+        for place in layout.value_columns if len(last_rows) > 1 and not layout.has_holes else ():
+            before, last = (bool(cell and cell.strip()) for cell in last_rows[str(place)][-2:])
             if before and not last:
                 raise self._fault(last_rows["line"][-1], place, "has no value, so the file seems cut off")
+        self._check_no_labels(pl.concat([ends, last_rows], how="diagonal"))
+
+    def _check_no_labels(self, rows: pl.DataFrame) -> None:
+        """A label such as "Mean" marks its whole row as no sample, whichever channel is read."""
+        layout = self._layout
+        usual = {cell for row in layout.rows[MOST_TOTALS:-MOST_TOTALS] for cell in row[:_EDGE_COLUMNS]}
+        for line, *cells in rows.rows() if usual and not layout.has_holes else ():
+            for place, cell in enumerate((cell or "").strip() for cell in cells[:_EDGE_COLUMNS]):
+                is_word = place == layout.value_columns[0] == 0 != layout.hexadecimal and is_label(cell)
+                if cell not in usual and (is_word or _TOTAL.fullmatch(cell)):
+                    raise self._fault(line, place, f"holds {quoted(cell)}, so its row seems to be no sample")
 
     def comments(self, footer: int) -> dict[int, str]:
         """Those between the rows, by their line. Empty rows count as empty comments, unless they abound."""
@@ -371,7 +395,7 @@ class _Scanner:
         """Those with rows below them, and the number of all rows."""
         lines, length = np.array(list(comments)), 0
         rows = np.zeros(len(lines), dtype=int)
-        for block in self._blocks():
+        for block in self._blocks([]):
             rows += np.searchsorted(block["line"].to_numpy(), lines)
             length += len(block)
         notes: Notes = {}
@@ -389,27 +413,37 @@ class _Scanner:
             block += text.readline(_BLOCK_CHARACTERS)
             yield block, without_comments(block, self._layout.separator)
 
-    def _blocks(self) -> Iterator[pl.DataFrame]:
-        """Cells as text, with one more column than the table has, and without empty rows and comments."""
+    def _blocks(self, places: list[int]) -> Iterator[pl.DataFrame]:
+        """Cells as text, with one more column than the table has, and without empty rows and comments.
+
+        Away from the table's ends, only the `places` are sure to be there.
+        """
         layout = self._layout
         names = [str(place) for place in range(layout.width + 1)]
         header = layout.separator.join(names) + "\n"
         line = layout.first_row + 1
-        for _, plain in self._texts():
+        needed = [names[place] for place in sorted({*places, layout.value_columns[0], layout.width})]
+        for at, ((_, plain), (_, following)) in enumerate(pairwise(chain(self._texts(), [("", "")]))):
             content = (header + plain).encode()
-            rows = self._parse(_single_spaces(content) if layout.separator == " " else content, line)
-            rows = rows.with_row_index("line", line)
-            line += len(rows)
+            content = _single_spaces(content) if layout.separator == " " else content
+            rows = self._parse(content, line, needed if at and len(following) >= _BLOCK_CHARACTERS else names)
             # Nearly always the first value column is full of numbers, and no row needs a closer look.
             if rows[str(layout.value_columns[0])].str.contains(r"^\s*[-+\d]").sum() < len(rows):
                 blank = pl.all_horizontal(pl.col(names).str.strip_chars(" \t\x1a").fill_null("") == "")
-                rows = rows.filter(~blank)
-            yield rows
+                rows = rows if rows.width == len(names) else self._parse(content, line, names)
+                yield rows.with_row_index("line", line).filter(~blank)
+            else:
+                yield rows.with_row_index("line", line)
+            line += len(rows)
 
-    def _parse(self, content: bytes, line: int) -> pl.DataFrame:
+    def _parse(self, content: bytes, line: int, columns: list[str]) -> pl.DataFrame:
         with suppress(pl.exceptions.ComputeError):
             rows = pl.read_csv(
-                content, separator=self._layout.separator, infer_schema=False, truncate_ragged_lines=True
+                content,
+                separator=self._layout.separator,
+                columns=columns,
+                infer_schema=False,
+                truncate_ragged_lines=True,
             )
             if b'"' not in content or len(rows) >= content.count(b"\n") - 1:
                 return rows
@@ -473,6 +507,12 @@ class _Scanner:
         return InputError(
             f"{self._line_word} {line}, {self._title(place)} {cause}. Correct or remove that row{remedy}."
         )
+
+
+def _as_objects(cells: pl.Series) -> Block:
+    """A run of like cells shares one string."""
+    lengths, values = cells.rle().struct.unnest()
+    return np.repeat(values.str.strip_chars().fill_null("").to_numpy(), lengths.to_numpy())
 
 
 def _hexadecimal(cells: pl.Series) -> pl.Series:

@@ -20,7 +20,7 @@ from ballpass.trainer.recordings.formats.table import (
 )
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.names import squashed, tidy
-from ballpass.trainer.recordings.rates import RateClaim, named_rate
+from ballpass.trainer.recordings.rates import RateClaim, rates_among
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _FEWEST_SAMPLES = 8
@@ -147,15 +147,10 @@ def _series(
     given = [value for fact, value in scopes[1][1] if squashed(fact) == "name"] if place else []
     if given and len(place) > 1 and place[-2].isdigit():
         prefix = f"{tidy(str(given[0]))}."
-    rates: list[RateClaim] = []
+    rates: tuple[RateClaim, ...] = ()
     stated = None
     for scope, facts in scopes:
-        rates = rates or [
-            rate
-            for fact, value in facts
-            if isinstance(value, float)
-            and (rate := named_rate(fact, value, f"variable {'.'.join((*scope, fact))!r}"))
-        ]
+        rates = rates or rates_among(dict(facts), "variable", scope)
         units = (stated_unit(value) for fact, value in facts if squashed(fact) in ("unit", "units"))
         stated = stated or next(units, None)
     length, channels = length_and_channels(matrix.shape)
@@ -167,7 +162,7 @@ def _series(
     for channel in range(channels):
         head = np.asarray(next(matrix.blocks(channel, HEAD_VALUES))[:HEAD_VALUES], dtype=np.float64)
         title = f"{name}.{channel + 1}" if name and channels > 1 else name
-        column = Column(title, unit or stated, head, prefix, tuple(rates), assumed=assumed)
+        column = Column(title, unit or stated, head, prefix, rates=rates, assumed=assumed)
         series.append(Series(column, partial(matrix.blocks, channel, BLOCK_VALUES)))
     return series
 

@@ -18,7 +18,7 @@ from ballpass.trainer.recordings.formats import identify
 from ballpass.trainer.recordings.formats.roles import Roles, assign_roles, is_even
 from ballpass.trainer.recordings.formats.seams import breaks_among
 from ballpass.trainer.recordings.formats.sensor_columns import JOINED
-from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Table
+from ballpass.trainer.recordings.formats.table import MOST_TOTALS, Block, Column, Contents, Table
 from ballpass.trainer.recordings.names import listed, squashed, words
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.recording import Samples
@@ -42,8 +42,11 @@ _OTHER_SENSORS = re.compile(
     r"[gm][xyz]|mag|mic|key|(gyr|magnet|temp|tach|rpm|speed|trigger|sound|audio|microph|current|torque|load|force"
     r"|press|batt|status|flag)\w*"
 )
+_OTHER_AXES = re.compile(
+    r"[gmwb][xyz]|(mag|rot|ang|angle)[xyz]?|magn|m?dps|(rad|deg|°)/s|[nuμ]t|gauss"
+    r"|(gyr|magnet|compass|angular|angvel|rotation|omega|orient|euler|quat)\w*"
+)
 _MOST_AXES = 8
-_MOST_TOTALS = 16  # rows such as a mean, which people add below a column
 _REGISTER_BITS = range(10, 25)
 _FEWEST_VALUES = 8  # on each side of zero, where an error value or a switch has one
 
@@ -195,6 +198,8 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
         [offer for offer in offers if _is_axis(squashed(bare), offer.name, offers)],
     ):
         if len(matches) == 1 or sum(offer.is_usual for offer in matches) == 1:
+            if number.casefold() in ("x", "y", "z"):
+                _check_is_vibration(matches[0], wanted)
             return matches[0]
         if matches:
             raise InputError(f"{wanted!r} could be {listed(repr(offer.name) for offer in matches)}. {remedy}")
@@ -202,6 +207,19 @@ def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -
         return offers[0]
     reason = next((f" ({why})" for name, why in ignored.items() if squashed(name) == squashed(bare)), "")
     raise InputError(f"it has no channel {wanted!r}{reason}, only {names}. {remedy}")
+
+
+def _check_is_vibration(offer: _Offer, wanted: str) -> None:
+    """A gyroscope and a magnetometer have axes too."""
+    column = offer.table.columns[offer.place]
+    base = column.unit.base if column.unit else ""
+    parts = [*words(offer.name), *words(column.name.casefold()), base.casefold()]
+    unit = f" ({base})" * bool(base)
+    if base != "g" and any(map(_OTHER_AXES.fullmatch, parts)):
+        raise InputError(
+            f"{wanted!r} fits only {offer.name!r}, which does not seem to be an accelerometer's. To read it "
+            f"all the same, give it in full, as in --channel {offer.name + unit!r}."
+        )
 
 
 def _words_and_axes(name: str) -> set[str]:
@@ -248,17 +266,32 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
         times = None
         if (clock_place := clock_places[offer.place]) is not None and clock_place in roles.times:
             times = (table.columns[clock_place], clocks[clock_place])
-            if 0 < (untimed := len(samples) - counts[clock_place]) <= min(_MOST_TOTALS, len(samples) / 4):
+            if 0 < (untimed := len(samples) - counts[clock_place]) <= min(MOST_TOTALS, len(samples) / 4):
                 raise InputError(
                     f"the last {untimed} value(s) of {offer.name!r} have no time, and may be totals. Remove "
                     "those rows."
                 )
         elif clock_place is not None:
             gaps.update(clocks[clock_place].gaps, breaks_among(clocks[clock_place].seams, samples))
+        _check_no_totals(samples, offer.name)
         if not times:
             gaps.update(breaks_among(column.seams, samples))
         column = replace(column, unit=column.unit or contents.unit)
         yield Channel(offer.name, column, samples, rates, gaps, times)
+
+
+def _check_no_totals(samples: Samples, name: str) -> None:
+    """Last rows with no label, among which the least and the greatest sample come again."""
+    if len(samples) < 8 * MOST_TOTALS:
+        return
+    rest, last = np.split(samples, [-MOST_TOTALS // 2])
+    extremes = [rest.min(), rest.max()]
+    # A clipped, coarse or repeating signal reaches them often.
+    if all(value in last and np.count_nonzero(rest == value) <= 2 for value in extremes):
+        raise InputError(
+            f"the last rows of {name!r} repeat its least and greatest values, and may be totals. Remove "
+            "those rows."
+        )
 
 
 def _restore_sign(samples: Samples, name: str) -> None:

@@ -1,5 +1,6 @@
 """Columns that state a fact of each row: the rate, the time since the last row, the unit, or the capture."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,8 +27,12 @@ def with_intervals_summed(table: Table) -> Table:
     head, unit = np.asarray(column.head)[1:], time_unit(column)
     step = None
     if not np.ptp(head):  # their sum is as rounded as each of them
-        written = np.format_float_positional(head[0], precision=9, fractional=False, trim="-")
-        step = step_claim(head[0] * (unit.factor if unit else 1), f"column {column.name!r}", written)
+        seconds = head[0] * (unit.factor if unit else 1)
+        # A binary number has lost its zeros, and is taken to have had the microseconds.
+        written = re.sub(r"[^\d]", "", column.written.casefold().partition("e")[0]) or re.sub(
+            "0{1,3}$", "", f"{seconds:.9f}"
+        )
+        step = step_claim(seconds, f"column {column.name!r}", written)
     columns[place] = replace(
         column, name=f"time: sum of {column.name}", unit=unit, head=head.cumsum(), step=step
     )

@@ -13,7 +13,7 @@ from ballpass.trainer.recordings.failures import errors_about
 from ballpass.trainer.recordings.formats.runs import mixed_channels
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.names import listed
-from ballpass.trainer.recordings.rates import RATE_TOLERANCE, RateClaim, settle
+from ballpass.trainer.recordings.rates import RateClaim, settle
 from ballpass.trainer.recordings.recording import ReadOptions, Recording, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, read_channels
 from ballpass.trainer.recordings.signals.clock_rate import rate_from_clock
@@ -176,14 +176,8 @@ def settle_timing(channel: Channel, entry: Entry) -> Timing:
         else:
             gaps.update(starts)
     within = tuple(sorted(gap for gap in gaps if gap < len(channel.samples)))
-    cause = _why_no_rate(claims) if claims else doubt
+    cause = f"{claims[0]}.{claims[0].advice}" if claims else doubt
     return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.", tuple(assumed))
-
-
-def _why_no_rate(claims: list[RateClaim]) -> str:
-    if claims[0].tolerance > RATE_TOLERANCE:
-        return f"{claims[0]}."
-    return f"{claims[0]}. Put the unit in its header, as in 'time (ms)', if you know it."
 
 
 def settle_scale(channel: Channel, entry: Entry) -> Scale:
