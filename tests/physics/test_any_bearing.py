@@ -64,6 +64,14 @@ def test_a_slow_disturbance_is_not_taken_for_the_speed(model, disturb):
     assert found.count(0) <= 10
 
 
+def test_the_lone_line_of_an_imbalance_gives_a_slow_shafts_speed(model):
+    speeds = np.linspace(320, 640, 40)
+    benches = (Bench(model.window, RATE, seed=seed).tones(rpm / 60, [1.5]) for seed, rpm in enumerate(speeds))
+    found = np.array([diagnose(model, bench, 300, 700)[1][Finding.CENTI_RPM] for bench in benches])
+    assert np.count_nonzero(found) >= 39
+    assert found[found > 0] == pytest.approx(100 * speeds[found > 0], rel=0.035)
+
+
 def test_with_no_trace_of_the_speed_it_guesses_no_part(model):
     for seed in range(5):
         bench = Bench(model.window, RATE, seed=seed).repeating(104.5, 8)

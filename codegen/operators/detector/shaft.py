@@ -71,6 +71,7 @@ SKIRT_SLOPE = 6 * DB  # by which a line's skirt falls in each bin
 
 # A tone this high spreads over so many bins each way. They keep only a little evidence.
 TONE_HEIGHT, TONE_BINS, SKIRT_EVIDENCE = 30 * DB, 5, 4 * DB
+STRADDLING = 4 * DB  # a neighbour that is no further below the top shares the tone with it
 
 
 class Shaft(IntEnum):
@@ -181,7 +182,7 @@ def _quieten_skirts(lines: Integers, signal: Integers) -> None:
     """Or every speed on the skirt of a strong imbalance would score as well as the true one."""
     for tone in np.flatnonzero(signal >= TONE_HEIGHT).tolist():
         near = np.arange(max(tone - TONE_BINS, 0), min(tone + TONE_BINS + 1, len(signal)))
-        skirt = near[(np.abs(near - tone) > 1) & (signal[near] < signal[tone])]
+        skirt = near[signal[near] < signal[tone] - STRADDLING * (np.abs(near - tone) == 1)]
         lines[skirt] = np.minimum(lines[skirt], SKIRT_EVIDENCE)
 
 
