@@ -110,9 +110,8 @@ def main():
         rows = gains(models, read_dataset(arguments.cwru))
         write_section("measured-models.md", "gains", table(["", *names], rows))
     if arguments.only != "gains":
-        write_section(
-            "measured-models.md", "strangers", table(["", *names], strangers(models, arguments.rigs))
-        )
+        section = "spectral_strangers" if models[0].rpm_range else "strangers"
+        write_section("measured-models.md", section, table(["", *names], strangers(models, arguments.rigs)))
 
 
 if __name__ == "__main__":

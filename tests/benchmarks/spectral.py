@@ -101,7 +101,9 @@ def mean_recall(folder, seeds, **options):
         scored = (score_fitted(family.fit(training, quiet), test)[1] for training, test in folds)
         scores.append(sum(scored, Evaluation()))
     unknown = np.mean([score.share("unknown") for score in scores])
-    return f"{np.mean([score.mean_recall for score in scores]):.2%} ({unknown:.1%})"
+    recalls = [score.mean_recall for score in scores]
+    worst = f", at worst {min(recalls):.2%}" if seeds > 1 else ""
+    return f"{np.mean(recalls):.2%} ({unknown:.1%}){worst}"
 
 
 def accuracy(cwru, adi):
@@ -112,7 +114,8 @@ def accuracy(cwru, adi):
         ("`--features hilbert`", cwru, 1, {"features": "hilbert"}),
         ("`--features fft`", cwru, 1, {"features": "fft"}),
         ("`--generalise`", cwru, 1, {"generalise": True}),
-        ("`--split bearing_id`", cwru, 1, {"split": "bearing_id"}),
+        ("`--split bearing_id`", cwru, 5, {"split": "bearing_id"}),
+        ("`--split bearing_id --absolute-level`", cwru, 5, {"split": "bearing_id", "absolute_level": True}),
         ("`--split bearing_id --generalise`", cwru, 1, {"split": "bearing_id", "generalise": True}),
     ]
     if adi:

@@ -131,6 +131,13 @@ def test_the_scores_on_real_recordings(model, kind, least, shared):
     assert train(shared / "data/cwru", settings).integer.mean_recall >= least
 
 
+def test_a_clear_line_names_the_race_of_a_bearing_that_was_left_out(shared):
+    """Of the 392 windows of an outer fault, 336 show its line."""
+    settings = TrainSettings(model="mlp", orders=CATALOGUE["6205"], split="bearing_id")
+    scored = train(shared / "data/cwru", settings).integer
+    assert scored.pairs["outer", "outer"] >= 280 and scored.mean_recall >= 0.8
+
+
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("case", ["one window each", "silence", "a class is absent", "every input"])
 def test_scant_or_odd_data_still_gives_a_model(name, case):

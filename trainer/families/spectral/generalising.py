@@ -1,7 +1,8 @@
-"""`--generalise`: keeping a network from learning the few bearings that happen to be recorded.
+"""Keeping a network from learning the few bearings that happen to be recorded.
 
 Two things tell those bearings apart and say nothing of the next one: how loud or shrill each is, and a race
-fault that shows no line of its own. The first is drawn afresh, and the second is left out.
+fault that shows no line of its own. By default only a clear line overrules the first. `--generalise` draws it
+afresh for every fault, and leaves out the second.
 """
 
 from collections.abc import Sequence
@@ -16,13 +17,14 @@ from ballpass.trainer.families.spectral.examples import Examples
 from ballpass.trainer.families.spectral.front_end import FOUND_CENTI_DB
 from ballpass.trainer.families.spectral.lines import Line
 
-_RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
+RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
 _LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and says nothing
 _SIMILAR_SPEED = 0.1
-_STRAY_SHARE = 0.03  # of faulty windows, which may look healthy
+STRAY_SHARE = 0.03  # of faulty windows, which may look healthy
 _LOUDER_CENTI_DB = 1000
 _HEALTHY_SHARE = 0.6  # of the gap between the healthy shape and the faults'
 _CLEAR_CENTI_DB = 1800
+_BORROWING_SHARE = 0.75  # the others keep their own shape, which helps where a line is only just clear
 
 
 def shows_its_line(
@@ -32,7 +34,7 @@ def shows_its_line(
     kept = np.ones(len(levels), bool)
     parts = np.array([part_named(label) for label in labels])[examples.classes]
     for column, line in enumerate(lines):
-        if line.name in _RACES and (own := parts == line.name).any():
+        if line.name in RACES and (own := parts == line.name).any():
             for recording in np.unique(examples.recordings[own]):
                 rows = examples.recordings == recording
                 kept[rows] = np.median(levels[rows, column]) >= FOUND_CENTI_DB
@@ -50,28 +52,35 @@ def with_any_loudness(
     for speed in np.unique(centi_rpm[faulty]):
         floors = levels[faulty & (np.abs(centi_rpm - speed) <= _SIMILAR_SPEED * speed), -1]
         rows = faulty & (centi_rpm == speed)
-        lowest = int(np.quantile(floors, _STRAY_SHARE))
+        lowest = int(np.quantile(floors, STRAY_SHARE))
         changed[rows, -1] = random.integers(lowest, floors.max() + _LOUDER_CENTI_DB, rows.sum())
     return changed
 
 
 def with_unsure_shape(
-    levels: Integers, lines: Sequence[Line], examples: Examples, labels: Sequence[str], seed: int
+    levels: Integers,
+    lines: Sequence[Line],
+    examples: Examples,
+    labels: Sequence[str],
+    strays: float,
+    seed: int,
 ) -> Integers:
-    """Lets the last level, a projection of the shape, decide only where it is far from the healthy ones'.
+    """Lets the projections of the shape, which follow the lines, decide only where no race's line is clear.
 
-    Another load moves a healthy machine's shape, and a clear line is a fault whatever the shape.
+    So most such windows borrow another's shape. Another load moves a healthy machine's shape too, towards
+    all but the share `strays` of the faults.
     """
     healthy = np.array([is_healthy(label) for label in labels])[examples.classes]
-    if healthy.all() or not healthy.any():
-        return levels
-    random, changed, shapes = np.random.default_rng([1, seed]), levels.copy(), levels[:, -1]
-    usual = int(shapes[healthy].mean())
-    gap = max(0, shapes[~healthy].min() - usual)
-    changed[healthy, -1] += random.integers(0, int(_HEALTHY_SHARE * gap) + 1, healthy.sum())
     parts = np.array([part_named(label) for label in labels])[examples.classes]
+    random, changed = np.random.default_rng([1, seed]), levels.copy()
+    shapes = changed[:, len(lines) :]
+    if healthy.any() and not healthy.all():
+        gap = max(0, np.quantile(shapes[~healthy, 0], strays) - shapes[healthy, 0].mean())
+        shapes[healthy, 0] += random.integers(0, int(_HEALTHY_SHARE * gap) + 1, healthy.sum())
+    clear = np.zeros(len(levels), bool)
     for column, line in enumerate(lines):
-        if line.name in _RACES:
-            clear = (parts == line.name) & (levels[:, column] >= _CLEAR_CENTI_DB)
-            changed[clear, -1] = random.integers(usual, shapes.max() + 1, clear.sum())
+        if line.name in RACES:
+            clear |= (parts == line.name) & (levels[:, column] >= _CLEAR_CENTI_DB)
+    clear &= random.random(len(levels)) < _BORROWING_SHARE
+    shapes[clear] = random.choice(levels[:, len(lines) :], clear.sum())
     return changed

@@ -13,6 +13,8 @@ from ballpass.trainer.families.base import Task
 from ballpass.trainer.families.spectral.examples import Examples, cut_examples
 from ballpass.trainer.families.spectral.front_end import FrontEnd, candidate_front_ends
 from ballpass.trainer.families.spectral.generalising import (
+    RACES,
+    STRAY_SHARE,
     shows_its_line,
     with_any_loudness,
     with_unsure_shape,
@@ -37,7 +39,7 @@ class TrainingSet:
     shapes: Integers
     drifts: Integers
     learned: NDArray[np.bool_]  # the network learns from these, and the guard from all
-    recorded: Floats | None = None  # the values before `--generalise` drew some afresh
+    recorded: Floats | None = None  # the values before some were drawn afresh
 
 
 def prepare_training_set(
@@ -52,21 +54,25 @@ def prepare_training_set(
     # The three fundamentals come before a second projection.
     wanted = 1 if settings.generalise else max(1, input_count - 1 - len(PARTS))
     projections = _projections(task, shapes, examples, wanted)
+    # The next bearing's fault shows at a race's fundamental in the envelope, if not in the plain spectrum.
+    trusts_lines = settings.generalise or (projections is not None and layout.features != "fft")
+    given = _FUNDAMENTALS if settings.generalise else range(len(RACES) * trusts_lines)
     columns = choose_lines(
         _every_input(task, front_end, levels[rows], shapes[rows], speeds, few),
         few,
         input_count - 1 - (1 if projections is None else len(projections)),
-        given=_FUNDAMENTALS if settings.generalise else (),
+        given,
     )
     levels = with_shape(levels[:, [*columns, -1]], shapes, projections)
     inputs = Inputs.centred_on(front_end, [layout.lines[column] for column in columns], levels, projections)
-    learned, recorded = np.ones(len(levels), bool), None
+    learned = np.ones(len(levels), bool)
+    recorded = inputs.from_levels(levels, centi_rpm) if trusts_lines else None
     if settings.generalise:
-        recorded = inputs.from_levels(levels, centi_rpm)
         learned = shows_its_line(levels, inputs.lines, examples, task.labels)
         levels = with_any_loudness(levels, centi_rpm, examples, task.labels, settings.seed)
-        if projections is not None:
-            levels = with_unsure_shape(levels, inputs.lines, examples, task.labels, settings.seed)
+    if trusts_lines and projections is not None:
+        strays = 0 if settings.generalise else STRAY_SHARE  # drawing the loudness afresh has left none
+        levels = with_unsure_shape(levels, inputs.lines, examples, task.labels, strays, settings.seed)
     values = inputs.from_levels(levels, centi_rpm)
     return TrainingSet(inputs, examples, values, shapes, drifts, learned, recorded)
 
