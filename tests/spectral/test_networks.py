@@ -123,6 +123,8 @@ def test_a_clear_line_gets_any_shape_and_health_gets_part_of_the_gap():
     classes = np.repeat([LABELS.index(label) for label in ("normal", "outer", "outer")], 100)
     levels = np.repeat([[500, 0], [3000, 2000], [500, 1000]], 100, axis=0)
     lines = fault_lines(make_task().settings.orders)[:1]
-    changed = with_unsure_shape(levels, lines, Examples(classes, classes, classes), LABELS, 0, 0)
+    changed = with_unsure_shape(levels, lines, Examples(classes, classes, classes), LABELS, True, 0)
     healthy, clear, faint = changed[:, 1].reshape(3, -1)
     assert 500 < healthy.max() <= 600 and clear.min() < 200 and set(faint) == {1000}
+    changed = with_unsure_shape(levels, lines, Examples(classes, classes, classes), LABELS, False, 0)
+    assert set(changed[100:200, 1]) == {1000, 2000}

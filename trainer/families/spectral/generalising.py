@@ -20,7 +20,7 @@ from ballpass.trainer.families.spectral.lines import Line
 RACES = ("outer", "inner")  # a damaged ball often shows no line, so its recordings all stay
 _LEAST_KEPT = 1 / 3  # of a class; with fewer, its line does not show in this machine and says nothing
 _SIMILAR_SPEED = 0.1
-STRAY_SHARE = 0.03  # of faulty windows, which may look healthy
+_STRAY_SHARE = 0.03  # of faulty windows, which may look healthy
 _LOUDER_CENTI_DB = 1000
 _HEALTHY_SHARE = 0.6  # of the gap between the healthy shape and the faults'
 _CLEAR_CENTI_DB = 1800
@@ -52,7 +52,7 @@ def with_any_loudness(
     for speed in np.unique(centi_rpm[faulty]):
         floors = levels[faulty & (np.abs(centi_rpm - speed) <= _SIMILAR_SPEED * speed), -1]
         rows = faulty & (centi_rpm == speed)
-        lowest = int(np.quantile(floors, STRAY_SHARE))
+        lowest = int(np.quantile(floors, _STRAY_SHARE))
         changed[rows, -1] = random.integers(lowest, floors.max() + _LOUDER_CENTI_DB, rows.sum())
     return changed
 
@@ -62,19 +62,20 @@ def with_unsure_shape(
     lines: Sequence[Line],
     examples: Examples,
     labels: Sequence[str],
-    strays: float,
+    generalise: bool,
     seed: int,
 ) -> Integers:
     """Lets the projections of the shape, which follow the lines, decide only where no race's line is clear.
 
-    So most such windows borrow another's shape. Another load moves a healthy machine's shape too, towards
-    all but the share `strays` of the faults.
+    So most windows with such a line borrow another fault's shape, or to `generalise` even a healthy one.
+    Another load moves a healthy machine's shape too.
     """
     healthy = np.array([is_healthy(label) for label in labels])[examples.classes]
     parts = np.array([part_named(label) for label in labels])[examples.classes]
     random, changed = np.random.default_rng([1, seed]), levels.copy()
     shapes = changed[:, len(lines) :]
     if healthy.any() and not healthy.all():
+        strays = 0 if generalise else _STRAY_SHARE  # drawing the loudness afresh has left none
         gap = max(0, np.quantile(shapes[~healthy, 0], strays) - shapes[healthy, 0].mean())
         shapes[healthy, 0] += random.integers(0, int(_HEALTHY_SHARE * gap) + 1, healthy.sum())
     clear = np.zeros(len(levels), bool)
@@ -82,5 +83,5 @@ def with_unsure_shape(
         if line.name in RACES:
             clear |= (parts == line.name) & (levels[:, column] >= _CLEAR_CENTI_DB)
     clear &= random.random(len(levels)) < _BORROWING_SHARE
-    shapes[clear] = random.choice(levels[:, len(lines) :], clear.sum())
+    shapes[clear] = random.choice(levels[~healthy | generalise, len(lines) :], clear.sum())
     return changed

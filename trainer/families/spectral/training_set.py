@@ -14,7 +14,6 @@ from ballpass.trainer.families.spectral.examples import Examples, cut_examples
 from ballpass.trainer.families.spectral.front_end import FrontEnd, candidate_front_ends
 from ballpass.trainer.families.spectral.generalising import (
     RACES,
-    STRAY_SHARE,
     shows_its_line,
     with_any_loudness,
     with_unsure_shape,
@@ -71,8 +70,9 @@ def prepare_training_set(
         learned = shows_its_line(levels, inputs.lines, examples, task.labels)
         levels = with_any_loudness(levels, centi_rpm, examples, task.labels, settings.seed)
     if trusts_lines and projections is not None:
-        strays = 0 if settings.generalise else STRAY_SHARE  # drawing the loudness afresh has left none
-        levels = with_unsure_shape(levels, inputs.lines, examples, task.labels, strays, settings.seed)
+        levels = with_unsure_shape(
+            levels, inputs.lines, examples, task.labels, bool(settings.generalise), settings.seed
+        )
     values = inputs.from_levels(levels, centi_rpm)
     return TrainingSet(inputs, examples, values, shapes, drifts, learned, recorded)
 
