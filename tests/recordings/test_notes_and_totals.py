@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings import ReadOptions, inspect_data, read_recording
+from ballpass.trainer.recordings import ReadOptions, inspect_data, read_dataset, read_recording
 from support.recording_files import table_text, vibration, write
 
 X, Y = vibration(300, seed=1), vibration(300, seed=2)
@@ -20,6 +20,10 @@ def read(tmp_path, text, **options):
         ("Delta t 0.0004", "is rounded", 2560),
         ("Sampling period (ms),0.2", "is rounded", 5120),
         ("# dt = 1e-4 s", "is rounded", 12000),
+        ("dt: 0.001", "is rounded", 1024),
+        ("dt: 0.001 s", "is rounded", 1000),
+        ("Sample interval: 10 ms", "is rounded", 104),
+        ("Sample interval: 2.5 ms", "is rounded", 400),
         ("Sample rate: 1.000 Hz", "decimals or thousands", 1000),
         ("# fs=25.600", "decimals or thousands", 25600),
         ("# fs=12.500", "decimals or thousands", 12.5),
@@ -42,8 +46,8 @@ def test_a_note_that_fits_two_rates_is_asked_about(tmp_path, note, said, rate):
     ("note", "rate"),
     [
         ("Delta t 0.000400", 2500),
-        ("dt: 0.001 s", 1000),
-        ("Sample interval: 2.5 ms", 400),
+        ("dt: 0.00100 s", 1000),
+        ("Sample interval: 2.50 ms", 400),
         ("Sample rate: 1.000 kHz", 1000),
         ("Sample rate: 800.000 Hz", 800),
         ("Sample rate: 1\u202f000 Hz", 1000),
@@ -57,10 +61,57 @@ def test_a_plain_note_gives_the_rate(tmp_path, note, rate):
     assert read(tmp_path, f"# {note}\n{table_text('x', X)}").rate == rate
 
 
+@pytest.mark.parametrize(
+    ("note", "step", "rate"),
+    [("dt: 0.01 s", 1 / 104, 104), ("Sample interval: 10 ms", 10, 100), ("fs: 100.000 Hz", 1e-5, 100_000)],
+)
+def test_a_doubtful_note_and_times_with_no_unit_settle_each_other(tmp_path, note, step, rate):
+    recording = read(tmp_path, f"# {note}\n{table_text('time,x', np.arange(300) * step, X)}")
+    assert (recording.rate, recording.assumed) == (rate, ())
+
+
+@pytest.mark.parametrize("written", ["100.000", "102.400", "131.072", "500.000"])
+def test_a_point_that_may_mark_a_hundred_thousand_is_asked_about_or_stated(tmp_path, written):
+    counts, decimals = (f"# fs: {written} Hz\n{table_text('x', x)}" for x in ((1000 * X).astype(int), X))
+    with pytest.raises(InputError, match=r"decimals or thousands.*--rate"):
+        read(tmp_path, counts)
+    recording = read(tmp_path, decimals)
+    assert recording.rate == float(written)
+    assert "decimals or thousands" in recording.assumed[0]
+    for text in (counts, decimals):
+        for rate in (float(written), int(written.replace(".", ""))):
+            recording = read(tmp_path, text, rate=rate)
+            assert (recording.rate, recording.assumed) == (rate, ())
+
+
+@pytest.mark.parametrize("written", ["100.0", "100.0000", "416.667", "800.000"])
+def test_a_point_that_gives_no_recorders_rate_as_thousands_marks_decimals(tmp_path, written):
+    recording = read(tmp_path, f"# fs: {written} Hz\n{table_text('x', (1000 * X).astype(int))}")
+    assert (recording.rate, recording.assumed) == (float(written), ())
+
+
+@pytest.mark.parametrize(("given", "rates"), [(800, [100, 800]), (100_000, [100_000, 100_000])])
+def test_a_data_sets_rate_overrules_only_a_note_that_it_fits(tmp_path, given, rates):
+    write(tmp_path, "a.csv", f"# fs: 100.000 Hz\n{table_text('x', X)}")
+    write(tmp_path, "b.csv", table_text("x", Y))
+    assert [one.rate for one in read_dataset(tmp_path, ReadOptions(given))] == rates
+
+
 def test_a_column_of_steps_is_judged_by_its_digits(tmp_path):
     assert read(tmp_path, table_text("dt,x", ["0.000400"] * 300, X)).rate == 2500
     with pytest.raises(InputError, match="is rounded"):
         read(tmp_path, table_text("dt,x", ["0.0004"] * 300, X))
+
+
+@pytest.mark.parametrize(("header", "step"), [("dt,x", "0.001"), ("dt (ms),x", "1")])
+def test_a_column_of_round_steps_is_read_as_exact_and_stated(tmp_path, header, step):
+    text = table_text(header, [step] * 300, X)
+    recording = read(tmp_path, text)
+    assert recording.rate == 1000
+    assert "may be rounded" in recording.assumed[0]
+    for rate in (1000, 1024):
+        recording = read(tmp_path, text, rate=rate)
+        assert (recording.rate, recording.assumed) == (rate, ())
 
 
 def test_a_variable_may_state_the_decimation(tmp_path):

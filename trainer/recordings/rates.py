@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import combinations
 
@@ -31,8 +31,8 @@ _STEP_NAMES = {
     "tinterval",
 }
 _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
-_FASTEST_TIMER = 1000  # Hz. A round step of a millisecond or more was most likely set, and not rounded
-_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d?\.\d{3}")  # 100.000 is how programs print a hundred
+_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_FAST_HZ, _FASTEST_HZ = 100_000, 512_000  # between these, recorders offer only round rates
 _THINNING = r"(?:decim(?!al)|(?:down|sub|under|\bre).?sampl|(?:rate|odr).?div)"
 _FACTOR = r"(?:(?:1[/:])?(?:[2-9]|1\d)|0[.,]0*[1-9])"
 _DECIMATION = re.compile(
@@ -49,7 +49,7 @@ class RateClaim:
     hz: float | None
     readings: tuple[float, ...] = ()
     tolerance: float = RATE_TOLERANCE  # wider for a rounded step, and for times of arrival
-    advice: str = ""  # a sentence to follow it, where it leaves the rate open
+    advice: str = ""  # a sentence to follow it, where it leaves the rate open or `hz` is only the likeliest
 
     @property
     def possible(self) -> tuple[float, ...]:
@@ -58,6 +58,10 @@ class RateClaim:
     @property
     def is_firm(self) -> bool:
         return not self.readings and self.tolerance <= RATE_TOLERANCE
+
+    def fits(self, other: "RateClaim") -> bool:
+        tolerance = max(self.tolerance, other.tolerance)
+        return any(math.isclose(a, b, rel_tol=tolerance) for a in self.possible for b in other.possible)
 
     def __str__(self) -> str:
         if not self.hz and self.tolerance > RATE_TOLERANCE:
@@ -87,8 +91,9 @@ def step_claim(seconds: float, origin: str, written: str | None = None) -> RateC
     """A step that is `written` in decimals gives a rate only if it has the digits for one."""
     hz = check_rate(from_step(seconds), origin)
     error = 0.5 / int("".join(map(str, Decimal(written).as_tuple().digits))) if written else 0
-    is_exact = error <= RATE_TOLERANCE or (hz == float(f"{hz:.4g}") and hz <= _FASTEST_TIMER)
-    return RateClaim(origin, hz) if is_exact else RateClaim(origin, None, (hz,), error)
+    if error <= RATE_TOLERANCE:
+        return RateClaim(origin, hz)
+    return RateClaim(origin, None, (hz,), error, f" If the step is exact, the rate is {hz:g} Hz.")
 
 
 def named_rate(
@@ -102,7 +107,7 @@ def named_rate(
             if own.base != base if own else key != stem:
                 continue
             scaled = value * (own.factor if own else 1)
-            if base == "Hz" and scaled == value and _POINT_OR_THOUSANDS.fullmatch(written or ""):
+            if base == "Hz" and scaled == value and written and _may_mark_thousands(written):
                 advice = f" The point in {written} could mark decimals or thousands."
                 return RateClaim(origin, None, (value, 1000 * value), advice=advice)
             if base == "Hz":
@@ -111,6 +116,20 @@ def named_rate(
                 return without_unit(value, origin)
             return step_claim(scaled, origin, written)
     return None
+
+
+def _may_mark_thousands(written: str) -> bool:
+    """Whether it has that form, and would then be a rate that recorders use."""
+    if not _POINT_OR_THOUSANDS.fullmatch(written):
+        return False
+    hz = int(written.replace(".", ""))
+    return hz < _FAST_HZ or (hz <= _FASTEST_HZ and (hz % 100 == 0 or hz.bit_count() == 1))
+
+
+def beside_decimal_points(claim: RateClaim) -> RateClaim:
+    """Programs print a hundred as 100.000, so that is the likelier reading. 1.000 is hardly one hertz."""
+    is_likely = len(claim.readings) == 2 and claim.readings[1] >= _FAST_HZ
+    return replace(claim, hz=claim.readings[0]) if is_likely else claim
 
 
 def without_unit(step: float, origin: str) -> RateClaim:
@@ -145,12 +164,22 @@ def rates_among(facts: Mapping[str, object], kind: str, scope: Sequence[str] = (
 
 def settle(claims: Sequence[RateClaim]) -> RateClaim | None:
     """The first of the firmest claims, once all agree."""
-    for one, other in combinations((claim for claim in claims if claim.possible), 2):
-        tolerance = max(one.tolerance, other.tolerance)
-        if not any(math.isclose(a, b, rel_tol=tolerance) for a in one.possible for b in other.possible):
+    claims = [claim for claim in claims if claim.possible]
+    for one, other in combinations(claims, 2):
+        if not one.fits(other):
             raise InputError(
                 f"the sample rates disagree: {one}, but {other}. Correct or remove the wrong one; "
                 "to train at another rate, use --model-rate."
             )
-    usable = [claim for claim in claims if claim.hz]
+    usable = [claim for claim in (*claims, *_settled_together(claims)) if claim.hz]
     return min(usable, key=lambda claim: not claim.is_firm, default=None)
+
+
+def _settled_together(claims: Sequence[RateClaim]) -> Iterator[RateClaim]:
+    """Of a claim's several readings, the only one that the others allow, as a rounded step shows a unit."""
+    origin = " and ".join(claim.origin for claim in claims).rstrip(",")
+    for claim in claims:
+        readings = (RateClaim(origin, hz) for hz in claim.readings)
+        allowed = [reading for reading in readings if all(map(reading.fits, claims))]
+        if len(allowed) == 1 < len(claim.readings):
+            yield allowed[0]

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 
-from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
+from ballpass.trainer.recordings.formats.cells import NUMBER, THOUSANDS
 from ballpass.trainer.recordings.names import tidy
 
 # Models that know bearing physics look for exactly these.

@@ -9,7 +9,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.datasets.manifest_sheet import heading_key, read_sheet
 from ballpass.trainer.recordings.datasets.paths import Finder
 from ballpass.trainer.recordings.failures import errors_about
-from ballpass.trainer.recordings.formats.layout import NUMBER, THOUSANDS
+from ballpass.trainer.recordings.formats.cells import NUMBER, THOUSANDS
 from ballpass.trainer.recordings.names import listed, quoted, squashed, tidy
 from ballpass.trainer.recordings.rates import check_rate
 from ballpass.trainer.recordings.recording import ReadOptions

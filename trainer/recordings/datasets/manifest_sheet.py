@@ -12,8 +12,8 @@ from ballpass.codegen.errors import InputError
 from ballpass.codegen.files import write_atomically
 from ballpass.trainer.recordings.failures import errors_about, parsing
 from ballpass.trainer.recordings.formats import EXCEL, TEXT, identify
+from ballpass.trainer.recordings.formats.cells import NUMBER, Row, split
 from ballpass.trainer.recordings.formats.decoding import open_decoded
-from ballpass.trainer.recordings.formats.layout import NUMBER, Row, split
 from ballpass.trainer.recordings.limits import MANIFEST_BYTES, check_size
 from ballpass.trainer.recordings.names import column_key, squashed
 from ballpass.trainer.recordings.units import known_unit, looks_like_unit

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from ballpass.trainer.recordings.formats.cells import THOUSANDS
 from ballpass.trainer.recordings.formats.roles import TIME_WORDS
 from ballpass.trainer.recordings.names import words
-from ballpass.trainer.recordings.rates import RateClaim, named_rate
+from ballpass.trainer.recordings.rates import RateClaim, beside_decimal_points, named_rate
 from ballpass.trainer.recordings.units import known_unit
 
 # Not a spreadsheet's #N/A, nor a row of numbers whose first cell is empty.
@@ -78,12 +79,13 @@ def is_prose(cells: list[str]) -> bool:
     return any(_PROSE.fullmatch(cell) or "://" in cell for cell in cells)
 
 
-def stated_rates(notes: Iterable[tuple[str, str]], grouped: re.Pattern[str]) -> Iterator[RateClaim]:
-    """From each note's place and text. A number that may be `grouped` in thousands is passed over."""
+def stated_rates(notes: Iterable[tuple[str, str]], decimal_comma: bool | None) -> Iterator[RateClaim]:
+    """From each note's place and text. `decimal_comma` is the table's, or None for whole numbers."""
     for place, text in notes:
         for name, written, after in _STATEMENT.findall(text[:200]):
             unit = known_unit("kHz" if after in ("k", "K") else after)
-            if grouped.fullmatch(written) or (unit and unit.base not in ("s", "Hz")):
+            may_be_grouped = THOUSANDS.fullmatch(written.replace(".", ",") if decimal_comma else written)
+            if may_be_grouped or (unit and unit.base not in ("s", "Hz")):
                 continue
             number = re.sub(r"[\s_'\u2019]", "", written.replace(",", "."))
             # A bare "rate" may be a baud rate, and a small "FS" or "ODR" a full scale or a register's code.
@@ -94,4 +96,4 @@ def stated_rates(notes: Iterable[tuple[str, str]], grouped: re.Pattern[str]) -> 
             name = _QUALIFIER.sub("", name)
             with suppress(ValueError):
                 if rate := named_rate(name, float(number), place, number, unit):
-                    yield rate
+                    yield beside_decimal_points(rate) if decimal_comma is False else rate

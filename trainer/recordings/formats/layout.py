@@ -1,6 +1,5 @@
 """Finding the table in a text file: its separator, decimal mark, header, units row and first data row."""
 
-import csv
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,6 +8,18 @@ from statistics import median_high
 import numpy as np
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.cells import NUMBER as NUMBER
+from ballpass.trainer.recordings.formats.cells import (
+    THOUSANDS,
+    Row,
+    cell_at,
+    count_up,
+    is_value,
+    numbers_in,
+    rises,
+    split,
+    trimmed,
+)
 from ballpass.trainer.recordings.formats.comments import (
     comment_in,
     is_prose,
@@ -25,17 +36,6 @@ from ballpass.trainer.recordings.units import known_unit, looks_like_unit
 
 SEPARATORS = "\t;,| "
 
-NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")
-THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+")
-TIMESTAMP = re.compile(
-    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}[ T_]+|0 days )?\d{1,2}:\d\d(?::\d\d(?::\d{3})?)?(?:[.,]\d+)?"
-    r" ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?"
-)
-# These stand where a number should be, so they mark a data row, and are refused later with their place.
-_FAILED_NUMBER = re.compile(
-    r"[-+]?(?:nan|inf|infinity|null|#[A-Z/0]+[!?])|#?n/a|-?\d+[.,]\d+ (?:[mu]?[gsv]|m/s\S*)", re.IGNORECASE
-)
-_VALUE = re.compile(f"{NUMBER.pattern}|{TIMESTAMP.pattern}|(?i:{_FAILED_NUMBER.pattern})")
 _JOINED_CELLS = re.compile(r'[-+\d.,;|]*\d[,;|](?:"|[^\W\d])')
 _HEXADECIMAL = re.compile(r"(?i)(?:0x)?[0-9a-f]{1,8}")
 _COUNTER_COLUMNS = 8
@@ -43,8 +43,6 @@ _JUDGED_ROWS = 64
 _NOTE_ROWS = 32
 _SETTING_ROWS = 8
 _JUDGED_LINES = 500
-
-Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
     separator = _find_separator(plain)
     written = [split(line, separator) for line in plain]
     rows, hexadecimal = _without_hex_counter(written)
-    judged = [row for row in rows if any(map(_is_value, row))]
+    judged = [row for row in rows if any(map(is_value, row))]
     judged = judged[:: -1 - len(judged) // _JUDGED_ROWS]
     if not judged:
         shown = next((line for line in lines if line.strip()), "")
@@ -78,7 +76,9 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
             "Save one sample on each line."
         )
     width = max(map(len, judged))
-    value_columns = [place for place in range(width) if _holds_values([_cell(row, place) for row in judged])]
+    value_columns = [
+        place for place in range(width) if _holds_values([cell_at(row, place) for row in judged])
+    ]
     if not value_columns:
         raise InputError("none of its columns holds mostly numbers. Save one sample on each line.")
     if separator == "," and _splits_decimals(judged):
@@ -115,14 +115,14 @@ def find_layout(lines: list[str], footer: list[str]) -> Layout:
 def _without_hex_counter(rows: list[Row]) -> tuple[list[Row], int | None]:
     """The rows with a plain number in its place, and that place."""
     for place in range(_COUNTER_COLUMNS):
-        cells = [_cell(row, place) for row in rows]
+        cells = [cell_at(row, place) for row in rows]
         own = [at for at, cell in enumerate(cells) if _HEXADECIMAL.fullmatch(cell)]
         if 2 * len(own) < sum(map(any, rows)) or all(cells[at].isdecimal() for at in own[1:]):
             continue
         if is_counter(np.array([int(cells[at], 16) for at in own[1:]])) and not any(
             map(is_sensor_name, cells)
         ):
-            data = {at for at in own if any(map(_is_value, rows[at]))}
+            data = {at for at in own if any(map(is_value, rows[at]))}
             return [
                 [*row[:place], "0", *row[place + 1 :]] if at in data else row for at, row in enumerate(rows)
             ], place
@@ -136,38 +136,16 @@ def with_holes(layout: Layout) -> Layout:
         row + [""] * (width - len(row)) for row in (layout.names, layout.units, *layout.rows)
     )
     columns = ([row[place] for row in rows if row[place]] for place in range(width))
-    places = [place for place, cells in enumerate(columns) if not cells or any(map(_is_value, cells))]
+    places = [place for place, cells in enumerate(columns) if not cells or any(map(is_value, cells))]
     return replace(
         layout, width=width, value_columns=places, names=names, units=units, rows=rows, has_holes=True
     )
 
 
-def split(line: str, separator: str) -> Row:
-    if separator == " ":
-        cells = re.findall(r'"[^"]*"|\S+(?: [(\[](?!\d+[)\]])[^)\]]*[)\]])?', line)
-    else:
-        cells = next(
-            csv.reader([line.replace("\0", "\ufffd")], delimiter=separator, skipinitialspace=True), []
-        )
-    return [cell.strip().strip('"') for cell in cells]
-
-
-def _cell(row: Row, place: int) -> str:
-    return row[place] if place < len(row) else ""
-
-
-def _is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell if cell.isascii() else tidy(cell)))
-
-
-def is_label(cell: str) -> bool:
-    return cell[:1].isalpha() and not _is_value(cell)
-
-
 def _holds_values(cells: Row) -> bool:
     """A column with many bad cells still counts, so that they are reported and it does not just vanish."""
     filled = [cell for cell in cells if cell]
-    return 2 * len(filled) >= len(cells) and 8 * sum(map(_is_value, filled)) > len(filled)
+    return 2 * len(filled) >= len(cells) and 8 * sum(map(is_value, filled)) > len(filled)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -178,14 +156,14 @@ def _find_separator(lines: list[str]) -> str:
         rows = [[cell for cell in split(line, separator) if cell] for line in judged] or [[]]
         # Spaces may part a remark's numbers, but would leave the true cells joined.
         rows = [[] if separator == " " and _JOINED_CELLS.match("".join(row[:1])) else row for row in rows]
-        return median_high((sum(map(_is_value, row)), -sum(map(_pieces, row))) for row in rows)
+        return median_high((sum(map(is_value, row)), -sum(map(_pieces, row))) for row in rows)
 
     best = max(SEPARATORS, key=score)
     return ";" if best == "," and _is_one_column_with_decimal_comma(lines) else best
 
 
 def _pieces(cell: str) -> int:
-    return 1 if _is_value(cell) else len(re.split(r"[,;|]", cell))
+    return 1 if is_value(cell) else len(re.split(r"[,;|]", cell))
 
 
 def _splits_decimals(rows: list[Row]) -> bool:
@@ -209,7 +187,7 @@ def _is_one_column_with_decimal_comma(lines: list[str]) -> bool:
 def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[int]]:
     """The first data row, and up to two header rows above it. Data with a bad cell is never passed over."""
     filled = [at for at, row in enumerate(rows) if any(row)]
-    values = {at: sum(_is_value(_cell(rows[at], c)) for c in value_columns) for at in filled}
+    values = {at: sum(is_value(cell_at(rows[at], c)) for c in value_columns) for at in filled}
     most = max(values.values(), default=0)
     headers = [at for at in filled if _is_header(rows[at], values[at], value_columns)]
     full = [at for at in filled if values[at] == most and at not in headers]
@@ -220,18 +198,18 @@ def _find_start(rows: list[Row], value_columns: list[int]) -> tuple[int, list[in
         return start + 1, [start]
     # A note such as "Rate,12000" can look like data, so a header of several cells may still follow.
     late = [at for at in headers if start < at <= start + _NOTE_ROWS and sum(map(bool, rows[at])) > 1]
-    if late and not _is_value(rows[start][0]):
+    if late and not is_value(rows[start][0]):
         start = next((at for at in full if at > late[-1]), start)
     above = [at for at in filled if at < start]
     headers = [at for at in headers if at < start]
     if not headers:
-        while above and (values[above[-1]] > 1 or _is_value(_cell(rows[above[-1]], value_columns[0]))):
+        while above and (values[above[-1]] > 1 or is_value(cell_at(rows[above[-1]], value_columns[0]))):
             start = above.pop()
         return start, []
     below = [at for at in above if at > headers[-1] and values[at]]
     if below and not values[above[-1]]:
         return start, []  # they were notes, which a line such as "Data" ends
-    has_units = [sum(bool(known_unit(_cell(rows[at], c))) for c in value_columns) for at in headers[-2:]]
+    has_units = [sum(bool(known_unit(cell_at(rows[at], c))) for c in value_columns) for at in headers[-2:]]
     if (
         len(headers) > 2
         and has_units[0]
@@ -250,9 +228,9 @@ def _count_settings(rows: list[Row], value_columns: list[int]) -> int:
         return 0
     widths, count = set(map(len, rest[:-1])), 0
     for at, row in enumerate(rows[:_SETTING_ROWS]):
-        votes = [_is_a_setting(_cell(row, place), rest, place) for place in value_columns]
+        votes = [_is_a_setting(cell_at(row, place), rest, place) for place in value_columns]
         is_short = len(widths) == 1 and len(row) <= value_columns[-1] < min(widths)
-        is_numbered = len(row) > 2 and _count_up(row) and not any(_count_up(other) for other in rest)
+        is_numbered = len(row) > 2 and count_up(row) and not any(count_up(other) for other in rest)
         if is_short or (is_numbered and rows[at + 1][0] != row[1]) or sum(votes) > 0:
             count = at + 1
         elif any(votes):
@@ -262,15 +240,15 @@ def _count_settings(rows: list[Row], value_columns: list[int]) -> int:
 
 def _is_a_setting(cell: str, rows: list[Row], place: int) -> int:
     """1 if its size or its decimals set it apart from the column, 0 if it may be padding, and else -1."""
-    numbers, own = _numbers(rows, place), _numbers([[cell]], 0)
+    numbers, own = numbers_in(rows, place), numbers_in([[cell]], 0)
     if not own:
-        return -(_is_value(cell) or not cell)
+        return -(is_value(cell) or not cell)
     if own[0] < 0 or len(set(numbers)) < 2:
         return -(own[0] < 0 or own[0] in numbers)
     beyond = max(own[0] - max(numbers), min(numbers) - own[0]) / (max(numbers) - min(numbers))
-    if not own[0] or (_rises(rows, place) and own[0] <= numbers[0] and beyond < 1):
-        return -(_rises(rows, place) and beyond < 1) * len(rows[0])  # a row with its time is a sample
-    decimals, usual = _decimals(cell), {_decimals(_cell(row, place)) for row in rows[:-1]}
+    if not own[0] or (rises(rows, place) and own[0] <= numbers[0] and beyond < 1):
+        return -(rises(rows, place) and beyond < 1) * len(rows[0])  # a row with its time is a sample
+    decimals, usual = _decimals(cell), {_decimals(cell_at(row, place)) for row in rows[:-1]}
     is_unlike = decimals < min(usual) - (len(usual) > 1) or (len(usual) == 1 and decimals not in usual)
     is_round = own[0] % 1 == 0 or decimals < max(usual) - 1
     return 1 if is_unlike or beyond > (1.5 if is_round else 8) else -1
@@ -286,7 +264,7 @@ def _find_headers(
     """Up to two rows of names and units, from the header rows and comments `above` the table, or below it."""
     above = [*numbered_names([*above, *footer]), *above]
     lines = [*above, *footer]
-    time_first = _rises(data, 0) and not _rises(data, 1)
+    time_first = rises(data, 0) and not rises(data, 1)
     rows = [_one_for_each_column(line, separator, width, time_first) for line in lines]
     plain = [at for at, line in enumerate(lines) if comment_in(line) is None and rows[at]]
     scores = list(map(likeness_to_names, lines, rows))
@@ -330,7 +308,7 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
             cells = ["", *cells]
         # Some loggers name columns that they fill only now and then.
         fits = len(cells) == width or (cells is readings[0] and separator != " " and names_time(cells[0]))
-        has_values = any(map(_is_value, cells)) and not _count_up(cells[1:])
+        has_values = any(map(is_value, cells)) and not count_up(cells[1:])
         is_note = (
             has_values or is_prose(cells) or (width == 1 and (bare != text or re.search(r"[ ,]\d", text)))
         )
@@ -339,44 +317,26 @@ def _one_for_each_column(line: str, separator: str, width: int, time_first: bool
     return []
 
 
-def _numbers(rows: list[Row], place: int) -> list[float]:
-    cells = (_cell(row, place).replace(",", ".") for row in rows)
-    return [float(cell) for cell in cells if cell.isascii() and NUMBER.fullmatch(cell)]
-
-
-def _rises(rows: list[Row], place: int) -> bool:
-    numbers = _numbers(rows, place)
-    return numbers == sorted(numbers) and len({_cell(row, place) for row in rows}) > 1
-
-
 def _lacks_its_time(names: Row, rows: list[Row]) -> bool:
     """The column that is named as the time goes up and down like a signal."""
     place = next((place for place, name in enumerate(names) if names_time(name)), len(names))
-    numbers = _numbers(rows, place)
+    numbers = numbers_in(rows, place)
     return bool(numbers) and goes_up_and_down(numbers, len(numbers) - 1)
 
 
-def trimmed(row: Row) -> Row:
-    return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
-
-
 def _is_header(row: Row, values: int, value_columns: list[int]) -> bool:
-    named = sum(bool(_cell(row, place)) for place in value_columns)
+    named = sum(bool(cell_at(row, place)) for place in value_columns)
     spans = len(row) > value_columns[-1] and 2 * named >= len(value_columns)
-    numbered = row[0].casefold() in ("", "t", "time", "x-axis") and _count_up(row[1:])
+    numbered = row[0].casefold() in ("", "t", "time", "x-axis") and count_up(row[1:])
     is_note = named == 1 and re.search(r"[:=]( |$|\d|[,;])", row[value_columns[0]])
     return spans and not is_note and (numbered or not values)
-
-
-def _count_up(cells: Row) -> bool:
-    return any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
 
 
 def _numbers_the_columns(row: Row, below: Row) -> bool:
     """pandas writes "0,1,2" above columns that have no names."""
     if len(row) >= 8:
-        return _count_up(row) and not _count_up(below)
-    return len(row) > 1 and row[0] == "0" and _count_up(row) and not any(map(str.isdigit, below))
+        return count_up(row) and not count_up(below)
+    return len(row) > 1 and row[0] == "0" and count_up(row) and not any(map(str.isdigit, below))
 
 
 def _names_and_units(headers: list[Row], value_columns: list[int]) -> tuple[Row, Row]:

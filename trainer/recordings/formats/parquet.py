@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ballpass.trainer.recordings.formats.layout import TIMESTAMP
+from ballpass.trainer.recordings.formats.cells import TIMESTAMP
 from ballpass.trainer.recordings.formats.roles import assign_roles
 from ballpass.trainer.recordings.formats.runs import as_channels
 from ballpass.trainer.recordings.formats.table import (

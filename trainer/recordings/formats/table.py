@@ -28,7 +28,7 @@ class Column:
     prefix: str = ""  # the sheet, group or struct that holds it
     written: str = ""  # one of its first cells, where they are text
     rates: tuple[RateClaim, ...] = ()
-    step: RateClaim | None = None  # what the digits of a constant interval give, if this is their sum
+    rounded_step: RateClaim | None = None  # if it sums a constant interval that has too few digits
     gaps: tuple[int, ...] = ()
     runs: tuple[tuple[int, ...], float] | None = None  # where they start, and their samples for each second
     seams: dict[int, Seam] = field(default_factory=dict)  # count only where no times tell

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.cells import NUMBER, TIMESTAMP, is_label, split, trimmed
 from ballpass.trainer.recordings.formats.comments import (
     comment_in,
     stated_rates,
@@ -23,17 +24,7 @@ from ballpass.trainer.recordings.formats.comments import (
 )
 from ballpass.trainer.recordings.formats.decoding import open_decoded
 from ballpass.trainer.recordings.formats.headings import Notes, headings_among, restates, seams_among
-from ballpass.trainer.recordings.formats.layout import (
-    NUMBER,
-    THOUSANDS,
-    TIMESTAMP,
-    Layout,
-    find_layout,
-    is_label,
-    split,
-    trimmed,
-    with_holes,
-)
+from ballpass.trainer.recordings.formats.layout import Layout, find_layout, with_holes
 from ballpass.trainer.recordings.formats.printed import hides_samples, printed_form
 from ballpass.trainer.recordings.formats.roles import assign_roles, likely_seconds
 from ballpass.trainer.recordings.formats.runs import (
@@ -183,8 +174,7 @@ def read_table(
             "unlike the rest, and are read as settings. If they are samples, only they are lost."
         )
         tables = [with_columns(table, assumed=(*table.columns[0].assumed, said)) for table in tables]
-    grouped = re.compile(THOUSANDS.pattern.replace("(?:,", "(?:[.,]")) if layout.decimal_comma else THOUSANDS
-    rates = unless_decimated(stated_rates(notes, grouped), (line[:200] for _, line in notes))
+    rates = unless_decimated(stated_rates(notes, layout.decimal_comma), (line[:200] for _, line in notes))
     return Contents(tables, rates, ignored=ignored, unit=_stated_unit(notes))
 
 

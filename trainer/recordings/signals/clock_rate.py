@@ -1,6 +1,7 @@
 """The sample rate that a time column gives."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ballpass.trainer.recordings.rates import (
 from ballpass.trainer.recordings.signals.clock import Clock
 
 _ARRIVAL_ERROR = 0.05
+_FASTEST_TIMER = 1000  # Hz
 
 
 def clock_for(column: Column) -> Clock:
@@ -23,13 +25,22 @@ def clock_for(column: Column) -> Clock:
 
 
 def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
+    claim = _from_times(column, clock)
+    if not (claim and claim.hz and column.rounded_step):
+        return claim
+    # Firmware that logs its intervals mostly measures them, and its timer is set to a round one.
+    (hz,) = column.rounded_step.readings
+    if hz <= _FASTEST_TIMER and hz == float(f"{hz:.4g}"):
+        return replace(claim, advice=" Its intervals may be rounded, as 1 ms is for 1,024 Hz.")
+    return column.rounded_step
+
+
+def _from_times(column: Column, clock: Clock) -> RateClaim | None:
     step = clock.step()
     if step is None:
         return None
     origin = f"time column {column.name!r}" if column.name else "the time column"
     seconds = seconds_in(column, clock.first or 0, step)
-    if column.step and not column.step.hz and (seconds or step <= LONGEST_STEP_IN_SECONDS):
-        return column.step
     if seconds and clock.in_bursts:
         return RateClaim(f"{origin}, stamped in bursts", from_step(step * seconds), tolerance=_ARRIVAL_ERROR)
     if seconds:

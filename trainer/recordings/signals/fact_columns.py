@@ -10,9 +10,9 @@ import numpy as np
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.roles import INTERVAL, Roles, assign_roles, time_unit
 from ballpass.trainer.recordings.formats.sensor_columns import SHORTEST_BLOCK, is_capture_name
-from ballpass.trainer.recordings.formats.table import Block, Table, rows_where
+from ballpass.trainer.recordings.formats.table import Block, Column, Table, rows_where
 from ballpass.trainer.recordings.names import squashed
-from ballpass.trainer.recordings.rates import step_claim
+from ballpass.trainer.recordings.rates import RateClaim, step_claim
 from ballpass.trainer.recordings.recording import rates_agree
 from ballpass.trainer.recordings.units import known_unit
 
@@ -25,18 +25,19 @@ def with_intervals_summed(table: Table) -> Table:
         return table
     columns, column = list(table.columns), table.columns[place]
     head, unit = np.asarray(column.head)[1:], time_unit(column)
-    step = None
-    if not np.ptp(head):  # their sum is as rounded as each of them
-        seconds = head[0] * (unit.factor if unit else 1)
-        # A binary number has lost its zeros, and is taken to have had the microseconds.
-        written = re.sub(r"[^\d]", "", column.written.casefold().partition("e")[0]) or re.sub(
-            "0{1,3}$", "", f"{seconds:.9f}"
-        )
-        step = step_claim(seconds, f"column {column.name!r}", written)
+    step = None if np.ptp(head) else _rounded_step(column, head[0] * (unit.factor if unit else 1))
     columns[place] = replace(
-        column, name=f"time: sum of {column.name}", unit=unit, head=head.cumsum(), step=step
+        column, name=f"time: sum of {column.name}", unit=unit, head=head.cumsum(), rounded_step=step
     )
     return replace(table, columns=columns, scan=partial(_summed, table, place))
+
+
+def _rounded_step(column: Column, seconds: float) -> RateClaim | None:
+    """For intervals that never change, whose sum is as rounded as each of them."""
+    digits = re.sub(r"\D", "", column.written.casefold().partition("e")[0])
+    # A binary number has lost its zeros, and is taken to have had the microseconds.
+    claim = step_claim(seconds, f"column {column.name!r}", digits or re.sub("0{1,3}$", "", f"{seconds:.9f}"))
+    return None if claim.hz else claim
 
 
 def _summed(table: Table, summed: int, places: Sequence[int]) -> Iterator[tuple[int, Block]]:

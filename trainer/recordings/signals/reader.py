@@ -46,6 +46,11 @@ class Entry:
     def place(self) -> str:
         return f"{self.path} ({self.row})" if self.row else str(self.path)
 
+    @property
+    def has_rate_option(self) -> bool:
+        """Whether its rate is that of --rate, and not its row's."""
+        return self.options.rate is not None and "rate" not in self.from_row
+
     def origin(self, option: str) -> str:
         return "the manifest" if option in self.from_row else f"--{option}"
 
@@ -69,7 +74,7 @@ class Timing:
     rate: RateClaim | None
     gaps: tuple[int, ...]
     question: str  # for when there is no rate
-    assumed: tuple[str, ...]  # about the channel's rows, as well as its times
+    assumed: tuple[str, ...] = ()  # about the channel's rows, as well as its times
 
 
 def read_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
@@ -139,45 +144,54 @@ def settle_speed(in_file: float | None, entry: Entry) -> tuple[float | None, tup
 def settle_timing(channel: Channel, entry: Entry) -> Timing:
     """--rate overrules the times, gaps included. A manifest's rate replaces only times that give none."""
     stated = RateClaim(entry.origin("rate"), entry.options.rate) if entry.options.rate else None
-    overrules = stated is not None and "rate" not in entry.from_row
-    claims, gaps, timed = list(channel.rates), set(channel.gaps), None
-    assumed = list(channel.column.assumed)
-    doubt = "it does not state its sample rate."
-    if channel.times:
-        column, clock = channel.times
-        clock = clock.beside(channel.samples, next((one.hz for one in claims if one.hz), entry.options.rate))
-        doubt = (
-            clock.doubt or "its time column is too uneven, or in an unknown unit, to give the sample rate."
-        )
-        with suppress(InputError) if overrules else nullcontext():
-            timed = rate_from_clock(column, clock)
-        own = timed.hz if timed and timed.is_firm else None
-        differs = bool(own and entry.options.rate and not rates_agree(own, entry.options.rate))
-        if overrules and not (differs and entry.rate_only_fills):
-            lost = [f"{own or 0:g} Hz"] * differs + [f"{len(clock.gaps):,} gap(s)"] * bool(clock.gaps)
-            if lost:
-                log.warning("%s: --rate overrules the time column's %s.", entry.place, " and ".join(lost))
-            elif timed and own:
-                claims.append(timed)
-        else:
-            claims += [timed] if timed else []
-            gaps.update(clock.gaps)
-            assumed += clock.assumed if timed else ()
+    times = _timing_by_clock(channel, entry)
+    claims = [*channel.rates, times.rate] if times.rate else channel.rates
     rate = settle(claims)
-    if stated and not (rate and rate.is_firm and entry.rate_only_fills):
+    keeps_own = rate and stated and entry.rate_only_fills and (rate.is_firm or not rate.fits(stated))
+    if stated and not keeps_own:
         rate = settle([*claims, stated])
-    starts, pace = channel.column.runs or ((), np.inf)
-    if rate and rate.hz and rate.hz > _PAUSING * pace and not gaps:
-        if overrules:
-            log.warning(
-                f"{entry.place}: --rate overrules the pauses that the times show between the rows. To keep "
-                "the rows apart, give the rate in a manifest."
-            )
-        else:
-            gaps.update(starts)
+    assumed = (*channel.column.assumed, *times.assumed)
+    if rate and rate.advice and not (stated and rate.fits(stated)):
+        assumed += (f"{rate.origin} is read as {rate.hz:g} Hz.{rate.advice} For another rate, give --rate.",)
+    gaps = {*channel.gaps, *times.gaps} or _pauses_between_runs(channel, rate, entry)
     within = tuple(sorted(gap for gap in gaps if gap < len(channel.samples)))
-    cause = f"{claims[0]}.{claims[0].advice}" if claims else doubt
-    return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.", tuple(assumed))
+    cause = f"{claims[0]}.{claims[0].advice}" if claims else times.question
+    return Timing(rate, within, f"{cause} Give --rate, or `sample_rate_hz` in the manifest.", assumed)
+
+
+def _timing_by_clock(channel: Channel, entry: Entry) -> Timing:
+    """What the time column gives, less what --rate overrules."""
+    if not channel.times:
+        return Timing(None, (), "it does not state its sample rate.")
+    (column, clock), given = channel.times, entry.options.rate
+    clock = clock.beside(channel.samples, next((one.hz for one in channel.rates if one.hz), given))
+    doubt = clock.doubt or "its time column is too uneven, or in an unknown unit, to give the sample rate."
+    timed = None
+    with suppress(InputError) if entry.has_rate_option else nullcontext():
+        timed = rate_from_clock(column, clock)
+    own = timed.hz if timed and timed.is_firm else None
+    differs = bool(own and given and not rates_agree(own, given))
+    if not entry.has_rate_option or (differs and entry.rate_only_fills):
+        return Timing(timed, tuple(clock.gaps), doubt, clock.assumed if timed else ())
+    lost = [f"{own:g} Hz"] if differs else []
+    lost += [f"{len(clock.gaps):,} gap(s)"] if clock.gaps else []
+    if lost:
+        log.warning("%s: --rate overrules the time column's %s.", entry.place, " and ".join(lost))
+    return Timing(timed if own and not lost else None, (), doubt)
+
+
+def _pauses_between_runs(channel: Channel, rate: RateClaim | None, entry: Entry) -> tuple[int, ...]:
+    """Where each row is a run of samples, and the rows' times are further apart than those last."""
+    starts, pace = channel.column.runs or ((), np.inf)
+    if not (rate and rate.hz and rate.hz > _PAUSING * pace):
+        return ()
+    if not entry.has_rate_option:
+        return starts
+    log.warning(
+        f"{entry.place}: --rate overrules the pauses that the times show between the rows. To keep "
+        "the rows apart, give the rate in a manifest."
+    )
+    return ()
 
 
 def settle_scale(channel: Channel, entry: Entry) -> Scale:
