@@ -10,6 +10,7 @@ from ballpass.codegen.operators.base import Integers
 from ballpass.codegen.operators.checks.baseline import Unexplained
 from ballpass.codegen.operators.checks.likeness import OutsideEllipsoids
 from ballpass.codegen.operators.checks.novelty import FarFromTraining, drift
+from ballpass.codegen.operators.checks.resonances import Unsupported
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.older.guards import LAGS, OutsideBounds
 
@@ -90,6 +91,8 @@ def _causes(node: Node, values: dict[str, Integers]) -> dict[str, Integers]:
         }
     if isinstance(check, OutsideEllipsoids):
         return {"spectrum far from training": check.excess(*inputs)}
+    if isinstance(check, Unsupported):
+        return {"a fault with no support": check.shortfall(*inputs[1:])}
     if isinstance(check, OutsideBounds):
         (sums,) = inputs
         names = list(enumerate(["magnitude", *(f"difference at lag {lag}" for lag in LAGS)]))

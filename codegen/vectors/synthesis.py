@@ -6,13 +6,14 @@ import numpy as np
 
 from ballpass.codegen.graph.model import Model
 from ballpass.codegen.operators.base import Floats, Integers
+from ballpass.codegen.operators.checks.resonances import SIDE_BANDS, Resemblance
 
 _KNOTS, _RESONANCES, _FREE_LINES = 16, 3, 2
 # How many parameters there are of each kind. The depth of each free line and of each of the model's follows.
 _SIZES = {
     "level": 1,  # 3 to 11,600 counts RMS
     "offset": 1,  # zero over the middle half
-    "start": 1,  # where the noise and the lines begin
+    "start": 1,  # where the noise and the lines begin; the upper half also has the model's resonances
     "tones": 1,  # over the upper half, the lines are also added to the signal, for a plain spectrum
     "speed": 1,
     "slip": 1,  # of the lines from the stated speed, up to 1.5%. Over the top quarter they also rise by 8%.
@@ -27,6 +28,7 @@ _GRID = 512  # points on which the noise's spectrum is designed
 _PHASE_BITS = 12
 _COSINE = np.cos(2 * np.pi * np.arange(1 << _PHASE_BITS) / (1 << _PHASE_BITS))
 _STARTS = 256
+_HIGHEST_RESONANCE = 3.0
 
 
 def noise(count: int, seed: int) -> Integers:
@@ -39,6 +41,16 @@ def uniform(bits: np.random.PCG64, *shape: int) -> Floats:
     return (bits.random_raw(shape) >> np.uint64(40)) / 2**24
 
 
+def _resonances(model: Model, bins: int) -> Floats:
+    """The gain at each bin that makes noise resemble the trained machine, if the model asks for that."""
+    gains = np.ones(bins)
+    for layer in (node.operator for node in model.graph.nodes):
+        if isinstance(layer, Resemblance):
+            bands = np.arange(bins) * layer.bands // bins
+            gains = _HIGHEST_RESONANCE ** (np.pad(layer.weights, SIDE_BANDS)[bands] / 127)
+    return gains
+
+
 class Synthesiser:
     """Each row of parameters, all from 0 to 1, gives a window and a speed within the model's range.
 
@@ -48,7 +60,8 @@ class Synthesiser:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.size = sum(_SIZES.values()) + _FREE_LINES + len(model.line_names)
-        self._white = np.fft.rfft(noise(1 << (model.window - 1).bit_length(), 1) / 32768)
+        white = np.fft.rfft(noise(1 << (model.window - 1).bit_length(), 1) / 32768)
+        self._white, self._ringing = white, white * _resonances(model, len(white))
         # The grid is finer at low frequencies.
         self._grid_index = np.rint(np.linspace(0, 1, len(self._white)) ** 0.7 * (_GRID - 1)).astype(np.intp)
 
@@ -79,7 +92,8 @@ class Synthesiser:
             first = int(start * (_STARTS - 1))
             turned = ramp if named["slip"][row, 0] > 0.75 else time
             lines = depths[row, used] @ _COSINE.take((turned + first * 37) * steps >> 32 - _PHASE_BITS)
-            carrier = np.fft.irfft(spectra[row].take(self._grid_index) * self._white)
+            source = self._ringing if start > 0.5 else self._white
+            carrier = np.fft.irfft(spectra[row].take(self._grid_index) * source)
             # A shallow cosine in the exponent gives one line, and a deep one a train of impacts.
             signal = np.roll(carrier, first)[: len(time)] * np.exp(lines)
             signal /= np.sqrt(signal @ signal / len(time))

@@ -10,14 +10,15 @@ import pytest
 from scipy import signal
 
 from ballpass.codegen.graph.graph import Status
-from ballpass.trainer import TrainSettings, train
-from ballpass.trainer.bearings import CATALOGUE
+from ballpass.trainer import TrainSettings, read_dataset, read_windows, train
+from ballpass.trainer.bearings import CATALOGUE, PARTS
 from ballpass.trainer.data.segments import Segment, cut_windows
 from ballpass.trainer.families.spectral.family import SpectralFamily
 from ballpass.trainer.families.spectral.network import INPUT_SCALE
 from ballpass.trainer.simulator.demo import save_recordings, simulated_recordings
 from support.firmware import assert_equal_bits
 from support.spectral import CENTI_RPM, LABELS, make_task
+from support.strangers import strange_windows
 
 MODELS = ["mlp", "rbf", "som"]
 
@@ -129,6 +130,44 @@ def test_the_commands_lead_from_recordings_to_verified_firmware(ballpass, tmp_pa
 def test_the_scores_on_real_recordings(model, kind, least, shared):
     settings = TrainSettings(model=model, type=kind, orders=CATALOGUE["6205"], split="time")
     assert train(shared / "data/cwru", settings).integer.mean_recall >= least
+
+
+@cache
+def trained_on_cwru(folder):
+    return train(folder, TrainSettings(model="rbf", orders=CATALOGUE["6205"], split="time")).model
+
+
+def share_of_faults(model, samples):
+    return np.isin(answers(model, samples, CENTI_RPM), PARTS).mean()
+
+
+@pytest.mark.parametrize("kind", ["elliptic band of noise", "hopping tone", "Chebyshev band and rumble"])
+def test_the_shape_of_a_fault_with_no_line_does_not_name_it_in_other_signals(kind, shared):
+    model = trained_on_cwru(shared / "data/cwru")
+    assert share_of_faults(model, strange_windows(kind, 100, model.window)) <= 0.05
+
+
+@pytest.mark.parametrize("rig", ["gearbox", "hit"])
+def test_another_healthy_machine_gets_no_faults_name(rig, shared):
+    model = trained_on_cwru(shared / "data/cwru")
+    healthy = [
+        replace(item, rpm=1750) for item in read_dataset(shared / "data" / rig) if item.label == "normal"
+    ]
+    assert share_of_faults(model, read_windows(model, healthy).samples) <= 0.05
+
+
+def test_a_high_line_names_its_race_on_a_machine_with_other_resonances(shared):
+    model = trained_on_cwru(shared / "data/cwru")
+    (outer,) = [item for item in read_dataset(shared / "data/cwru") if item.path.stem == "236"]
+    windows = read_windows(model, [outer])
+    # Turning the spectrum round 3,750 Hz moves every resonance, and keeps the band's envelope.
+    carrier = np.exp(2j * np.pi * 7500 / 12000 * np.arange(model.window))
+    moved = (signal.hilbert(windows.samples).conj() * carrier).real
+    samples = np.rint((moved + 0.1 * windows.samples) / 2).astype(np.int16)
+    support = model.graph.nodes[-1].operator
+    unlike = model.graph.run(samples, windows.centi_rpm)["resemblance"][:, 0] < support.least_resemblance
+    named = answers(model, samples, windows.centi_rpm) == "outer"
+    assert unlike.mean() > 0.9 and named.mean() > 0.9
 
 
 def test_a_clear_line_names_the_race_of_a_bearing_that_was_left_out(shared):

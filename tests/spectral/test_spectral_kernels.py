@@ -5,6 +5,7 @@ import pytest
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.checks.novelty import RelativeLevels, StepLevels
+from ballpass.codegen.operators.checks.resonances import Excerpt, Resemblance
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope
@@ -69,6 +70,9 @@ def test_random_bands_in_ragged_blocks(target, tmp_path):
     builder.add("step_levels", StepLevels(int(random.integers(5, 40))), SAMPLES)
     builder.add("floor", NoiseFloor(1))
     builder.add("shape", RelativeLevels(int(random.integers(-9000, 9000))), "step_levels", "floor")
+    for pool, bands in ((1, 9), (3, 20), (8, 64)):
+        builder.add(f"excerpt{pool}", Excerpt(pool * bands), SAMPLES)
+        builder.add(f"resemblance{pool}", Resemblance(pool, random.integers(-128, 128, bands - 8, np.int8)))
     assert_equal_bits(builder.build(), hard_windows(builder.window), tmp_path, target)
 
 

@@ -26,6 +26,7 @@ FAMILIES = [
     "gated",
     "likeness-ann",
     "shape-mlp",
+    "resonances-mlp",
     "bands-baseline",
     "any-bearing",
     "assorted",

@@ -12,6 +12,7 @@ from ballpass.trainer.families.spectral.inputs import Inputs, with_shape
 from ballpass.trainer.families.spectral.mlp import Perceptron
 from ballpass.trainer.families.spectral.rbf import RadialNetwork
 from ballpass.trainer.families.spectral.som import KohonenMap
+from ballpass.trainer.families.spectral.support import measure_ripples
 from ballpass.trainer.families.spectral.training_set import TrainingSet
 from ballpass.trainer.settings import TrainSettings
 
@@ -49,6 +50,12 @@ def random_detector(model="mlp", features="envelope", window=4096, seed=0, **tas
         network = KohonenMap((16, 16), random.normal(size=(256, width)), np.arange(256) % 4, hits, "")
     examples = Examples(*[np.arange(24) % 4] * 3)
     training_set = TrainingSet(
-        inputs, examples, inputs.from_levels(levels, speeds), shapes, drifts, np.ones(24, bool)
+        inputs,
+        examples,
+        inputs.from_levels(levels, speeds),
+        shapes,
+        drifts,
+        measure_ripples(samples),
+        np.ones(24, bool),
     )
     return family.assemble(training_set, network)

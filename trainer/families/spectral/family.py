@@ -15,6 +15,7 @@ from ballpass.trainer.families.spectral.mlp import fit_mlp, mlp_seconds
 from ballpass.trainer.families.spectral.network import Network
 from ballpass.trainer.families.spectral.rbf import fit_rbf, rbf_seconds
 from ballpass.trainer.families.spectral.som import fit_som, som_seconds
+from ballpass.trainer.families.spectral.support import add_support
 from ballpass.trainer.families.spectral.training_set import TrainingSet, prepare_training_set
 from ballpass.trainer.progress import Progress, part_of
 
@@ -87,7 +88,8 @@ class SpectralFamily(Family):
         inputs = training_set.inputs
         builder = inputs.start_graph()
         network.add_to(builder)
-        unknown = add_guard(builder, training_set, self.settings.seed)
+        add_guard(builder, training_set, self.settings.seed)
+        unknown = add_support(builder, inputs, training_set.ripples, training_set.examples, self.labels)
         writer = OnnxWriter("inputs", len(inputs.names))
         facts = {
             "features": self.layout.features,

@@ -29,8 +29,8 @@ _LEAST_DRIFT = 3500  # centi-decibels, as is the margin
 _DRIFT_MARGIN = 600
 
 
-def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> str:
-    """Returns the name of the flag."""
+def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> None:
+    """The last stage is the flag `unfamiliar`."""
     classes, shapes = training_set.examples.classes, training_set.shapes * INPUT_SCALE
     centres, shape_reach = _clusters(shapes, classes, _LEAST_SHAPE_REACH, seed)
     builder.add("shape_distances", integer_distances(centres), "spectral_shape")
@@ -54,7 +54,6 @@ def add_guard(builder: GraphBuilder, training_set: TrainingSet, seed: int) -> st
     builder.add(
         "unfamiliar", guard, "input_distances", "shape_distances", "spectral_shape", "spectrum", "floor"
     )
-    return builder.last
 
 
 def _clusters(values: Floats, classes: Integers, least_reach: float, seed: int) -> tuple[Floats, float]:

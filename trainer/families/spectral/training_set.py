@@ -22,6 +22,7 @@ from ballpass.trainer.families.spectral.inputs import Inputs, with_shape
 from ballpass.trainer.families.spectral.layout import Layout
 from ballpass.trainer.families.spectral.selection import choose_lines, cost_of_lines
 from ballpass.trainer.families.spectral.shape import shape_projections
+from ballpass.trainer.families.spectral.support import measure_ripples
 from ballpass.trainer.progress import Progress
 
 _SELECTION_WINDOWS = 600
@@ -37,6 +38,7 @@ class TrainingSet:
     values: Floats  # of the inputs
     shapes: Integers
     drifts: Integers
+    ripples: Integers
     learned: NDArray[np.bool_]  # the network learns from these, and the guard from all
     recorded: Floats | None = None  # the values before some were drawn afresh
 
@@ -74,7 +76,7 @@ def prepare_training_set(
             levels, inputs.lines, examples, task.labels, bool(settings.generalise), settings.seed
         )
     values = inputs.from_levels(levels, centi_rpm)
-    return TrainingSet(inputs, examples, values, shapes, drifts, learned, recorded)
+    return TrainingSet(inputs, examples, values, shapes, drifts, measure_ripples(samples), learned, recorded)
 
 
 def _projections(task: Task, shapes: Integers, examples: Examples, most: int) -> Integers | None:
