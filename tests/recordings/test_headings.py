@@ -5,7 +5,7 @@ import pytest
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_recording
-from ballpass.trainer.recordings.formats import text as text_format
+from ballpass.trainer.recordings.formats import scanner
 from support.recording_files import table_text, vibration, write
 
 COUNT = np.arange(1500)
@@ -34,7 +34,7 @@ def saved(tmp_path, comments, *columns, header="", starts=STARTS):
 )
 @pytest.mark.parametrize("is_timed", [False, True])
 def test_blocks_under_their_own_headings_are_read_apart(tmp_path, monkeypatch, comments, second, is_timed):
-    monkeypatch.setattr(text_format, "_BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(scanner, "_BLOCK_CHARACTERS", 3000)
     times = np.concatenate([np.arange(length) / 100 for length in (400, 700, 400)])
     path = saved(tmp_path, comments, *[times] * is_timed, X, header="time (s),a" * is_timed)
     assert [one.samples for one in inspect_data(path).channels] == [400, 700, 400]

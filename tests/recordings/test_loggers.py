@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_dataset, read_recording
 from ballpass.trainer.recordings.datasets.axes import read_files
-from ballpass.trainer.recordings.formats import text as text_format
+from ballpass.trainer.recordings.formats import scanner
 from ballpass.trainer.recordings.formats.seams import jumps_at
 from support.recording_files import table_text, vibration, write
 
@@ -41,7 +41,7 @@ ORDERS = {
     ],
 )
 def test_each_sensor_in_a_table_is_read_apart(tmp_path, monkeypatch, header, names, order):
-    monkeypatch.setattr(text_format, "_BLOCK_CHARACTERS", 20_000)
+    monkeypatch.setattr(scanner, "_BLOCK_CHARACTERS", 20_000)
     sensor = ORDERS[order]
     turn = np.argsort(np.argsort(sensor, kind="stable")) % 600
     values = (X / 10 + sensor).round(4)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings import ReadOptions, inspect_data, read_recording
-from ballpass.trainer.recordings.formats import text as text_format
+from ballpass.trainer.recordings.formats import scanner
 from support.recording_files import table_text, vibration, write, write_workbook
 
 X, Y = vibration(seed=1), vibration(seed=2)
@@ -232,7 +232,7 @@ def test_a_broken_table_is_refused(tmp_path, content, said):
 
 
 def test_blocks_join_without_loss_and_keep_count_of_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_format, "_BLOCK_CHARACTERS", 333)
+    monkeypatch.setattr(scanner, "_BLOCK_CHARACTERS", 333)
     times = TIMES + (TIMES >= 0.1)
     recording = read_recording(write(tmp_path, "run.csv", table_text("time (s),x", times, X)))
     np.testing.assert_array_equal(recording.samples, X.astype(np.float32))

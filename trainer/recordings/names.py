@@ -27,6 +27,10 @@ def words(name: str) -> list[str]:
     return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).split("_")
 
 
+def column_title(name: str, place: int) -> str:
+    return name or f"column {place + 1}"
+
+
 def listed(names: Iterable[str], most: int = 12) -> str:
     every = list(names)
     shown = ", ".join(every[:most])

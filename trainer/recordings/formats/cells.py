@@ -5,6 +5,8 @@ import re
 
 from ballpass.trainer.recordings.names import tidy
 
+SEPARATORS = "\t;,| "
+
 NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+")
 TIMESTAMP = re.compile(
@@ -42,11 +44,16 @@ def is_label(cell: str) -> bool:
     return cell[:1].isalpha() and not is_value(cell)
 
 
+def padded(row: Row, width: int) -> Row:
+    return row + [""] * (width - len(row))
+
+
 def trimmed(row: Row) -> Row:
     return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
 
 
 def count_up(cells: Row) -> bool:
+    """Whether they are 0, 1, 2 and so on, or 1, 2, 3."""
     return any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
 
 

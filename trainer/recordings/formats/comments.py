@@ -1,4 +1,4 @@
-"""Comments around a text table, and the column names and the rate that they may hold."""
+"""Comments around a text table, and the column names, rate and unit that they may hold."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from ballpass.trainer.recordings.formats.cells import THOUSANDS
 from ballpass.trainer.recordings.formats.roles import TIME_WORDS
 from ballpass.trainer.recordings.names import words
 from ballpass.trainer.recordings.rates import RateClaim, beside_decimal_points, named_rate
-from ballpass.trainer.recordings.units import known_unit
+from ballpass.trainer.recordings.units import Unit, known_unit
 
 # Not a spreadsheet's #N/A, nor a row of numbers whose first cell is empty.
 _MARK = r"[ \t]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|;(?![ ;]*[-+\d][-+\d.,:eE /T]*;|;*[-+\d.,eE]+$))"
@@ -30,12 +30,19 @@ _RATE_IN_HERTZ = re.compile(
 _QUALIFIER = re.compile(
     r"(?i)^(?:acc[a-z]*|sensor|adc|nominal|actual)[ _]|^(?!.*(?:gyr|mag)).* (?=(?:fs|odr) *$)"
 )
+_UNIT_STATEMENT = re.compile(r'\W{0,9}(?:acc[a-z]*[ _])?units?["\s:=,;]+([^,;\t"]+)[,;"\s]*', re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"(?i)col(?:umn)?\.? *(\d+) *[-:=] *(.+)")
 _PROSE = re.compile(r"\b(?:of|by|the|is|was|from|with|and|for)\b")
 
 
 def comment_in(line: str) -> str | None:
     return match[1] if (match := _COMMENT.match(line)) else None
+
+
+def bare_comment(line: str) -> str:
+    """A comment without its mark and any rule around it, unless the rule is all there is."""
+    text = line.strip('"').lstrip(" \t#%/;")
+    return text.strip(' \t-=*_,;"') or line.strip(' \t";,')[:1]
 
 
 def without_comments(text: str, separator: str) -> str:
@@ -79,10 +86,17 @@ def is_prose(cells: list[str]) -> bool:
     return any(_PROSE.fullmatch(cell) or "://" in cell for cell in cells)
 
 
+def unit_in_notes(notes: Iterable[str]) -> Unit | None:
+    """From one such as "Unit: mg". Several that differ could each mean any column."""
+    stated = (known_unit(match[1]) for note in notes if (match := _UNIT_STATEMENT.fullmatch(note)))
+    units = {unit for unit in stated if unit and unit.base in ("g", "V", "counts")}
+    return units.pop() if len(units) == 1 else None
+
+
 def stated_rates(notes: Iterable[tuple[str, str]], decimal_comma: bool | None) -> Iterator[RateClaim]:
     """From each note's place and text. `decimal_comma` is the table's, or None for whole numbers."""
     for place, text in notes:
-        for name, written, after in _STATEMENT.findall(text[:200]):
+        for name, written, after in _STATEMENT.findall(text):
             unit = known_unit("kHz" if after in ("k", "K") else after)
             may_be_grouped = THOUSANDS.fullmatch(written.replace(".", ",") if decimal_comma else written)
             if may_be_grouped or (unit and unit.base not in ("s", "Hz")):

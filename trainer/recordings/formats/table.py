@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ballpass.trainer.recordings.formats.seams import Seam
 from ballpass.trainer.recordings.limits import BLOCK_VALUES
+from ballpass.trainer.recordings.names import column_title
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.units import Unit
 
@@ -30,7 +31,7 @@ class Column:
     rates: tuple[RateClaim, ...] = ()
     rounded_step: RateClaim | None = None  # if it sums a constant interval that has too few digits
     gaps: tuple[int, ...] = ()
-    runs: tuple[tuple[int, ...], float] | None = None  # where they start, and their samples for each second
+    runs: tuple[tuple[int, ...], float] | None = None  # each row's first sample, and their pace in Hz
     seams: dict[int, Seam] = field(default_factory=dict)  # count only where no times tell
     full_scale_counts: int | None = None  # for whole numbers that are read as shares of full scale
     assumed: tuple[str, ...] = ()  # where the form has a second meaning: what was taken, and the remedy
@@ -47,6 +48,12 @@ class Table:
 
     def blocks(self, place: int) -> Iterator[Block]:
         return (block for _, block in self.scan([place]))
+
+    def whole(self, place: int) -> Block:
+        return np.concatenate(list(self.blocks(place)))
+
+    def title(self, place: int) -> str:
+        return column_title(self.columns[place].name, place)
 
     def series(self, place: int) -> "Series":
         return Series(self.columns[place], partial(self.blocks, place))
