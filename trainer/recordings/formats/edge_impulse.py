@@ -11,7 +11,7 @@ from ballpass.codegen.errors import InputError
 from ballpass.trainer.recordings.formats.table import Block, Column, Contents, Series, in_blocks, side_by_side
 from ballpass.trainer.recordings.formats.variables import DEEPEST_NESTING, flatten, sort_variables
 from ballpass.trainer.recordings.names import quoted, tidy
-from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step
+from ballpass.trainer.recordings.rates import step_claim
 from ballpass.trainer.recordings.units import stated_unit
 
 
@@ -46,8 +46,8 @@ def _from_payload(payload: Any) -> Contents:
         )
         for sensor, samples in zip(sensors, values.reshape(-1, len(sensors)).T, strict=True)
     ]
-    hz = check_rate(from_step(float(payload["interval_ms"]) / 1000), "interval_ms")
-    return Contents([side_by_side(series)], [RateClaim("interval_ms", hz)])
+    rate = step_claim(float(payload["interval_ms"]) / 1000, "interval_ms")
+    return Contents([side_by_side(series)], [rate])
 
 
 def _numbers(rows: list[Any], title: str) -> Block:

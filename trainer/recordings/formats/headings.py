@@ -72,7 +72,11 @@ def _tests_of_a_heading(top: list[str]) -> Iterator[Callable[[str], bool]]:
     yield _names_sensor
     for alike in (_are_alike, _are_short):
         for first in filter(_may_name, reversed(top)):
-            yield partial(lambda alike, first, line: _may_name(line) and alike(first, line), alike, first)
+            yield partial(_is_like_heading, alike, first)
+
+
+def _is_like_heading(alike: Callable[[str, str], bool], first: str, line: str) -> bool:
+    return _may_name(line) and alike(first, line)
 
 
 def _names_sensor(line: str) -> bool:

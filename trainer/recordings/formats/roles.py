@@ -19,7 +19,7 @@ _INDEX_NAMES |= {"sampleindex", "samplenumber", "sampleno", "samplenr", "samplei
 _INDEX_WORDS = _INDEX_NAMES | {"sample", "samples", "n", "i", "k", "count", "frame", "packet"}
 _LABEL_NAMES = {"label", "class", "target", "fault"}
 _INTERVAL_WORDS = {"delta", "interval", "diff", "period", "step"}
-INTERVAL = "interval"
+INTERVAL, SAMPLE_RATE = "interval", "sample rate"  # reasons in `Roles.ignored`
 DAY, FIRST_UNIX_TIME = 86400, 1.3e9
 # In seconds, a shorter step would be over 2 MHz. An oscilloscope's times may be, but they start near zero.
 _LONGEST_STEP_IN_DAYS, _EARLIEST_DAY = 5e-7, 0.1
@@ -119,7 +119,7 @@ def _place_by_name(roles: Roles, place: int, column: Column, head: Block) -> boo
         roles.ignored[place] = "class"
     elif len(set(head)) == 1 and (rate := named_rate(column.name, head[0], origin, unit=column.unit)):
         roles.rates.append(rate)
-        roles.ignored[place] = "sample rate"
+        roles.ignored[place] = SAMPLE_RATE
     else:
         return False
     return True

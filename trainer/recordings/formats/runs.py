@@ -7,9 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from ballpass.codegen.errors import InputError
+from ballpass.trainer.recordings.formats.likeness import (
+    Likeness,
+    chance_correlation,
+    is_one_signal,
+    is_steady,
+    likeness_of,
+    roughness,
+)
 from ballpass.trainer.recordings.formats.roles import assign_roles, is_counter
-from ballpass.trainer.recordings.formats.seams import jumps_at, surely_runs_on
-from ballpass.trainer.recordings.formats.sensor_columns import JOINED
+from ballpass.trainer.recordings.formats.seams import Sign, jumps_at, surely_runs_on
+from ballpass.trainer.recordings.formats.sensor_columns import ALL_ROWS
 from ballpass.trainer.recordings.formats.table import (
     Block,
     Column,
@@ -25,8 +33,7 @@ from ballpass.trainer.recordings.units import split_heading
 FEWEST_IN_A_RUN = 12
 MOST_AXES = 3
 MOST_CHANNELS = 64
-_MOST_IN_TURN = 9
-_CLEAR_LEAD = 0.06  # in Fisher's z
+_MOST_IN_TURN = 9  # channels that alternate along a row; their number is called a turn
 _LIKELY_CHANNELS = 5  # with no names
 _JUDGED_SAMPLES = 6000
 _FEW_ROWS, _LONGEST_WINDOW = 8, 1024  # so few rows that are longer may each be a recording
@@ -42,102 +49,61 @@ def as_channels(names: Sequence[str], rows: Block, has_time: bool) -> tuple[str,
     """Asks if a table's first `rows` seem to hold successive samples, and says if they could."""
     stems, width = set(map(_stem, names)), len(names)
     is_named = len(stems) == 1 and bool(_CHANNEL.search(next(iter(stems))))
-    steady = rows[np.isfinite(rows).all(axis=1)]
-    steady = steady[:, in_order_of_time(names, steady, MOST_AXES)] if len(steady) >= 16 else steady[:0]
+    if _is_alike_along(names, rows, has_time):
+        raise _ask_about_runs(rows)
+    finite = rows[np.isfinite(rows).all(axis=1)]
+    if len(finite) < 16:
+        return ()
+    finite = finite[:, in_order_of_time(names, finite, MOST_AXES)]
     turns = [turn for turn in range(len(stems), min(_MOST_IN_TURN, width // 2) + 1) if width % turn == 0]
     # A tone may keep step with the rows for a while, and so unsettle their places.
-    turn = next((turn for turn in turns if len(steady) and _is_steady(steady, turn, slack=2)), 0)
-    if _is_alike_along(names, rows, has_time) or (turn and _is_a_run(names, steady, turn, is_named=is_named)):
-        more = f" If each row is a channel, {_NAME_THE_ROWS}" * (len(rows) <= _FEW_ROWS)
-        raise InputError(
-            f"each row has {width:,} numbers, which look like successive samples and not like channels. "
-            f"{_REMEDY}, or {width} if every column is a channel.{more}"
-        )
-    if not turn and len(stems) == 1 and len(steady):  # an ADC's offset may alternate, so near is enough
-        spreads = steady.std(axis=0)
-        turn = int(max(np.ptp(steady.mean(axis=0)), 2 * np.ptp(spreads)) < spreads.min() / 2)
-    if is_named or not turn:
+    steady_turn = next((turn for turn in turns if is_steady(finite, turn, slack=2)), None)
+    if not steady_turn and not (len(stems) == 1 and _are_nearly_alike(finite)):
         return ()
-    if _follows_itself(*_likeness(steady.reshape(-1, turn), width // turn), 3 * _chance(steady)):
+    turn = steady_turn or 1
+    likeness = likeness_of(finite.reshape(-1, turn), width // turn)
+    if steady_turn and _is_a_run(names, finite, turn, likeness, is_named=is_named):
+        raise _ask_about_runs(rows)
+    if is_named or likeness.is_by_column(3 * chance_correlation(finite)):
         return ()
     remedy = f"If each row holds successive samples, give --interleaved {turn}."
     return (f"its {width} columns are read as channels, though they look alike. {remedy}",)
 
 
-def _is_a_run(names: Sequence[str], rows: Block, turn: int, *, is_named: bool) -> bool:
+def _ask_about_runs(rows: Block) -> InputError:
+    count, width = rows.shape
+    more = f" If each row is a channel, {_NAME_THE_ROWS}" if count <= _FEW_ROWS else ""
+    return InputError(
+        f"each row has {width:,} numbers, which look like successive samples and not like channels. "
+        f"{_REMEDY}, or {width} if every column is a channel.{more}"
+    )
+
+
+def _are_nearly_alike(rows: Block) -> bool:
+    """The columns, in level and in spread. An ADC's offset may alternate, so near is enough."""
+    spreads = rows.std(axis=0)
+    return bool(max(np.ptp(rows.mean(axis=0)), 2 * np.ptp(spreads)) < spreads.min() / 2)
+
+
+def _is_a_run(names: Sequence[str], rows: Block, turn: int, likeness: Likeness, *, is_named: bool) -> bool:
     """For `rows` whose places `turn` apart are alike. A few such columns are nearly always channels."""
     width, axes = rows.shape[1], [rows[:, axis::turn] for axis in range(turn)]
-    if len(rows) >= 32 and any(map(_is_one_signal, axes)):
+    if len(rows) >= 32 and any(map(is_one_signal, axes)):
         return True
-    along, down = _likeness(rows.reshape(-1, turn), width // turn)
-    if _follows_itself(along, down, chance := _chance(rows)):
+    if likeness.is_by_column(chance := chance_correlation(rows)):
         return False
-    is_wide = width > _LIKELY_CHANNELS
+    (along, down), is_wide = likeness, width > _LIKELY_CHANNELS
+    slack = 2 if is_wide else 1
     varies = np.ptp([*along[: width // turn - 1], down[0]], axis=0).max() > chance
-    if width > MOST_AXES and varies and np.abs(along).max() > chance and _is_steady(rows, turn, 1 + is_wide):
+    if width > MOST_AXES and varies and np.abs(along).max() > chance and is_steady(rows, turn, slack):
         return True
-    if is_named or not _is_steady(rows, turn):
+    if is_named or not is_steady(rows, turn):
         return False
     # The levels of real sensors differ, unless they are all zero.
     if turn > 1:
         return width >= 3 * turn or not any(names)
     has_level = is_wide and abs(rows.mean()) > chance * rows.std()
     return width >= FEWEST_IN_A_RUN or "sample" in names[0].casefold() or (has_level and not any(names))
-
-
-def _is_one_signal(rows: Block) -> bool:
-    """Whether each number follows from those before it by one rule, across the end of a row too."""
-    width, flat = rows.shape[1], rows.ravel().astype(float)
-    order, chance = 2 * width + 4, _chance(rows)
-    along, down = (part[:, 0] for part in _likeness(flat[:, None], width))
-    past = np.lib.stride_tricks.sliding_window_view(flat, order + 1)
-    together, apart = _error_of(past), np.mean([_error_of(past[place::width]) for place in range(width)])
-    # What the other columns add to its own. Tones in unrelated channels add a little by chance.
-    gain = np.log(_error_of(past[:, order % width :: width]) / together)
-    if gain < (order + 40) / len(past) + min(0.08, np.square(down).max()):
-        return False
-    # One rule can follow any pure tones, so the neighbours must also be equally alike at each place.
-    pairs = past[:, -2:].clip(*np.quantile(flat, [0.1, 0.9]))
-    neighbours = [np.corrcoef(pairs[place::width].T)[0, 1] for place in range(width)]
-    has_seam = np.ptp(np.arctanh(np.clip(neighbours, -0.9999, 0.9999))) > 1.5 * chance
-    if has_seam or np.log(together / apart) > max(30 * np.sqrt(width * order) / len(past), gain / 6):
-        return False
-    # Sensors that hear one slow signal are about as alike at any lag, along or down.
-    varies = np.ptp(along.reshape(4, -1), axis=0).max() > chance
-    leads = np.abs(along).max() > np.abs(down).max() + _CLEAR_LEAD
-    return bool(varies or leads or (gain > 0.5 and np.abs(along).max() < chance))
-
-
-def _error_of(rows: Block) -> float:
-    """The variance of the last column's errors, if the others predict it and a constant."""
-    rows = rows - rows.mean(axis=0)
-    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
-    return float(np.square(errors).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())
-
-
-def _chance(rows: Block) -> float:
-    """A correlation that so many rows of unrelated noise hardly reach."""
-    return float(5 / np.sqrt(len(rows)))
-
-
-def _is_steady(rows: Block, turn: int, slack: float = 1) -> bool:
-    """Whether places `turn` apart in a row are alike in level, in spread and in the steps that follow."""
-    flat, width = rows.ravel(), rows.shape[1]
-    steps = (np.abs(flat[lag:] - flat[:-lag]) for lag in range(turn, 4 * turn, turn))
-    for values in (flat, np.abs(rows - rows.mean(axis=0)).ravel(), *steps):
-        places = values[: len(values) // width * width].reshape(-1, width // turn, turn)
-        chance = slack * (5 + width / turn / 8) * places.std(axis=0).mean(axis=0) / np.sqrt(len(places))
-        if np.any(np.ptp(places.mean(axis=0), axis=0) > chance):
-            return False
-    return bool(np.ptp(rows, axis=0).any())
-
-
-def _likeness(axes: Block, period: int) -> tuple[Block, Block]:
-    """Each axis's correlations with itself as Fisher's z: at other lags, and at multiples of `period`."""
-    lags = np.arange(1, 4 * period + 1)
-    steps = np.array([np.mean(np.square(axes[lag:] - axes[:-lag]), axis=0) for lag in lags])
-    likeness = np.arctanh(np.clip(np.nan_to_num(1 - steps / (2 * axes.var(axis=0))), -1 + 1e-9, 1 - 1e-9))
-    return likeness[lags % period > 0], likeness[lags % period == 0]
 
 
 def _is_alike_along(names: Sequence[str], rows: Block, has_time: bool) -> bool:
@@ -157,7 +123,9 @@ def _is_alike_along(names: Sequence[str], rows: Block, has_time: bool) -> bool:
 def mixed_channels(samples: Block) -> str | None:
     """A warning if the level repeats in a short cycle, as it does where axes or sensors take turns."""
     head = samples[: min(len(samples), _JUDGED_SAMPLES) // 6 * 6].astype(float)
-    for turn in (3, 2) if len(head) >= 240 else ():
+    if len(head) < 240:
+        return None
+    for turn in (3, 2):
         if head.reshape(-1, turn).mean(axis=0).var() > head.var() / 4 > 0:
             return (
                 f"its level repeats every {turn} samples, as if several axes or sensors took turns. If they "
@@ -171,9 +139,9 @@ def check_one_channel(samples: Block) -> None:
     samples = samples[:_JUDGED_SAMPLES]
     for turn in (2, 3, 5, 7):  # any number of axes is a multiple of one of these
         rows = samples[: len(samples) // turn * turn].reshape(-1, turn)
-        along, down = (np.abs(part).max() for part in _likeness(samples[:, None], turn))
+        along, down = (np.abs(part).max() for part in likeness_of(samples[:, None], turn))
         is_linked = along > max(4.5 / np.sqrt(len(samples)), down / 4)
-        if not (is_linked and _is_steady(rows, 1)) or roughness(samples, 2) < roughness(samples, 1):
+        if not (is_linked and is_steady(rows, 1)) or roughness(samples, 2) < roughness(samples, 1):
             raise InputError(f"it is one row of numbers, which may be of several channels. {_REMEDY}.")
 
 
@@ -236,7 +204,7 @@ def from_runs(
     samples = values.reshape(-1, count)
     # Rows are separate captures if the signal jumps between them.
     sign = max(jumps_at(axis, np.array(starts[1:], dtype=int)) for axis in samples.T)
-    gaps = tuple(starts[1:]) if sign > 0 else ()
+    gaps = tuple(starts[1:]) if sign is Sign.JUMPS else ()
     stems = [_stem(name) for name in names[:count]]
     if len(set(filter(None, stems))) < count:
         stems = list("xyz") if count == 3 else [""] * count
@@ -247,15 +215,15 @@ def from_runs(
         return [table]
     rows = values.reshape(len(starts), -1)
     if count > 1:
-        if _channels_among(rows, count, has_gaps=bool(gaps)):
+        if _rows_are_channels(rows, count, has_gaps=bool(gaps)):
             raise InputError(f"its rows seem to hold one channel each. If so, {_NAME_THE_ROWS}")
         return [table]
-    turn = _channels_among(rows, 1, has_gaps=True) if gaps else 0
+    turn = _turn_of_rows(rows) if gaps else 0
     if 1 < len(rows) <= _FEW_ROWS and rows.shape[1] > _LONGEST_WINDOW and not period:
-        turn = 0 if sign < 0 and len(rows) > MOST_AXES else len(rows)
+        turn = 0 if sign is Sign.RUNS_ON and len(rows) > MOST_AXES else len(rows)
     if turn:
-        return [*_by_row(rows, turn, columns[0]), with_columns(table, name=JOINED[:-1], on_request=True)]
-    is_open = len(rows) > 1 and sign >= 0
+        return [*_by_row(rows, turn, columns[0]), with_columns(table, name=ALL_ROWS, on_request=True)]
+    is_open = len(rows) > 1 and sign is not Sign.RUNS_ON
     assumed = f"its rows are read as runs of one channel. If they are of several, {_NAME_THE_ROWS}"
     return [with_columns(table, assumed=(assumed,)) if is_open else table]
 
@@ -266,7 +234,7 @@ def _by_row(rows: Block, turn: int, column: Column) -> Iterator[Table]:
         own = rows[first::turn].ravel()
         starts = np.arange(rows.shape[1], len(own), rows.shape[1])
         name = f"row {first + 1}" if turn == len(rows) else f"row {first + 1} of every {turn}"
-        gaps = tuple(starts.tolist()) if jumps_at(own, starts) > 0 else ()
+        gaps = tuple(starts.tolist()) if jumps_at(own, starts) is Sign.JUMPS else ()
         yield side_by_side([Series(replace(column, name=name, gaps=gaps), in_blocks(own))])
 
 
@@ -280,45 +248,51 @@ def in_turn(contents: Contents, count: int) -> Contents:
             f"it has {len(columns)} channels of its own, so --interleaved {count} does not fit. "
             "Leave it out, or save the samples as one flat array or as CSV."
         )
-    run = np.concatenate([block for _, block in contents.tables[0].scan([0])])
+    run = contents.tables[0].whole(0)
     (table,) = from_runs([run], [], count, "", 0, is_named=True)
     named = [replace(columns[0], name=column.name, head=None) for column in table.columns]
     return replace(contents, tables=[Table(named, table.scan)])
 
 
-def _channels_among(rows: Block, count: int, *, has_gaps: bool) -> int:
-    """How many take the rows in turn, or 0. Then the rows differ, and the places within a row do not."""
+def _rows_are_channels(rows: Block, count: int, *, has_gaps: bool) -> bool:
+    """Whether the `count` channels take the rows in turn, and not the places within a row."""
+    places = rows.reshape(-1, count)[: _JUDGED_SAMPLES // count]
+    if len(places) >= 32 and is_steady(places, 1, slack=2) and is_one_signal(places):
+        return True
+    if len(rows) % count:
+        return False
+    if has_gaps and _runs_on_below(rows[:, ::count], count):
+        return True
+    # The signal of each place may show that it is a channel.
+    likeness = likeness_of(places.reshape(-1, 1), count)
+    return not likeness.is_by_column(chance_correlation(places)) and _rows_differ(rows, count, count)
+
+
+def _turn_of_rows(rows: Block) -> int:
+    """For rows that were given as one channel's: how many channels take them in turn, or 0."""
+    turns = (turn for turn in (3, 2) if len(rows) % turn == 0)
+    return next((turn for turn in turns if _runs_on_below(rows, turn) or _rows_differ(rows, turn, 1)), 0)
+
+
+def _runs_on_below(rows: Block, turn: int) -> bool:
+    """Whether each row's signal goes on in the row that is `turn` below it."""
+    own = np.vstack([rows[first : 512 * turn : turn] for first in range(turn)]).ravel()
+    return surely_runs_on(own, np.arange(rows.shape[1], len(own), rows.shape[1]))
+
+
+def _rows_differ(rows: Block, turn: int, count: int) -> bool:
+    """Whether `turn` channels that take the rows differ far more than `count` that take the places would."""
 
     def contrast(channels: Block) -> float:
         # Captures of one channel may differ in spread, but hardly in level.
-        return float(channels.mean(axis=1).std() + (count > 1) * channels.std(axis=1).std())
+        return float(channels.mean(axis=1).std() + (channels.std(axis=1).std() if count > 1 else 0))
 
-    places, length = rows.reshape(-1, count)[: _JUDGED_SAMPLES // count], rows.shape[1] // count
-    if count > 1 and len(places) >= 32 and _is_steady(places, 1, slack=2) and _is_one_signal(places):
-        return count
-    are_channels = count > 1 and _follows_itself(*_likeness(places.reshape(-1, 1), count), _chance(places))
-    for turn in (count,) if count > 1 else (3, 2):
-        head = rows[: min(len(rows), 32 * turn) // turn * turn, : _JUDGED_SAMPLES // count * count]
-        if len(head) and len(rows) % turn == 0:
-            by_row = contrast(head.reshape(-1, turn, head.shape[1]).swapaxes(0, 1).reshape(turn, -1))
-            least = max(5 * contrast(head.reshape(-1, count).T), head.std() / (8 if count > 1 else 2))
-            own = np.vstack([rows[first : 512 * turn : turn, ::count] for first in range(turn)]).ravel()
-            runs_on_below = has_gaps and surely_runs_on(own, np.arange(length, len(own), length))
-            # The signal of each place may show that it is a channel.
-            if runs_on_below or (by_row > least and not are_channels):
-                return turn
-    return 0
-
-
-def _follows_itself(along: Block, down: Block, chance: float) -> bool:
-    """Whether each column does, and not its neighbours, by their `_likeness`."""
-    return bool(np.abs(down).max() > 3 * np.abs(along).max() + chance / 4)
+    head = rows[: 32 * turn, : _JUDGED_SAMPLES // count * count]
+    by_row = contrast(head.reshape(-1, turn, head.shape[1]).swapaxes(0, 1).reshape(turn, -1))
+    by_place = contrast(head.reshape(-1, count).T)
+    return bool(by_row > max(5 * by_place, head.std() / (8 if count > 1 else 2)))
 
 
 def _stem(name: str) -> str:
     """The name without its number, but with its unit."""
     return re.sub(r"(?<![\^\d])(?<!/s)[_ ]?\[?\d+\]?", "", name)
-
-
-def roughness(values: Block, step: int) -> float:
-    return float(np.nanmean(np.square(values[step:] - values[:-step])))

@@ -1,6 +1,6 @@
 """Places where a file hints at a break, and what the signal says about them."""
 
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 FEWEST_JUDGED = 16  # places, where no single one shows a jump
-_JUDGED_SAMPLES = 1 << 14
+_JUDGED_SAMPLES, _JUDGED_PLACES = 1 << 14, 1 << 12
 _ORDER = 16  # of the samples that predict the next
 _SURE = 4  # deviations
 
@@ -22,6 +22,23 @@ class Seam(IntEnum):
     SURE = 2
 
 
+class Sign(IntEnum):
+    """What the signal does at some places. It is also the step by which that moves a `Seam`."""
+
+    RUNS_ON = -1
+    UNCLEAR = 0  # as white noise always is
+    JUMPS = 1
+
+
+class Follows(Enum):
+    """Which earlier rows predict a row, where a column gives each row a code."""
+
+    OWN_CODE = auto()  # the codes tell sensors apart
+    UNCLEAR = auto()
+    ABOVE = auto()  # one sensor, or several that hear one signal
+    ABOVE_EVENLY = auto()  # and as well at every code, which several sensors' rows do not
+
+
 def breaks_among(seams: dict[int, Seam], samples: NDArray[np.float32]) -> list[int]:
     """Seams of one likelihood are judged together, since a single one says little."""
     breaks = []
@@ -31,35 +48,34 @@ def breaks_among(seams: dict[int, Seam], samples: NDArray[np.float32]) -> list[i
     return breaks
 
 
-def jumps_at(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> int:
-    """1 if the signal jumps there, and -1 if it runs on. White noise does neither."""
+def jumps_at(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> Sign:
     if not len(starts := starts[starts < len(samples)]):
-        return 0
+        return Sign.UNCLEAR
     model = Predictor(samples, starts)
-    surprises, missed, carried = model.across(starts[:4096])
+    surprises, missed, carried = model.across(starts[:_JUDGED_PLACES])
     # Bounded, so that a few lost packets do not count for all. A lone one must outdo a bearing's impact.
     mean = np.minimum(surprises, max(9, 40 / len(starts))).mean()
     limit = max(2.5, 1.3 + 7 / np.sqrt(len(starts)), 25 / len(starts))
     if mean > limit or _outweighs(missed, carried - missed):
-        return 1
-    return -int(limit < model.unrelated / 2 or surely_runs_on(samples, starts))
+        return Sign.JUMPS
+    would_show = limit < model.unrelated / 2
+    return Sign.RUNS_ON if would_show or _runs_on(surprises, missed, carried) else Sign.UNCLEAR
 
 
 def surely_runs_on(samples: NDArray[np.float32], starts: NDArray[np.intp]) -> bool:
     """Whether it is seen to, at many places. A signal of rare impacts seldom shows a jump in any case."""
-    if not len(starts):
-        return False
-    surprises, missed, carried = Predictor(samples, starts).across(starts[:4096])
+    return bool(len(starts)) and _runs_on(*Predictor(samples, starts).across(starts[:_JUDGED_PLACES]))
+
+
+def _runs_on(surprises: Floats, missed: Floats, carried: Floats) -> bool:
     return bool(np.minimum(surprises, 9).mean() < 2) and _outweighs(carried - missed, 2 * missed)
 
 
-def parted_by(signals: list[Floats], codes: NDArray[np.intp]) -> int:
-    """1 if each row follows from the earlier rows with its code, -1 if from those above it, or else 0.
-
-    Sensors that hear one signal also give -1. It is -2 if all rows follow equally well, as theirs do not.
-    """
+def rows_follow(signals: list[Floats], codes: NDArray[np.intp]) -> Follows:
     own, changes = np.argsort(codes, kind="stable"), np.diff(codes, prepend=codes[0]) != 0
-    kinds, leads, are_alike = 2 * codes.astype(int) + changes, np.zeros((2, len(codes))), True
+    kinds, are_alike = 2 * codes.astype(int) + changes, True
+    # By how much the rows with a row's own code predict it better, from one sample and from many.
+    leads = np.zeros((2, len(codes)))
     for signal in filter(np.ptp, signals):
         for lead, order in zip(leads, (1, _ORDER), strict=True):
             above, apart = _errors(signal, order), _errors(signal[own], order)[np.argsort(own)]
@@ -68,8 +84,11 @@ def parted_by(signals: list[Floats], codes: NDArray[np.intp]) -> int:
             lead += sizes - np.log(apart + floor)
             sums = np.bincount(kinds, sizes - sizes.mean())
             are_alike &= bool(np.all(np.abs(sums) <= _SURE * sizes.std() * np.sqrt(np.bincount(kinds))))
-    parted, joined = ([_outweighs(sign * lead, np.zeros(1)) for lead in leads] for sign in (1, -1))
-    return 1 if parted[1] else -any(joined) * (1 + are_alike)
+    if _outweighs(leads[1], np.zeros(1)):
+        return Follows.OWN_CODE
+    if not any(_outweighs(-lead, np.zeros(1)) for lead in leads):
+        return Follows.UNCLEAR
+    return Follows.ABOVE_EVENLY if are_alike else Follows.ABOVE
 
 
 def _errors(signal: Floats, order: int) -> Floats:
@@ -101,7 +120,9 @@ class Predictor:
             self.unrelated = float(2 * spread / self._usual - 1)  # the surprise at a jump
             clear = places[np.isin(places + order - 1, places) & (places >= order)]
             # Where impacts come and go, one rule is a little wrong everywhere. It also learns some noise.
-            _, missed, carried = self.across(clear[:: len(clear) // 4096 + 1] if len(clear) else places)
+            _, missed, carried = self.across(
+                clear[:: len(clear) // _JUDGED_PLACES + 1] if len(clear) else places
+            )
             self._bias = float(
                 missed.mean() + self._usual * order**2 / len(inside) / (carried.mean() + 1e-30)
             )

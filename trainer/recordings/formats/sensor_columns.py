@@ -15,7 +15,8 @@ from ballpass.trainer.recordings.units import known_unit
 
 MOST_SENSORS = 64
 SHORTEST_BLOCK = 32  # rows
-JOINED = "all rows/"  # the prefix of the whole table, where its rows may be from one sensor after all
+ALL_ROWS = "all rows"  # the name of the whole table, where its rows may be from one sensor after all
+JOINED = f"{ALL_ROWS}/"  # the prefix of its channels
 HEADINGS = "comments"  # the title of the column that comments between the rows amount to
 _SENSOR = re.compile(
     r"(?:sensor|device|dev|node|imu|board|chip|source|channel|axis|mac|i2c|addr|address|serial"
@@ -56,7 +57,7 @@ def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
 
 
 def entries_of(scan: Iterable[tuple[Any, Block]]) -> dict[Any, tuple[list[Any], Block]]:
-    """Each column's different entries, and each row's place among them. None if too many for sensors."""
+    """Each column's different entries, and each row's place among them. Empty if too many for sensors."""
     seen: dict[Any, dict[str | float, int]] = defaultdict(lambda: defaultdict(count().__next__))
     parts = defaultdict(list)
     for key, block in scan:

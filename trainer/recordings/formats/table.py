@@ -1,5 +1,6 @@
 """What every format is turned into: columns of numbers that can be read block by block."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -51,6 +52,18 @@ class Table:
 
     def whole(self, place: int) -> Block:
         return np.concatenate(list(self.blocks(place)))
+
+    def values_at(self, places: list[int], rows: Block) -> dict[int, Block]:
+        """Each column's values in these `rows`, or NaN where it has ended."""
+        values = {place: np.full(rows.shape, np.nan) for place in places}
+        done: Counter[int] = Counter()
+        for place, block in self.scan(places):
+            within = (rows >= done[place]) & (rows < done[place] + len(block))
+            values[place][within] = block[rows[within] - done[place]]
+            done[place] += len(block)
+            if min(done[place] for place in places) > rows.max():
+                break
+        return values
 
     def title(self, place: int) -> str:
         return column_title(self.columns[place].name, place)

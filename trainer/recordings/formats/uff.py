@@ -17,7 +17,7 @@ from ballpass.trainer.recordings.formats.table import (
     side_by_side,
 )
 from ballpass.trainer.recordings.names import listed, tidy
-from ballpass.trainer.recordings.rates import RateClaim, check_rate, from_step
+from ballpass.trainer.recordings.rates import step_claim
 from ballpass.trainer.recordings.units import known_unit, split_heading, stated_unit
 
 _GENERAL, _TIME_RESPONSE = 0, 1
@@ -77,9 +77,8 @@ def _time_history(function: dict[str, Any], title: str) -> Table:
         times = function["x"][:count]
         clock = Series(Column("time", time_unit, times[:HEAD_VALUES]), in_blocks(times))
         return side_by_side([clock, Series(Column(_name(function), unit), samples)])
-    origin = f"the step of {title}"
-    hz = from_step(function["abscissa_inc"] * (time_unit.factor if time_unit else 1))
-    rates = (RateClaim(origin, check_rate(hz, origin)),)
+    step = function["abscissa_inc"] * (time_unit.factor if time_unit else 1)
+    rates = (step_claim(step, f"the step of {title}"),)
     return side_by_side([Series(Column(_name(function), unit, rates=rates), samples)])
 
 

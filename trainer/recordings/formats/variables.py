@@ -154,10 +154,12 @@ def _series(
         units = (stated_unit(value) for fact, value in facts if squashed(fact) in ("unit", "units"))
         stated = stated or next(units, None)
     length, channels = length_and_channels(matrix.shape)
-    assumed = (
+    could_be_windows = channels >= FEWEST_IN_A_RUN and length <= _LONGEST_WINDOW
+    said = (
         f"an array is read as {channels} channels. If it holds a window in each row, save it flat or as CSV, "
-        "and give --interleaved.",
-    ) * (channels >= FEWEST_IN_A_RUN and length <= _LONGEST_WINDOW)
+        "and give --interleaved."
+    )
+    assumed = (said,) if could_be_windows else ()
     series = []
     for channel in range(channels):
         head = np.asarray(next(matrix.blocks(channel, HEAD_VALUES))[:HEAD_VALUES], dtype=np.float64)

@@ -130,7 +130,9 @@ def find_in_dataset(summaries: Sequence[Summary], beginnings: Sequence[Samples])
     for summary in summaries:
         if summary.label:
             classes[summary.label].append(summary)
-    for label, own in classes.items() if len(classes) > 1 else ():
+    if len(classes) < 2:
+        return
+    for label, own in classes.items():
         others = [summary for summary in summaries if summary.label not in (label, None)]
         yield from _rate_gives_away(label, own, others)
         yield from _amplitude_gives_away(label, own, others)

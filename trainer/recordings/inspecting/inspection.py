@@ -10,9 +10,9 @@ import numpy as np
 
 from ballpass.trainer.recordings.datasets.reader import check_rate_was_used, list_entries, overruled
 from ballpass.trainer.recordings.failures import errors_about
+from ballpass.trainer.recordings.formats.table import in_blocks
 from ballpass.trainer.recordings.inspecting.findings import Finding, find_in_channel, find_in_dataset
 from ballpass.trainer.recordings.inspecting.summary import Summary
-from ballpass.trainer.recordings.limits import BLOCK_VALUES
 from ballpass.trainer.recordings.recording import ReadOptions, Samples, rates_agree
 from ballpass.trainer.recordings.signals.channels import Channel, FileReading, read_channels
 from ballpass.trainer.recordings.signals.reader import (
@@ -142,7 +142,5 @@ def _add(
 
 def _mean_and_rms(samples: Samples) -> tuple[float, float]:
     mean = float(samples.mean(dtype=np.float64))
-    blocks = (
-        samples[at : at + BLOCK_VALUES].astype(np.float64) for at in range(0, len(samples), BLOCK_VALUES)
-    )
+    blocks = (block.astype(np.float64) for block in in_blocks(samples)())
     return mean, float(np.sqrt(sum(np.square(block - mean).sum() for block in blocks) / len(samples)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ballpass.trainer.recordings.formats.seams import FEWEST_JUDGED, Predictor, jumps_at, surely_runs_on
+from ballpass.trainer.recordings.formats.seams import FEWEST_JUDGED, Predictor, Sign, jumps_at, surely_runs_on
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import FEWEST_BURSTS, Times
 
@@ -23,9 +23,9 @@ class Bursts:
 
     starts: NDArray[np.intp]
     seem_packets: bool  # by their length and spacing alone
-    second: float
-    size: float
-    period: float
+    second: float  # the length of one
+    size: float  # the usual number of rows
+    period: float  # the usual time from one to the next
     own_step: float | None  # within a burst, if it is as even as sampling is
     jitter: float  # of the period
     catches_up: bool  # whether one burst's delay leaves the next on time, as on arrival
@@ -40,7 +40,7 @@ class Bursts:
     def are_captures(self, samples: Samples) -> bool | None:
         """None if they could be either."""
         signal = jumps_at(samples, self.starts)
-        jumps, runs_on = signal > 0, signal < 0
+        jumps, runs_on = signal is Sign.JUMPS, signal is Sign.RUNS_ON
         if self.seem_packets and (self.own_step is None or self.size < SHORTEST_CAPTURE):
             # A signal that follows from its past within a burst must do so across them too.
             should_show = (
@@ -71,14 +71,14 @@ class Bursts:
         is_whole = self.starts[0] >= self.size - 1 and self.size >= SHORTEST_CAPTURE
         if not is_whole or self.period < _SHORTEST_PAUSE * self.second:
             return False
-        is_few = len(self.starts) < FEWEST_JUDGED and jumps_at(samples, self.starts) < 0
+        is_few = len(self.starts) < FEWEST_JUDGED and jumps_at(samples, self.starts) is Sign.RUNS_ON
         return not (is_few or surely_runs_on(samples, self.starts))
 
     def lack_packets(self, samples: Samples) -> bool:
         """A link that sends at fixed moments also skips one now and then, but its signal runs on there."""
         if self.stay_late and len(self.overdue) < len(self.starts) / 5:
             return not surely_runs_on(samples, self.overdue)
-        return jumps_at(samples, self.overdue) > 0
+        return jumps_at(samples, self.overdue) is Sign.JUMPS
 
     def doubt(self) -> str:
         own = f" at about {self.second / self.own_step:.4g} Hz" if self.own_step else ""
@@ -117,14 +117,23 @@ def find_bursts(
     usual = np.abs(waits - held * step) <= 0.75 * np.abs(waits).mean()
     size, period = float(held[usual].mean()), float(waits[usual].mean())
     delays = waits[usual] - held[usual] * period / size
-    jitter, own = float(delays.std()), own_step if is_timed else None
-    catches_up = bool(np.cumsum(delays).std() < 1.2 * jitter)
+    jitter = float(delays.std())
     late = (waits - held * step) / (size * step)
     overdue, around = starts[1:-1][late > 0.5], np.flatnonzero(late > 0.5)[:, None] + np.arange(-2, 4)
     lateness = np.cumsum(np.append(0, late)).take(around, mode="clip")
     stay_late = bool(np.sum(lateness[:, 3:].min(axis=1) - lateness[:, :3].min(axis=1)) > 0.6 * len(overdue))
-    are_ticks = bool(np.mean(periods < 1.1 * tick) > 0.9)
-    found = Bursts(
-        starts, seem_packets, second, size, period, own, jitter, catches_up, overdue, stay_late, are_ticks
+    if not period > 0:
+        return None
+    return Bursts(
+        starts=starts,
+        seem_packets=seem_packets,
+        second=second,
+        size=size,
+        period=period,
+        own_step=own_step if is_timed else None,
+        jitter=jitter,
+        catches_up=bool(np.cumsum(delays).std() < 1.2 * jitter),
+        overdue=overdue,
+        stay_late=stay_late,
+        are_ticks=bool(np.mean(periods < 1.1 * tick) > 0.9),
     )
-    return found if period > 0 else None

@@ -1,12 +1,10 @@
 """Reading the channels of one file, with what the file itself says about them."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +17,9 @@ from ballpass.trainer.recordings.formats.roles import Roles, assign_roles, is_ev
 from ballpass.trainer.recordings.formats.seams import breaks_among
 from ballpass.trainer.recordings.formats.sensor_columns import JOINED
 from ballpass.trainer.recordings.formats.table import MOST_TOTALS, Block, Column, Contents, Table
-from ballpass.trainer.recordings.names import listed, squashed, words
 from ballpass.trainer.recordings.rates import RateClaim
 from ballpass.trainer.recordings.recording import Samples
+from ballpass.trainer.recordings.signals.choosing import Offer, choose, likely_axes, name_channels
 from ballpass.trainer.recordings.signals.clock import Clock
 from ballpass.trainer.recordings.signals.clock_columns import with_one_clock
 from ballpass.trainer.recordings.signals.clock_rate import clock_for
@@ -33,20 +31,9 @@ from ballpass.trainer.recordings.signals.fact_columns import (
 )
 from ballpass.trainer.recordings.signals.order import oldest_first
 from ballpass.trainer.recordings.signals.sensors import by_sensor
-from ballpass.trainer.recordings.units import split_heading
 
 log = logging.getLogger(__name__)
 
-_AXIS = re.compile(r"(?:[agm]|acc[a-z]*|gyr[a-z]*|mag|raw|vib|axis)?([xyz])(?:acc[a-z]*|axis|out|raw)?\d*")
-_OTHER_SENSORS = re.compile(
-    r"[gm][xyz]|mag|mic|key|(gyr|magnet|temp|tach|rpm|speed|trigger|sound|audio|microph|current|torque|load|force"
-    r"|press|batt|status|flag)\w*"
-)
-_OTHER_AXES = re.compile(
-    r"[gmwb][xyz]|(mag|rot|ang|angle)[xyz]?|magn|m?dps|(rad|deg|°)/s|[nuμ]t|gauss"
-    r"|(gyr|magnet|compass|angular|angvel|rotation|omega|orient|euler|quat)\w*"
-)
-_MOST_AXES = 8
 _REGISTER_BITS = range(10, 25)
 _FEWEST_VALUES = 8  # on each side of zero, where an error value or a switch has one
 
@@ -69,25 +56,14 @@ class FileReading:
     rpm: float | None
 
 
-@dataclass(frozen=True, eq=False)
-class _Offer:
-    name: str
-    table: Table
-    place: int
-
-    @property
-    def is_usual(self) -> bool:
-        return not self.table.columns[self.place].on_request
-
-
 def read_channels(
     path: Path, wanted: str | None, interleaved: int | None = None, *, every: bool = False
 ) -> FileReading:
     """The channel that is `wanted`. With no name, the only one, or with `every`, all of them."""
     with _opened(path, interleaved) as (format_name, contents, roles, ignored):
-        offers = _name_channels(roles, ignored)
+        offers = name_channels(roles, ignored)
         if wanted is not None or not every:
-            offers = [_choose(offers, wanted, ignored)]
+            offers = [choose(offers, wanted, ignored)]
         else:
             offers = [offer for offer in offers if offer.is_usual]
         channels = [
@@ -105,22 +81,11 @@ def accelerometer_channels(path: Path, interleaved: int | None = None) -> tuple[
     None are given where there are too many to be axes.
     """
     with _opened(path, interleaved) as (_, _, roles, ignored):
-        offers = _name_channels(roles, ignored)
+        offers = name_channels(roles, ignored)
     joined = [offer.name for offer in offers if JOINED in offer.name]
     if joined and "/" in offers[0].name:
         log.info(f"{path}: its rows are read as several sensors'. For one, give --channel {joined[0]!r}.")
-    units = {offer.name: offer.table.columns[offer.place].unit for offer in offers if offer.is_usual}
-    bases = {name: unit and unit.base for name, unit in units.items()}
-    possible = [
-        name
-        for name, base in bases.items()
-        if base == "g"
-        or (base in (None, "V", "counts") and not any(map(_OTHER_SENSORS.fullmatch, words(name))))
-    ]
-    names = [
-        name for name in possible if bases[name] == "g" or _words_and_axes(name) & set("xyz")
-    ] or possible
-    return (names, [name for name in possible if name not in names]) if len(names) <= _MOST_AXES else ([], [])
+    return likely_axes(offers)
 
 
 @contextmanager
@@ -137,105 +102,14 @@ def _opened(
         contents.tables = [with_stated_units(part) for own in parts for part in own]
         roles = {table: assign_roles(table.columns) for table in contents.tables}
         ignored = contents.ignored | {
-            table.columns[place].name or f"column {place + 1}": reason
+            table.title(place): reason
             for table in contents.tables
             for place, reason in roles[table].ignored.items()
         }
         yield file_format.name, contents, roles, ignored
 
 
-def _name_channels(roles: dict[Table, Roles], ignored: dict[str, str]) -> list[_Offer]:
-    places = [(table, place) for table in roles for place in roles[table].channels]
-    places.sort(key=lambda at: at[0].columns[at[1]].on_request)
-    if not places:
-        held = listed(f"{name} ({reason})" for name, reason in ignored.items()) or "nothing"
-        raise InputError(
-            f"it has no usable recording. It holds {held}. Save the samples as a column of numbers."
-        )
-    if len(places) > limits.CHANNELS and not places[limits.CHANNELS][0].columns[0].on_request:
-        raise InputError(
-            f"it has {len(places):,} channels, past the limit of {limits.CHANNELS:,}. Save fewer in one file."
-        )
-    offers = []
-    seen: Counter[str] = Counter()
-    for number, (table, place) in enumerate(places, 1):
-        column = table.columns[place]
-        name = column.prefix + (column.name or f"ch{number}")
-        seen[name] += 1
-        offers.append(_Offer(name if seen[name] == 1 else f"{name} #{seen[name]}", table, place))
-    return offers
-
-
-def _choose(offers: list[_Offer], wanted: str | None, ignored: dict[str, str]) -> _Offer:
-    usual = [offer for offer in offers if offer.is_usual]
-    names = listed((repr(offer.name) for offer in usual), most=40)
-    if len(usual) > 1 and (joined := [repr(offer.name) for offer in offers if JOINED[:-1] in offer.name]):
-        names += f" ({listed(joined, most=3)} if every row is from one sensor)"
-    remedy = "Choose one with --channel, or in the manifest's `channel` column."
-    if wanted is None:
-        if len(usual) > 1:
-            raise InputError(f"it has {len(usual)} channels: {names}. {remedy}")
-        return offers[0]
-    bare, number = split_heading(wanted)[0].removesuffix(".Data"), wanted.strip()
-    # Each sensor of a table may have a ch1 of its own. Whoever takes them for one also counts within one.
-    is_own = any(offer.name.endswith(f"/{number}") for offer in offers) and not number.isdigit()
-    is_doubtful = any(JOINED in offer.name for offer in offers)
-    groups = groupby(offers, lambda offer: is_doubtful and offer.table)
-    for matches in (
-        [offer for offer in offers if offer.name == wanted],
-        [offer for offer in offers if squashed(offer.name) in (squashed(wanted), squashed(bare))],
-        [
-            offer
-            for _, group in groups
-            for place, offer in enumerate(group, 1)
-            if number in (str(place), f"ch{place}") and not is_own
-        ],
-        [
-            offer
-            for offer in offers
-            if not number.isdigit() and set(words(bare)) <= _words_and_axes(offer.name)
-        ],
-        [offer for offer in offers if _is_axis(squashed(bare), offer.name, offers)],
-    ):
-        if len(matches) == 1 or sum(offer.is_usual for offer in matches) == 1:
-            if number.casefold() in ("x", "y", "z"):
-                _check_is_vibration(matches[0], wanted)
-            return matches[0]
-        if matches:
-            raise InputError(f"{wanted!r} could be {listed(repr(offer.name) for offer in matches)}. {remedy}")
-    if len(usual) == 1 and not offers[0].table.columns[offers[0].place].name and not number.isdigit():
-        return offers[0]
-    reason = next((f" ({why})" for name, why in ignored.items() if squashed(name) == squashed(bare)), "")
-    raise InputError(f"it has no channel {wanted!r}{reason}, only {names}. {remedy}")
-
-
-def _check_is_vibration(offer: _Offer, wanted: str) -> None:
-    """A gyroscope and a magnetometer have axes too."""
-    column = offer.table.columns[offer.place]
-    base = column.unit.base if column.unit else ""
-    parts = [*words(offer.name), *words(column.name.casefold()), base.casefold()]
-    unit = f" ({base})" * bool(base)
-    if base != "g" and any(map(_OTHER_AXES.fullmatch, parts)):
-        raise InputError(
-            f"{wanted!r} fits only {offer.name!r}, which does not seem to be an accelerometer's. To read it "
-            f"all the same, give it in full, as in --channel {offer.name + unit!r}."
-        )
-
-
-def _words_and_axes(name: str) -> set[str]:
-    """So that az, ACCELZ and zaxis all answer to z."""
-    axes = map(_AXIS.fullmatch, words(name))
-    return {*words(name), *(axis[1] for axis in axes if axis)}
-
-
-def _is_axis(axis: str, name: str, offers: list[_Offer]) -> bool:
-    """Whether another channel's name differs from this one only in that letter, as gFx does from gFz."""
-    name, names = name.casefold(), {offer.name.casefold() for offer in offers}
-    places = [at for at, letter in enumerate(name) if letter == axis and axis in "xyz"]
-    return any(name[:at] + other + name[at + 1 :] in names for at in places for other in set("xyz") - {axis})
-
-
-def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Contents) -> Iterator[Channel]:
+def _load(offers: Sequence[Offer], table: Table, roles: Roles, contents: Contents) -> Iterator[Channel]:
     clock_places = {offer.place: roles.clock_of(offer.place) for offer in offers}
     clocks = {place: clock_for(table.columns[place]) for place in clock_places.values() if place is not None}
     # A bytearray grows in place, where joining blocks would hold every sample twice.
@@ -251,13 +125,13 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
         else:
             stores[place] += values.data
     # Times of arrival hide a lost row, and so does rounding. A counter beside them shows it.
-    for place, clock in clocks.items() if roles.counters and roles.times else ():
-        if clock.skips or not is_even(table.columns[place]):
-            clock.add_skips(np.concatenate(list(table.blocks(roles.counters[0]))))
+    for place, clock in clocks.items():
+        if roles.counters and roles.times and (clock.skips or not is_even(table.columns[place])):
+            clock.add_skips(table.whole(roles.counters[0]))
     check_one_rate(table, roles)
     captures = capture_starts(table)
     for offer in offers:
-        column, samples = table.columns[offer.place], np.frombuffer(stores[offer.place], dtype=np.float32)
+        column, samples = offer.column, np.frombuffer(stores[offer.place], dtype=np.float32)
         if not len(samples):
             raise InputError(f"channel {offer.name!r} has no samples. Record or export it again.")
         _restore_sign(samples, offer.name)
@@ -266,11 +140,7 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
         times = None
         if (clock_place := clock_places[offer.place]) is not None and clock_place in roles.times:
             times = (table.columns[clock_place], clocks[clock_place])
-            if 0 < (untimed := len(samples) - counts[clock_place]) <= min(MOST_TOTALS, len(samples) / 4):
-                raise InputError(
-                    f"the last {untimed} value(s) of {offer.name!r} have no time, and may be totals. Remove "
-                    "those rows."
-                )
+            _check_all_timed(len(samples), counts[clock_place], offer.name)
         elif clock_place is not None:
             gaps.update(clocks[clock_place].gaps, breaks_among(clocks[clock_place].seams, samples))
         _check_no_totals(samples, offer.name)
@@ -278,6 +148,13 @@ def _load(offers: Sequence[_Offer], table: Table, roles: Roles, contents: Conten
             gaps.update(breaks_among(column.seams, samples))
         column = replace(column, unit=column.unit or contents.unit)
         yield Channel(offer.name, column, samples, rates, gaps, times)
+
+
+def _check_all_timed(samples: int, times: int, name: str) -> None:
+    if 0 < (untimed := samples - times) <= min(MOST_TOTALS, samples / 4):
+        raise InputError(
+            f"the last {untimed} value(s) of {name!r} have no time, and may be totals. Remove those rows."
+        )
 
 
 def _check_no_totals(samples: Samples, name: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.formats.seams import Seam, breaks_among, jumps_at
+from ballpass.trainer.recordings.formats.seams import Seam, Sign, breaks_among, jumps_at
 from ballpass.trainer.recordings.rates import RATE_TOLERANCE
 from ballpass.trainer.recordings.recording import Samples
 from ballpass.trainer.recordings.signals.arrivals import (
@@ -21,7 +21,7 @@ from ballpass.trainer.recordings.signals.turns import seam_at, skipped_between, 
 
 _LONG_JUMP = 2.5  # in usual jumps; rounding alone never makes one this long
 _COARSE = 1.5  # rows in each tick
-_UNEVEN_LOOP = 0.025  # the share of lost rows that it can mimic
+_MIMICKED_LOSS = 0.025  # the share of lost rows that a loop's uneven pace can mimic
 _NEIGHBOURS = 16
 _PART_TICKS = 256
 _RATE_DRIFT = 1.1
@@ -51,16 +51,17 @@ class Clock:
         self.in_bursts = False  # whether samples were stamped as they arrived
         self.first: float | None = None
         self.assumed: tuple[str, ...] = ()  # where nothing rules out a less likely reading
-        self._open = ""  # what its bursts may be, if that is not settled
+        self._bursts_doubt = ""  # what its bursts may be, if that is not settled
         self._lost = 0.0  # rows that may be missing where no gap shows
         self._bursts: Bursts | None = None  # as the first block shows them
         self._starts: list[NDArray[np.uint32]] = []  # of all the bursts
         self._stalls: list[int] = []  # those that are far later than usual
         self.seams: dict[int, Seam] = {}  # where it starts again
         self.skips: list[int] = []  # those that rounding explains
-        self._count = self._backs = 0
-        self._is_counted = False
-        self._last = np.empty(0)
+        self._count = 0  # rows so far
+        self._backs = 0  # jumps back in time
+        self._is_counted = False  # whether a counter beside it shows the lost rows
+        self._last = np.empty(0)  # the last time of the block before
         self._parts: list[tuple[float, int]] = []  # time passed, and the samples that it held
 
     def add(self, block: Times) -> None:
@@ -72,11 +73,7 @@ class Clock:
         jumps, known = np.diff(times), len(self.gaps)
         turns = turns_between(times[:-1], times[1:])
         jumps += turns - skipped_between(times[:-1], times[1:])
-        if len(ends := np.flatnonzero(turns)):
-            starts_alike = bool(np.all(np.abs(times[ends + 1] - (self.first or 0)) < jumps[ends] / 8))
-            self.seams |= {
-                offset + at + 1: seam_at(turns[at], jumps[at], starts_alike) for at in ends.tolist()
-            }
+        self._note_turns(times, jumps, turns, offset)
         self._backs += int(np.count_nonzero(jumps < 0))
         if step := arrival_step(jumps, self._second):
             gaps, parts = measure_arrivals(jumps, step, self._second)
@@ -97,9 +94,15 @@ class Clock:
             self._bursts = find_bursts(jumps, starts, self._second, seem_packets=seem_packets)
         if self._bursts and len(starts):
             self._starts.append((starts + offset).astype(np.uint32))
-        if self._bursts and len(starts) and not seem_packets:
-            pauses = jumps[starts - 1] / np.median(jumps[starts - 1])
-            self._stalls += (starts[np.abs(pauses - 1) > 0.75] + offset).tolist()
+            if not seem_packets:
+                pauses = jumps[starts - 1] / np.median(jumps[starts - 1])
+                self._stalls += (starts[np.abs(pauses - 1) > 0.75] + offset).tolist()
+
+    def _note_turns(self, times: Times, jumps: Times, turns: Times, offset: int) -> None:
+        """Each place at which the clock reaches a round value and starts again is a seam."""
+        ends = np.flatnonzero(turns)
+        starts_alike = bool(np.all(np.abs(times[ends + 1] - (self.first or 0)) < jumps[ends] / 8))
+        self.seams |= {offset + at + 1: seam_at(turns[at], jumps[at], starts_alike) for at in ends.tolist()}
 
     def add_skips(self, counter: Times) -> None:
         """Takes the gaps that a counter of the rows shows."""
@@ -113,8 +116,8 @@ class Clock:
         """What its doubtful places turn out to be, given the signal and any `rate` that is stated."""
         clock = self._with_bursts_settled(samples, rate)
         signal = jumps_at(samples, np.array(self.skips))
-        skips = self.skips if signal > 0 else []
-        if self.skips and not signal:
+        skips = self.skips if signal is Sign.JUMPS else []
+        if self.skips and signal is Sign.UNCLEAR:
             clock.assumed += (
                 f"its times skip a tick {len(self.skips):,} times in a steady rhythm, which is read as "
                 "rounding. If rows were lost there, log a counter beside the times.",
@@ -122,12 +125,13 @@ class Clock:
         clock.gaps = sorted({*clock.gaps, *skips, *breaks_among(self.seams, samples)})
         clock._lost += len(skips)
         bursts = self._bursts
-        if bursts and (self.in_bursts or bursts.size >= SHORTEST_CAPTURE or not bursts.are_ticks):
-            is_short = not (clock.gaps or clock.doubt) and bursts.lack_packets(samples)
-            clock._lost += is_short * self._count * len(bursts.overdue) / len(bursts.starts)
+        may_lack = bursts and (self.in_bursts or bursts.size >= SHORTEST_CAPTURE or not bursts.are_ticks)
+        if bursts and may_lack and not (clock.gaps or clock.doubt) and bursts.lack_packets(samples):
+            clock._lost += self._count * len(bursts.overdue) / len(bursts.starts)
         are_apart = bursts and 2 * len(clock.gaps) > len(bursts.starts)
         has_arrived = clock.in_bursts or (bursts and bursts.seem_packets and not bursts.are_ticks)
-        clock.assumed += (_NONE_LOST,) if has_arrived and not (self._is_counted or are_apart) else ()
+        if has_arrived and not (self._is_counted or are_apart):
+            clock.assumed += (_NONE_LOST,)
         return clock
 
     def _with_bursts_settled(self, samples: Samples, rate: float | None) -> "Clock":
@@ -139,7 +143,7 @@ class Clock:
             clock.assumed += () if rate else (_ONE_SIGNAL,)
             are_captures = None if rate and rate > _CAPTURE_RATE * bursts.rate else False
         if are_captures is None:
-            clock._open = bursts.doubt()
+            clock._bursts_doubt = bursts.doubt()
             are_captures = rate > _RATE_DRIFT * bursts.rate if rate else not bursts.seem_packets
         if are_captures and bursts.seem_packets:
             clock.gaps, clock.in_bursts = np.concatenate(self._starts).tolist(), False
@@ -155,9 +159,9 @@ class Clock:
             return (
                 f"its times go back {self._backs:,} times. Sort the rows by time, unless they are in order."
             )
-        if not self._open and self._lost > RATE_TOLERANCE * self._count:
+        if not self._bursts_doubt and self._lost > RATE_TOLERANCE * self._count:
             return "its times are uneven, as if rows were lost, and do not give the rate."
-        return self._open
+        return self._bursts_doubt
 
     def step(self) -> float | None:
         """In the column's own unit, or None if the column cannot tell."""
@@ -173,6 +177,7 @@ class Clock:
         return sum(passed for passed, _ in self._parts) / sum(count for _, count in self._parts)
 
     def _measure(self, jumps: Times, counts: NDArray[np.intp], places: NDArray[np.intp]) -> None:
+        """For each tick: how far the clock moves, the rows since the tick before, and its own row."""
         forward = jumps[jumps > 0]
         if not len(forward):
             self.gaps += places.tolist()
@@ -193,7 +198,7 @@ class Clock:
             each[np.cumsum(counts[~broken]) - 1] = jumps[~broken]
             share = _hidden_share(each, usual, is_tick)
             # Where a tick is about a step, a loop of uneven pace makes the same jumps, but wanders less.
-            if share > _UNEVEN_LOOP or not is_tick:
+            if share > _MIMICKED_LOSS or not is_tick:
                 self._lost += share * len(each)
             elif share > RATE_TOLERANCE:
                 self.assumed = (_UNEVEN_PACE,)
@@ -219,7 +224,7 @@ def _hidden_share(jumps: Times, usual: float, is_tick: bool) -> float:
     tick = float(np.diff(kinds, append=kinds[-1] + 1).min())  # in steps
     # A delay makes one jump long and the next short, though rounding may show more of the long ones.
     surplus = long - 2 * np.mean(jumps < 0.7 * usual)
-    surplus *= bool(surplus < 0.12 and not is_tick)
+    surplus = surplus if surplus < 0.12 and not is_tick else 0
     # A tick that is about a step long makes the same teeth as even losses do.
     return max(lost_share(jumps, tick), surplus, evenly_lost_share(jumps) if abs(1 / tick - 1) > 0.14 else 0)
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
@@ -18,6 +18,7 @@ _SECONDS_IN: dict[str, float] = dict.fromkeys(("year", "yyyy", "month", "day", "
 _SECONDS_IN |= dict.fromkeys(("h", "hh", "hr", "hour", "hours", "stunde"), 3600)
 _SECONDS_IN |= {"m": 60, "mm": 60, "ss": 1, "sekunde": 1}
 _SECONDS_IN |= {"milli": 1e-3, "millisekunde": 1e-3, "micro": 1e-6, "nano": 1e-9}
+_WHOLE_UNITS = (1, 60, 3600)  # seconds, minutes and hours
 _FILLERS = {"t", "ts", "tv", "time", "timestamp", "stamp", "header", "unix", "epoch", "utc", "rtc"}
 
 
@@ -35,7 +36,7 @@ def with_one_clock(table: Table) -> Table:
     if not parts or len({len(heads[place]) for place in parts}) > 1:
         return table
     kept = [place for place in range(len(heads)) if place not in parts or place == min(parts)]
-    name = " + ".join(table.columns[place].name or f"column {place + 1}" for place in sorted(parts))
+    name = " + ".join(table.title(place) for place in sorted(parts))
     clock = Column(f"time: {name}", known_unit("s"), _seconds(parts, [heads[place] for place in parts]))
     columns = [clock if place in parts else table.columns[place] for place in kept]
     return Table(columns, partial(_scan, table, kept, parts), table.texts)
@@ -73,8 +74,9 @@ def _by_carry(table: Table, heads: list[Block]) -> dict[int, _Part]:
             first -= 1
         is_clock = heads[fine - 1][0] > FIRST_UNIX_TIME or _named_unit(table.columns[fine - 1])
         if first < fine and (units := _units(table, fine, fine - first, steps, bool(is_clock))):
+            # Any columns left of the hours hold the date.
             places = range(fine, first - 1, -1)
-            return {place: _Part(unit) for place, unit in zip(places, [*units, *[0] * 7], strict=False)}
+            return dict(zip(places, map(_Part, chain(units, repeat(0))), strict=False))
     return {}
 
 
@@ -89,10 +91,14 @@ def _is_carried(column: Column, head: Block, falls: Block) -> bool:
 
 
 def _units(table: Table, place: int, coarser: int, steps: Block, is_clock: bool) -> list[float]:
-    """From the finest part leftwards. They show in the value at which it starts again, perhaps far down."""
+    """The seconds in each part's unit, from the finest at `place` leftwards, or none if it is no clock.
+
+    They show in the value at which the finest starts again, perhaps far down. `coarser` parts lie left of it,
+    and `is_clock` says that the nearest of those is known to be a time.
+    """
     highest, restarts, is_whole, carries = 0.0, False, True, set()
     for at, block in table.scan([place - 1, place]):
-        if at < place:
+        if at < place:  # the next coarser part
             carries |= {block.min(), block.max()} if len(block) else set()
             continue
         highest = block.max(initial=highest)
@@ -106,20 +112,20 @@ def _units(table: Table, place: int, coarser: int, steps: Block, is_clock: bool)
     if not (is_clock or coarser > 1 or (restarts and is_round)):
         return []
     if restarts and highest <= 1:
-        return [1, 1, 60, 3600]
+        return [1, *_WHOLE_UNITS]  # fractions of a second
     if highest < 60 and not counts_rows and (coarser > 1 or (restarts and not is_whole)) and step <= 1:
-        return [1, 60, 3600]
+        return [*_WHOLE_UNITS]
     if unit := _named_unit(table.columns[place]):
-        return [unit, 1, 60, 3600] if highest * unit <= 1 else []
+        return [unit, *_WHOLE_UNITS] if highest * unit <= 1 else []
     if coarser > 3 and highest <= 1e3 and 60 < max(carries) < 1e3:
-        return [1e-6, 1e-3, 1, 60, 3600]
+        return [1e-6, 1e-3, *_WHOLE_UNITS]
     if restarts:
         turn = 10 ** np.ceil(np.log10(highest))
-        return [1 / (turn if highest > 0.9 * turn else highest + step), 1, 60, 3600]
+        return [1 / (turn if highest > 0.9 * turn else highest + step), *_WHOLE_UNITS]
     # With no restart, a count of rows could be anything, and small numbers are milliseconds.
     if counts_rows or highest > 1e9 or (highest <= 1e3 and coarser < 3):
         return []
-    return [1e-3 if highest <= 1e3 else 1e-6 if highest <= 1e6 else 1e-9, 1, 60, 3600]
+    return [1e-3 if highest <= 1e3 else 1e-6 if highest <= 1e6 else 1e-9, *_WHOLE_UNITS]
 
 
 def _seconds(parts: dict[int, _Part], blocks: list[Block]) -> Block:

@@ -12,6 +12,7 @@ from ballpass.trainer.recordings.rates import (
     RateClaim,
     check_rate,
     from_step,
+    step_claim,
     without_unit,
 )
 from ballpass.trainer.recordings.signals.clock import Clock
@@ -21,7 +22,9 @@ _FASTEST_TIMER = 1000  # Hz
 
 
 def clock_for(column: Column) -> Clock:
-    return Clock(1 / (likely_seconds(column) or (1 if np.any(np.asarray(column.head)[:64] % 1) else 1e-3)))
+    """With no sign of a unit, fractions are most likely seconds, and whole numbers milliseconds."""
+    has_fractions = np.any(np.asarray(column.head)[:64] % 1)
+    return Clock(1 / (likely_seconds(column) or (1 if has_fractions else 1e-3)))
 
 
 def rate_from_clock(column: Column, clock: Clock) -> RateClaim | None:
@@ -44,7 +47,7 @@ def _from_times(column: Column, clock: Clock) -> RateClaim | None:
     if seconds and clock.in_bursts:
         return RateClaim(f"{origin}, stamped in bursts", from_step(step * seconds), tolerance=_ARRIVAL_ERROR)
     if seconds:
-        return RateClaim(origin, check_rate(from_step(step * seconds), origin))
+        return step_claim(step * seconds, origin)
     # It may count samples, or the ticks of any timer, and then no rate can contradict it.
     if step == 1 or column.unit or re.search(r"[(\[]|tick", column.name.casefold()):
         return None

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.formats.roles import INTERVAL, Roles, assign_roles, time_unit
+from ballpass.trainer.recordings.formats.roles import INTERVAL, SAMPLE_RATE, Roles, assign_roles, time_unit
 from ballpass.trainer.recordings.formats.sensor_columns import SHORTEST_BLOCK, is_capture_name
 from ballpass.trainer.recordings.formats.table import Block, Column, Table, rows_where
 from ballpass.trainer.recordings.names import squashed
@@ -72,7 +72,7 @@ def with_stated_units(table: Table) -> Table:
 
 def check_one_rate(table: Table, roles: Roles) -> None:
     """A column that states the rate is judged by its first rows."""
-    for place in (place for place, role in roles.ignored.items() if role == "sample rate"):
+    for place in (place for place, role in roles.ignored.items() if role == SAMPLE_RATE):
         for row, value in rows_where(np.not_equal, table.blocks(place))[0].items():
             if not rates_agree(value, np.asarray(table.columns[place].head)[0]):
                 raise InputError(
