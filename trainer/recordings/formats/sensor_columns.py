@@ -13,6 +13,8 @@ from ballpass.trainer.recordings.formats.table import Block, Column, Series
 from ballpass.trainer.recordings.names import squashed, tidy
 from ballpass.trainer.recordings.units import known_unit
 
+Entries = tuple[list[Any], Block]  # a column's different values, and each row's code: its place among them
+
 MOST_SENSORS = 64
 SHORTEST_BLOCK = 32  # rows
 ALL_ROWS = "all rows"  # the name of the whole table, where its rows may be from one sensor after all
@@ -41,12 +43,16 @@ _IDENTIFIER = re.compile(r"[A-Za-z_ ]+-?\d{1,3}:?|.+:|[xyzXYZ]|0x\w+|(?:\w\w:){5
 
 def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     """Each sensor's prefix, and which rows are its own. Empty unless the `keys` name several."""
+    return rows_by_entry((key.column, entries_of((0, block) for block in key.blocks())[0]) for key in keys)
+
+
+def rows_by_entry(keys: Iterable[tuple[Column, Entries]]) -> dict[str, Block]:
+    """As `rows_of_sensors`, for columns that have been read."""
     names, codes = [""], np.zeros(1, dtype=np.intp)
-    for key in keys:
-        entries, own_codes = entries_of((0, block) for block in key.blocks())[0]
+    for column, (entries, own_codes) in keys:
         if len(entries) > 1:
             cells = (tidy(cell).strip(":") if isinstance(cell, str) else f"{cell:.15g}" for cell in entries)
-            title = key.column.name or "sensor"
+            title = column.name or "sensor"
             own = [f"{title} {cell}" if re.fullmatch(r"-?\d+(?:\.\d+)?", cell) else cell for cell in cells]
             pairs, codes = np.unique(codes * len(own) + own_codes, return_inverse=True)
             names = [f"{names[pair // len(own)]} {own[pair % len(own)]}".strip() for pair in pairs]
@@ -56,8 +62,8 @@ def rows_of_sensors(keys: list[Series]) -> dict[str, Block]:
     return {f"{usual[key]}/": (folded == key)[codes] for key in dict.fromkeys(folded) if len(usual) > 1}
 
 
-def entries_of(scan: Iterable[tuple[Any, Block]]) -> dict[Any, tuple[list[Any], Block]]:
-    """Each column's different entries, and each row's place among them. Empty if too many for sensors."""
+def entries_of(scan: Iterable[tuple[Any, Block]]) -> dict[Any, Entries]:
+    """Of each column in the `scan`. They are empty if there are too many for sensors."""
     seen: dict[Any, dict[str | float, int]] = defaultdict(lambda: defaultdict(count().__next__))
     parts = defaultdict(list)
     for key, block in scan:

@@ -15,6 +15,7 @@ from ballpass.trainer.recordings.formats.sensor_columns import (
     in_strict_turns,
     may_name_sensors,
     names_things,
+    rows_by_entry,
 )
 from ballpass.trainer.recordings.formats.table import Block, Series, Table
 from ballpass.trainer.recordings.signals.turns import SURE_TURNS, turns_between
@@ -26,16 +27,17 @@ _MOST_JUDGED = 6  # channels
 _FEW_CHANGES = 8  # a gap at each still leaves room for windows
 
 
-class Doubtful(NamedTuple):
-    keys: Keys  # the one column that may name sensors, if any does
-    is_state: bool = False  # whether it more likely holds the states of one sensor
+class Parting(NamedTuple):
+    keys: Keys  # the columns that may name sensors
+    sensors: dict[str, Block]  # as `rows_of_sensors` gives them
+    is_state: bool = False  # whether the keys more likely hold the states of one sensor
     gaps: tuple[int, ...] = ()  # for that reading
 
 
-def doubtful_key(table: Table, tried: Keys) -> Doubtful:
+def by_doubtful_column(table: Table, tried: Keys) -> Parting:
     """Of those not `tried` yet, the first column that names sensors, or else the first that still may."""
     keys, channels = _candidates(table, tried)
-    found = Doubtful({})
+    found = Parting({}, {})
     # Each scan parses the whole file, so the columns of numbers share one.
     numbers = [key for key in keys if isinstance(key, int)]
     texts = ((key, block) for key in keys if key not in numbers for block in keys[key].blocks())
@@ -53,12 +55,13 @@ def doubtful_key(table: Table, tried: Keys) -> Doubtful:
             are_sensors = _turns_are_sensors(table, channels, entries, codes[:_JUDGED_SIGNAL])
         else:
             are_sensors = _blocks_are_sensors(table, channels, entries, lengths, key == HEADINGS)
-        if are_sensors:
-            return Doubtful({key: keys[key]})
         is_open = not found.keys and len(common) <= 8 and key != HEADINGS
-        if is_open and not _is_plainly_one(table, channels, entries, lengths):
+        if are_sensors or (is_open and not _is_plainly_one(table, channels, entries, lengths)):
+            parting = Parting({key: keys[key]}, rows_by_entry([(keys[key].column, contents[key])]))
+            if are_sensors:
+                return parting
             gaps = tuple(starts.tolist()) if len(starts) <= _FEW_CHANGES else ()
-            found = Doubtful({key: keys[key]}, is_state=True, gaps=gaps)
+            found = parting._replace(is_state=True, gaps=gaps)
     return found
 
 

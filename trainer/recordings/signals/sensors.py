@@ -20,16 +20,32 @@ from ballpass.trainer.recordings.formats.sensor_columns import (
     text_names_sensors,
 )
 from ballpass.trainer.recordings.formats.table import Block, Series, Table, side_by_side, with_columns
-from ballpass.trainer.recordings.signals.doubtful_columns import Doubtful, Keys, doubtful_key, is_a_state
+from ballpass.trainer.recordings.signals.doubtful_columns import Keys, Parting, by_doubtful_column, is_a_state
 
 _JUDGED_ROWS = 512
 
 
 def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
     """One table for each sensor, if there may be several. Columns that name them are added to `ignored`."""
-    heads = [column.head for column in table.columns if column.head is not None]
-    if not heads or len(heads) < len(table.columns):
+    if not table.columns or any(column.head is None for column in table.columns):
         return []
+    keys = _plain_keys(table)
+    sensors = rows_of_sensors([*keys.values()])
+    keys, sensors, is_state, gaps = Parting(keys, sensors) if sensors else by_doubtful_column(table, keys)
+    if not sensors:
+        return []
+    if HEADINGS in keys or not any(is_sensor_name(key.column.name) for key in keys.values()):
+        sensors[JOINED] = np.ones_like(next(iter(sensors.values())))
+    titles = [key if isinstance(key, str) else table.title(key) for key in keys]
+    parts = list(_parts(table, [place for place in range(len(table.columns)) if place not in keys], sensors))
+    if is_state and parts:
+        return _as_one_sensor(table, parts, titles[0], gaps)
+    ignored |= dict.fromkeys(titles, "sensor")
+    return parts
+
+
+def _plain_keys(table: Table) -> Keys:
+    """The columns whose name or first rows show that they name sensors."""
     channels = assign_roles(table.columns).channels
     keys: Keys = {
         title: tag
@@ -37,23 +53,12 @@ def by_sensor(table: Table, ignored: dict[str, str]) -> list[Table]:
         if is_sensor_name(tag.column.name)
         or (title != HEADINGS and text_names_sensors(tag.column) and not is_a_state(table, tag, channels))
     }
-    for place, column in enumerate(table.columns) if len(heads) > 1 else ():
-        if numbers_name_sensors(column.name, heads[place], heads[:place] + heads[place + 1 :]):
+    heads = [np.asarray(column.head) for column in table.columns]
+    for place, column in enumerate(table.columns):
+        others = heads[:place] + heads[place + 1 :]
+        if others and numbers_name_sensors(column.name, heads[place], others):
             keys[place] = table.series(place)
-    doubtful = Doubtful({})
-    if not (sensors := rows_of_sensors([*keys.values()])):
-        doubtful = doubtful_key(table, keys)
-        keys, sensors = doubtful.keys, rows_of_sensors([*doubtful.keys.values()])
-    if not sensors:
-        return []
-    if HEADINGS in keys or not any(is_sensor_name(key.column.name) for key in keys.values()):
-        sensors[JOINED] = np.ones_like(next(iter(sensors.values())))
-    titles = [key if isinstance(key, str) else table.title(key) for key in keys]
-    parts = list(_parts(table, [place for place in range(len(heads)) if place not in keys], sensors))
-    if doubtful.is_state and parts:
-        return _as_one_sensor(table, parts, titles[0], doubtful.gaps)
-    ignored |= dict.fromkeys(titles, "sensor")
-    return parts
+    return keys
 
 
 def _as_one_sensor(table: Table, parts: list[Table], title: str, gaps: tuple[int, ...]) -> list[Table]:
