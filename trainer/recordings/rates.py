@@ -30,6 +30,7 @@ _STEP_NAMES = {
     "samplingperiod",
     "tinterval",
 }
+_HERTZ, _UNNAMED_TIME = Unit("Hz", "Hz"), Unit("", "s")
 _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
 _POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _FAST_HZ, _FASTEST_HZ = 100_000, 512_000  # between these, recorders offer only round rates
@@ -43,7 +44,11 @@ _DECIMATION = re.compile(
 
 @dataclass(frozen=True)
 class RateClaim:
-    """With no `hz`, it can only confirm one of its `readings`: it is in doubt, or has too few digits."""
+    """What one source says about the rate.
+
+    With no `hz`, it can only confirm one of its `readings`: it is in doubt, or has too few digits. With both,
+    `hz` is the likeliest of them, and gives way to a firm claim of another.
+    """
 
     origin: str
     hz: float | None
@@ -100,21 +105,28 @@ def named_rate(
     name: str, value: float, origin: str, written: str | None = None, unit: Unit | None = None
 ) -> RateClaim | None:
     """The rate that a number states, if its name is one like "fs", "SampleRate_kHz" or "dt"."""
+    if hertz := _unit_after(name, _RATE_NAMES, unit, _HERTZ):
+        if hertz.factor == 1 and written and _may_mark_thousands(written):
+            advice = f" The point in {written} could mark decimals or thousands."
+            return RateClaim(origin, None, (value, 1000 * value), advice=advice)
+        return RateClaim(origin, check_rate(value * hertz.factor, origin))
+    if seconds := _unit_after(name, _STEP_NAMES, unit, _UNNAMED_TIME):
+        if seconds is _UNNAMED_TIME and written and value > LONGEST_STEP_IN_SECONDS:
+            return without_unit(value, origin)
+        return step_claim(value * seconds.factor, origin, written)
+    return None
+
+
+def _unit_after(name: str, stems: set[str], beside: Unit | None, default: Unit) -> Unit | None:
+    """If the name is one of the `stems`: the unit that ends it, or stands `beside` it, or the `default`.
+
+    None for any other name, and for a unit of another kind than the default.
+    """
     key = squashed(name)
-    for names, base in ((_RATE_NAMES, "Hz"), (_STEP_NAMES, "s")):
-        for stem in filter(key.startswith, names):
-            own = unit if key == stem else known_unit(key.removeprefix(stem))
-            if own.base != base if own else key != stem:
-                continue
-            scaled = value * (own.factor if own else 1)
-            if base == "Hz" and scaled == value and written and _may_mark_thousands(written):
-                advice = f" The point in {written} could mark decimals or thousands."
-                return RateClaim(origin, None, (value, 1000 * value), advice=advice)
-            if base == "Hz":
-                return RateClaim(origin, check_rate(scaled, origin))
-            if written and not own and value > LONGEST_STEP_IN_SECONDS:
-                return without_unit(value, origin)
-            return step_claim(scaled, origin, written)
+    for stem in filter(key.startswith, stems):
+        unit = (beside or default) if key == stem else known_unit(key.removeprefix(stem))
+        if unit and unit.base == default.base:
+            return unit
     return None
 
 
