@@ -11,7 +11,7 @@ from ballpass.trainer.bearings.designations import Designation, read_designation
 from ballpass.trainer.bearings.orders import Orders
 from ballpass.trainer.recordings.datasets.manifest_sheet import SheetKind, read_sheet
 from ballpass.trainer.recordings.failures import errors_about
-from ballpass.trainer.recordings.formats.layout import NUMBER
+from ballpass.trainer.recordings.formats.cells import NUMBER
 from ballpass.trainer.recordings.names import column_key, listed, quoted, squashed, tidy
 
 _log = logging.getLogger(__name__)

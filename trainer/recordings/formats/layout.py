@@ -8,8 +8,8 @@ from statistics import median_high
 import numpy as np
 
 from ballpass.codegen.errors import InputError
-from ballpass.trainer.recordings.formats.cells import NUMBER as NUMBER
 from ballpass.trainer.recordings.formats.cells import (
+    NUMBER,
     SEPARATORS,
     THOUSANDS,
     Row,
