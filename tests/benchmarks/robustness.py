@@ -57,8 +57,8 @@ def gains(models, recordings):
         changed, cells = list(map(change, recordings)), []
         for model, before in zip(models, usual, strict=True):
             after = answers_to(model, changed)
-            clipped = after == "sensor_fault"
-            cells.append(f"{np.mean((after == before) | clipped):.1%} ({clipped.mean():.1%})")
+            unjudged = (after != before) & np.isin(after, ("sensor_fault", "unknown"))
+            cells.append(f"{np.mean((after == before) | unjudged):.1%} ({unjudged.mean():.1%})")
         yield [name, *cells]
 
 
