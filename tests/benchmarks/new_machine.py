@@ -425,8 +425,10 @@ def tones(_):
         f"Stopped, with a buzzing core or a rectifier{NO_SPEED}": lambda bench, _: mimics.buzz(bench),
         f"Stopped, with many harmonics of the mains{NO_SPEED}": lambda bench, _: mimics.hum(bench),
     }
-    for add, suffix in product((mimics.rumble, mimics.drift, mimics.gusts), ("", NO_SPEED)):
-        kinds[f"Stopped, with {add.__name__}{suffix}"] = lambda bench, _, add=add: add(bench)
+    backgrounds = mimics.rumble, mimics.drift, mimics.gusts, mimics.a_lone_tone, mimics.a_ringing_floor
+    for add, suffix in product(backgrounds, ("", NO_SPEED)):
+        name = add.__name__.replace("_", " ")
+        kinds[f"Stopped, with {name}{suffix}"] = lambda bench, _, add=add: add(bench)
     for name, draw in (("whole order", "integers"), ("other order", "uniform")):
         kinds[f"Strong impacts at any {name} from 3 to 15"] = lambda bench, _, draw=draw: (
             bench.running().repeating(getattr(bench.random, draw)(3, 15) * bench.shaft_hz, 15)

@@ -56,6 +56,19 @@ def test_a_slow_disturbance_is_no_running_machine(model, disturb, speeds):
     assert given["unknown"] >= 29
 
 
+@pytest.mark.parametrize("disturb", [mimics.a_lone_tone, mimics.a_ringing_floor])
+def test_one_tone_from_elsewhere_is_no_running_machine(model, disturb):
+    """A few of them lie at the shaft's speed."""
+    benches = (disturb(Bench(model.window, RATE, seed=seed)) for seed in range(40))
+    given = Counter(diagnose(model, bench, 1750)[0] for bench in benches)
+    assert given["unknown"] >= 36 and set(given) <= {"unknown", "normal"}
+
+
+def test_two_tones_show_a_running_machine_whose_shaft_has_no_line(model):
+    benches = (Bench(model.window, RATE, seed=seed).tones(137, [1]).tones(223, [1]) for seed in range(10))
+    assert {diagnose(model, bench, 1750)[0] for bench in benches} == {"normal"}
+
+
 @pytest.mark.parametrize("disturb", [mimics.rumble, mimics.drift, mimics.gusts])
 def test_a_slow_disturbance_is_not_taken_for_the_speed(model, disturb):
     benches = (Bench(model.window, RATE, seed=seed).tones(1750 / 60, [2, 1]) for seed in range(30))

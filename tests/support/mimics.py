@@ -76,6 +76,22 @@ def gusts(bench):
     return bench
 
 
+def a_lone_tone(bench):
+    """A neighbour's or a drive's, of any pitch."""
+    hertz, size = np.exp(bench.random.uniform(np.log([15, 0.3]), np.log([0.45 * bench.rate, 30])))
+    return bench.tones(hertz, [size])
+
+
+def a_ringing_floor(bench):
+    """Noise in one sharp resonance."""
+    random, count = bench.random, len(bench.signal)
+    hertz, quality = np.exp(random.uniform(np.log([10, 10]), np.log([500, 200])))
+    pole = np.exp(np.pi * hertz / bench.rate * (2j - 1 / quality))
+    ringing = lfilter([1], [1, -pole], random.normal(size=2 * count))[count:].real
+    bench.signal += random.uniform(0.3, 10) * ringing / ringing.std()
+    return bench
+
+
 def _mains_hz(bench):
     return bench.random.choice([50, 60]) * bench.random.normal(1, 0.0005)
 

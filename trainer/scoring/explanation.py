@@ -21,7 +21,7 @@ def why_unknown(cause: Cause, rate: float) -> str:
         )
     if cause == Cause.STOPPED:
         return (
-            "The signal shows no running machine: it has no impacts, and no lines that stand out. "
+            "The signal shows no running machine: it has no impacts, and at most one tone that stands out. "
             "Check that the machine was running, that the sensor is fixed to it, and that the speed is right."
         )
     if rate < NARROW_RATE:

@@ -184,5 +184,5 @@ def _lone(band: Band, position: int) -> Found:
 
 def _combless(band: Band, position: int, depth: int, is_doubtful: bool = False) -> Found:
     """Impacts with no clear comb. They are in doubt where a drive or the mains may cause them."""
-    may_hum = band.is_hum(position) or band.is_drive(position) or not band.shaft[Shaft.RUNNING]
+    may_hum = band.is_hum(position) or band.is_drive(position) or not band.shaft[Shaft.HAS_LINE]
     return Found(position, VIOLENT_HEIGHT, depth, is_doubtful or may_hum)

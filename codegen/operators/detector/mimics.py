@@ -182,7 +182,7 @@ class Band:
 
     def is_buried(self, position: int) -> bool:
         """With no sign of a running machine, a comb below a louder line may be the alias of hum."""
-        if self.shaft[Shaft.RUNNING]:
+        if self.shaft[Shaft.HAS_LINE]:
             return False
         highest = self.heights.max()
         return bool(highest >= LOUD_HUM and highest > at(self.heights, position * HARMONICS).max())

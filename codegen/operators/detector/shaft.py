@@ -56,6 +56,8 @@ CANDIDATE_SCORE, RACE_WEIGHT, RACE_ERROR = 150, 3, 6
 FINE_STEP, FINE_STEPS, FINE_WEIGHTS, SIGNAL_WEIGHT = BIN // 32, 16, np.array([3, 2, 1, 1]), 9
 
 RUNNING_HEIGHT = 31 * DB // 2  # noise reaches it in under one window of a thousand
+# With no speed found, the signal must hold two lines of this height, further apart than one tone spreads.
+PAIR_HEIGHT, PAIR_BINS = 13 * DB, 16
 LOUD_HUM = 25 * DB  # its higher harmonics and their aliases then stand out too
 FIRST_LINE = 4  # the bins below hold drift
 HUM_HARMONICS = 10
@@ -81,8 +83,9 @@ class Shaft(IntEnum):
     LOWEST = 1  # this and the next bound the true position
     HIGHEST = 2
     SOURCE = 3  # a Speed
-    RUNNING = 4  # 1 if any line stands out that cannot be the mains'
+    HAS_LINE = 4  # 1 if any line stands out that cannot be the mains'
     CENTI_RPM = 5  # of the position
+    RUNNING = 6  # 1 if that is more than a lone tone, which a stopped machine may hear from elsewhere
 
 
 def tells_orders(shaft: list[int]) -> bool:
@@ -128,7 +131,8 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
         middle, races = (low + high) // 2, _races(machine)
         lowest, highest = _widened(low, high, STATED_ERROR)
         # What is slower than the shaft may be a swaying floor or cable.
-        running = tallest[max(lowest // BIN, FIRST_LINE) :].max() >= RUNNING_HEIGHT
+        first = max(lowest // BIN, FIRST_LINE)
+        running = tallest[first:].max() >= RUNNING_HEIGHT
         is_narrow = high - low <= per_mille(middle, 2 * STATED_ERROR)
         if not is_narrow:
             found, score = _within(lines, envelope, *_widened(low, high, RANGE_ERROR), races)
@@ -153,7 +157,9 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
                 source = Speed.STATED if slowest == fastest else Speed.FOUND if found else Speed.NOT_FOUND
         if not found:
             # Under loud hum any line may be the mains', so only the shaft's own count.
-            return [middle, lowest, highest, source, running and hum < LOUD_HUM, (slowest + fastest) // 2]
+            has_line = running and hum < LOUD_HUM
+            running = has_line and _has_pair(heights[-1, first:] * (tallest[first:] > 0))
+            return [middle, lowest, highest, source, has_line, (slowest + fastest) // 2, running]
         # Attenuating the hum biases a speed that lies on it, so centre that again with the hum left in.
         centred, centred_score = _best(with_hum, *_widened(found, found, HUM_PUSH))
         is_better = source == Speed.STATED and _best(with_hum, middle, middle)[1] > centred_score
@@ -171,11 +177,16 @@ class ShaftSearch(Scaled, stored_as="ShaftSearch"):
             running = running or score >= SURE_SCORE
         else:
             running = _turns(found, middle * is_narrow, mains, heights, tallest)
-        return [found, lowest, highest, source, running, self.centi_rpm(found, cell)]
+        return [found, lowest, highest, source, running, self.centi_rpm(found, cell), running]
 
 
 def _widened(low: int, high: int, share: int) -> tuple[int, int]:
     return low - per_mille(low, share), high + per_mille(high, share)
+
+
+def _has_pair(signal: Integers) -> bool:
+    bins = np.flatnonzero(signal >= PAIR_HEIGHT)
+    return bool(len(bins) and bins[-1] - bins[0] > PAIR_BINS)
 
 
 def _quieten_skirts(lines: Integers, signal: Integers) -> None:

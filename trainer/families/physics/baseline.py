@@ -110,7 +110,7 @@ def _measure(
         levels, spreads, spectra, depths, scores, abnormal, shaft = (values[name] for name in stages)
         faults = np.where(abnormal[:, 0], len(PARTS), scores.argmax(axis=1) - 1)
         origin = (np.full(len(faults), value) for value in (segment.recording, index, segment.centi_rpm))
-        bands, running = spectra[:, TOP_BAND:-1, 0] / DB, shaft[:, Shaft.RUNNING]
+        bands, running = spectra[:, TOP_BAND:-1, 0] / DB, shaft[:, Shaft.HAS_LINE]
         rows.append((*origin, levels[:, 0], spreads[:, 0], bands, depths, faults, running))
     return loudness, _without_standstill(_Measures(*map(np.concatenate, zip(*rows, strict=True))))
 
