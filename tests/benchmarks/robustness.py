@@ -19,7 +19,7 @@ from ballpass.trainer import read_dataset, read_windows
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.manual import table, write_section
-from support.strangers import TUNED, UNTUNED, strange_windows
+from support.strangers import KINDS, RESONANT, TUNED, UNTUNED, strange_windows
 
 SIGNALS = 500
 GAINS = (1 / 16, 1 / 2, 2, 16)
@@ -78,7 +78,8 @@ def strangers(models, rigs):
         "`unknown` on its own test windows",
         *(f"{model.facts['integer']['unknown']:.2%}" for model in models),
     ]
-    for name, kinds in (("used in the guard's design", TUNED), ("not used", UNTUNED)):
+    groups = (KINDS, RESONANT) if models[0].rpm_range else (TUNED, UNTUNED)  # the spectral guard came later
+    for name, kinds in zip(("used in the guard's design", "not used"), groups, strict=True):
         yield [
             f"{len(kinds)} kinds of synthetic signal, {name}",
             *(synthetic(model, kinds) for model in models),

@@ -40,6 +40,10 @@ class Draws:
         cosine = np.cos(2 * np.pi * self.hertz(200) / RATE)
         return signal.lfilter([1], [1, -2 * radius * cosine, radius**2], drive)
 
+    def modes(self, count, drive, low=200, high=5500):
+        peaks = (signal.iirpeak(self.hertz(low, high), self.uniform(8, 60), fs=RATE) for _ in range(count))
+        return sum(self.uniform(0.2, 1) * signal.lfilter(*peak, drive) for peak in peaks)
+
     def gear_mesh(self):
         mesh, wobble = self.hertz(200, 1900), 1 + self.uniform(0.1, 0.6) * self.tone(10, 60)
         teeth = sum(self.uniform() * np.sin(self.phase(n * mesh)) for n in (1, 2, 3))
@@ -179,10 +183,25 @@ UNTUNED = {
     ),
 }
 KINDS = TUNED | UNTUNED
+# Like other machines, these have resonances of their own. They were written after every guard.
+RESONANT = {
+    "eight modes": lambda d: d.modes(8, d.noise()) + 0.01 * d.noise(),
+    "twenty modes": lambda d: d.modes(20, d.noise()),
+    "three modes where faults ring": lambda d: d.modes(3, d.noise(), 2400, 3900) + 0.05 * d.noise(),
+    "rain on a plate": lambda d: d.modes(6, d.noise() * (d.noise() > d.uniform(1.6, 2.6))),
+    "an echo": lambda d: signal.lfilter(
+        [1], np.r_[1, np.zeros(d.random.integers(4, 30)), -d.uniform(0.5, 0.9)], d.ring(d.noise(), 0.8)
+    ),
+    "harmonics and three modes": lambda d: d.harmonics() + 5 * d.modes(3, d.noise()),
+    "a reverberant resonance": lambda d: np.convolve(
+        d.ring(d.noise(), 0.8), d.noise()[:64] * np.exp(-np.arange(64) / d.uniform(5, 25)), "same"
+    ),
+    "cavitation": lambda d: d.ring(d.random.standard_t(2.5, len(d.time)), 0.8),
+}
 
 
 def strange_windows(kind, count, window=1024, seed=1):
     """Each with frequencies and proportions of its own."""
     draws = Draws(window, seed)
-    rows = np.array([KINDS[kind](draws)[_SETTLING:] for _ in range(count)])
+    rows = np.array([(KINDS | RESONANT)[kind](draws)[_SETTLING:] for _ in range(count)])
     return np.rint(rows * 20000 / np.abs(rows).max(axis=1, keepdims=True)).astype(np.int16)
