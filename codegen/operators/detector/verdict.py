@@ -66,7 +66,7 @@ class Field(IntEnum):
     WINNER = UNKNOWN + 1  # the source, or -1
     FINDINGS = WINNER + 1
     DEPTHS = FINDINGS + len(Finding)
-    STOPPED = DEPTHS + SOURCES * BANDS  # 1 if there is no fault, and no sign of a running machine
+    STOPPED = DEPTHS + SOURCES * BANDS  # 1 if there is no fault, and not even a lone tone
     END = STOPPED + 1
 
 
@@ -125,7 +125,7 @@ class Verdict(Scaled, stored_as="Verdict"):
                 source, band = _strongest(rows, rows[:, :, Comb.HEIGHT] >= CLEAR_HEIGHT)
                 cause = _cause(shaft, uncertain, source >= 0, orders[window], spectra.shape[2])
                 findings[Finding.UNKNOWN_CAUSE], verdict[Field.UNKNOWN] = cause, cause != Cause.NONE
-                verdict[Field.STOPPED] = not shaft[Shaft.RUNNING]
+                verdict[Field.STOPPED] = not shaft[Shaft.HAS_LINE]
             findings[Finding.BAND] = band
             self._rates(findings, int(rows[source, band, Comb.POSITION]) if source >= 0 else 0, shaft, cell)
             depths = verdict[Field.DEPTHS : Field.STOPPED].reshape(SOURCES, BANDS)
