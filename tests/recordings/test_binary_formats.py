@@ -67,6 +67,30 @@ def test_matlab_variables(tmp_path, variables):
     assert_reads(tmp_path / "run.mat")
 
 
+@pytest.mark.parametrize(
+    ("step", "alone", "is_stated", "given"),
+    [
+        (1 / 1024, 1024, False, 1024),
+        (0.001, 1000, True, 1024),
+        (np.float32(0.00002), 50000, True, 51200),
+        (0.0003, None, False, 3200),
+        (0.000083, None, False, 12000),
+    ],
+)
+def test_a_stored_step_with_few_digits_may_have_been_rounded(tmp_path, step, alone, is_stated, given):
+    savemat(path := tmp_path / "run.mat", {"dt": step, "x": Y})
+    if alone:
+        recording = read_recording(path)
+        assert (recording.rate, bool(recording.assumed)) == (alone, is_stated)
+    else:
+        with pytest.raises(InputError, match="is rounded.*--rate"):
+            read_recording(path)
+    recording = read_recording(path, ReadOptions(given))
+    assert (recording.rate, recording.assumed) == (given, ())
+    with pytest.raises(InputError, match="disagree"):
+        read_recording(path, ReadOptions(1.3 * given))
+
+
 def test_matlab_4_and_named_members_of_a_struct_array(tmp_path):
     savemat(tmp_path / "old.mat", {"A": Y, "Tinterval": 0.0005}, format="4")
     assert_reads(tmp_path / "old.mat")

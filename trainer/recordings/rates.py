@@ -32,6 +32,7 @@ _STEP_NAMES = {
 }
 _HERTZ, _UNNAMED_TIME = Unit("Hz", "Hz"), Unit("", "s")
 _LOWEST_HZ, _HIGHEST_HZ = 1e-6, 1e10
+_LIKELY_ROUNDING = 0.05  # wider, and a --rate that fills in for other files would take this one's place
 _POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _FAST_HZ, _FASTEST_HZ = 100_000, 512_000  # between these, recorders offer only round rates
 _THINNING = r"(?:decim(?!al)|(?:down|sub|under|\bre).?sampl|(?:rate|odr).?div)"
@@ -95,10 +96,14 @@ def from_step(seconds: float) -> float:
 def step_claim(seconds: float, origin: str, written: str | None = None) -> RateClaim:
     """A step that is `written` in decimals gives a rate only if it has the digits for one."""
     hz = check_rate(from_step(seconds), origin)
-    error = 0.5 / int("".join(map(str, Decimal(written).as_tuple().digits))) if written else 0
+    error = 0.5 / _digits(written) if written else 0
     if error <= RATE_TOLERANCE:
         return RateClaim(origin, hz)
     return RateClaim(origin, None, (hz,), error, f" If the step is exact, the rate is {hz:g} Hz.")
+
+
+def _digits(written: str) -> int:
+    return int("".join(map(str, Decimal(written).as_tuple().digits)))
 
 
 def named_rate(
@@ -167,11 +172,26 @@ def rates_among(facts: Mapping[str, object], kind: str, scope: Sequence[str] = (
     """Those that a file's variables or properties state."""
     numbers = {name: value for name, value in facts.items() if isinstance(value, int | float)}
     claims = (
-        named_rate(name, value, f"{kind} {'.'.join((*scope, name))!r}") for name, value in numbers.items()
+        _stored_rate(name, value, f"{kind} {'.'.join((*scope, name))!r}") for name, value in numbers.items()
     )
     return tuple(
         unless_decimated(filter(None, claims), (f"{name} = {value:g}" for name, value in numbers.items()))
     )
+
+
+def _stored_rate(name: str, value: float, origin: str) -> RateClaim | None:
+    """Programs store a step in full, so one with few digits is either a round one or was rounded before."""
+    claim = named_rate(name, value, origin)
+    if not (claim and claim.hz and _unit_after(name, _STEP_NAMES, None, _UNNAMED_TIME)):
+        return claim
+    written = f"{value:.6g}"
+    rounded = step_claim(1 / claim.hz, origin, written)
+    if rounded.hz:
+        return claim
+    if 10**8 % _digits(written):
+        return rounded
+    advice = " The step may be rounded, as 0.001 is for 1,024 Hz."
+    return RateClaim(origin, claim.hz, (claim.hz,), min(rounded.tolerance, _LIKELY_ROUNDING), advice)
 
 
 def settle(claims: Sequence[RateClaim]) -> RateClaim | None:
