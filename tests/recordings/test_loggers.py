@@ -247,6 +247,35 @@ def test_axes_or_sensors_that_take_turns_unmarked_are_asked_about(tmp_path, leve
     )
 
 
+def resonating(seed, count, length=3000):
+    """A column for each sensor. They have no level and one spread, and ring at frequencies of their own."""
+    random = np.random.default_rng(seed)
+    poles = [[1, -1.6 * np.cos(angle), 0.64] for angle in random.permutation([0.4, 1, 1.6, 2.2])[:count]]
+    signals = np.column_stack([lfilter([1], each, random.normal(size=length)) for each in poles])
+    return (signals / signals.std(axis=0) + np.sin(np.arange(length) / 9)[:, None]).round(4)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("seed", range(3))
+def test_sensors_with_one_level_that_take_turns_are_asked_about(tmp_path, seed, count):
+    signals = resonating(seed, count)
+    path = saved(tmp_path, "x", signals.ravel())
+    with pytest.raises(InputError, match="--interleaved"):
+        read_recording(path, ReadOptions(100))
+    recording = read_recording(path, ReadOptions(100, "2", interleaved=count))
+    np.testing.assert_array_equal(recording.samples, signals[:, 1].astype(np.float32))
+
+
+@pytest.mark.parametrize("period", [24, 60, 120])
+@pytest.mark.parametrize("cycle", [4, 6, 8])
+def test_tones_and_impacts_that_keep_step_with_the_samples_are_one_signal(tmp_path, caplog, period, cycle):
+    steps = np.arange(3000)
+    tone = np.sin(2 * np.pi * steps / cycle)
+    signal = resonating(period, 1)[:, 0] / 20 + tone * (0.2 + 3 * np.exp(-(steps % period) / 8))
+    assert len(read_recording(saved(tmp_path, "x", signal.round(4)), ReadOptions(100)).samples) == 3000
+    assert not caplog.text
+
+
 def test_a_tone_at_a_third_of_the_rate_is_only_pointed_out(tmp_path, caplog):
     read_recording(saved(tmp_path, "x", np.sin(COUNT * 2 * np.pi / 3).round(4)), ReadOptions(100))
     assert "--interleaved" in caplog.text

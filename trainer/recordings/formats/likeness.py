@@ -7,6 +7,9 @@ import numpy as np
 from ballpass.trainer.recordings.formats.table import Block
 
 _CLEAR_LEAD = 0.06  # in Fisher's z
+_ORDER = 24  # of the samples that predict the next
+_BAND = 64  # bins
+_FEWEST_FOR_TURNS = 900  # samples
 
 
 class Likeness(NamedTuple):
@@ -55,11 +58,47 @@ def is_one_signal(rows: Block) -> bool:
     return bool(varies or leads or (gain > 0.5 and np.abs(along).max() < chance))
 
 
-def _error_of(rows: Block) -> float:
-    """The variance of the last column's errors, if the others predict it and a constant."""
+def takes_turns(samples: Block) -> bool:
+    """Whether each place in a short cycle follows a rule of its own, and learns nothing from the others."""
+    if len(samples) < _FEWEST_FOR_TURNS or (noise := _noise_in(samples)).var() <= samples.var() / 1000:
+        return False
+    past = np.lib.stride_tricks.sliding_window_view(noise, _ORDER + 1)
+    together = _squared_errors(past)
+    floor = np.median(together) + noise.var() / 100
+
+    def gains(turn: int, step: int) -> Block:
+        """Of a rule for each place over one for all, if it looks back in such steps."""
+        places = [np.s_[place::turn] for place in range(turn)]
+        ratios = [(together[at] + floor) / (_squared_errors(past[at, ::step]) + floor) for at in places]
+        return np.log(np.concatenate(ratios))
+
+    for turn in (2, 3, 4):
+        if gains(turn, turn).mean() > -0.05:
+            apart = gains(turn, 1) - (turn - 1) * _ORDER / len(past) / 2  # more weights gain that by chance
+            if apart.mean() > max(0.01, 6 * apart.std() / np.sqrt(len(apart))):
+                return True
+    return False
+
+
+def _noise_in(samples: Block) -> Block:
+    """Without its tones and its peaks, which may keep step with the samples."""
+    spectrum = np.fft.rfft(samples - samples.mean())
+    bands = np.pad(np.abs(spectrum), (0, -len(spectrum) % _BAND), "reflect").reshape(-1, _BAND)
+    spectrum[(bands > 3 * np.median(bands, axis=1, keepdims=True)).ravel()[: len(spectrum)]] = 0
+    noise = np.fft.irfft(spectrum)
+    return np.asarray(noise.clip(*np.quantile(noise, [0.02, 0.98])))
+
+
+def _squared_errors(rows: Block) -> Block:
+    """Of the last column, if the others predict it and a constant."""
     rows = rows - rows.mean(axis=0)
-    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
-    return float(np.square(errors).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())
+    products = rows.T @ rows
+    return np.square(rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(products[:-1, :-1], products[:-1, -1])[0])
+
+
+def _error_of(rows: Block) -> float:
+    """The variance of those errors."""
+    return float(_squared_errors(rows).sum() / max(1, len(rows) - rows.shape[1]) + 1e-12 * rows[:, -1].var())
 
 
 def chance_correlation(rows: Block) -> float:

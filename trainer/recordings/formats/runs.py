@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ballpass.trainer.recordings.formats.likeness import (
     is_steady,
     likeness_of,
     roughness,
+    takes_turns,
 )
 from ballpass.trainer.recordings.formats.roles import assign_roles, is_counter
 from ballpass.trainer.recordings.formats.seams import Sign, jumps_at, surely_runs_on
@@ -39,6 +41,10 @@ _JUDGED_SAMPLES = 6000
 _FEW_ROWS, _LONGEST_WINDOW = 8, 1024  # so few rows that are longer may each be a recording
 _CHANNEL = re.compile(r"(?i)ch|ai|sens|acc|mic")
 _NAME_THE_ROWS = "start each row with its channel's name, such as x, and give --interleaved 1."
+_AS_IF_IN_TURN = (
+    "as if several axes or sensors took turns. If they do, add a column `sensor`, or for a single column "
+    "give their number as --interleaved."
+)
 _REMEDY = (
     "Give --interleaved N, or `interleaved` in the manifest, where N is the number of channels that "
     "alternate along a row: 1 for one channel, 3 for x, y and z"
@@ -120,17 +126,23 @@ def _is_alike_along(names: Sequence[str], rows: Block, has_time: bool) -> bool:
     return along < (1.5 * down if is_unlikely else min(down, far) / 2)
 
 
-def mixed_channels(samples: Block) -> str | None:
-    """A warning if the level repeats in a short cycle, as it does where axes or sensors take turns."""
+class Mixture(NamedTuple):
+    message: str
+    may_be_a_tone: bool
+
+
+def mixed_channels(samples: Block) -> Mixture | None:
+    """If the level or the signal repeats in a short cycle, as it does where axes or sensors take turns."""
     head = samples[: min(len(samples), _JUDGED_SAMPLES) // 6 * 6].astype(float)
     if len(head) < 240:
         return None
     for turn in (3, 2):
         if head.reshape(-1, turn).mean(axis=0).var() > head.var() / 4 > 0:
-            return (
-                f"its level repeats every {turn} samples, as if several axes or sensors took turns. If they "
-                "do, add a column `sensor`, or for a single column give their number as --interleaved."
-            )
+            # A tone at a half or a third of the rate repeats too, but around zero.
+            around_zero = bool(abs(head.mean()) <= head.std() / 4)
+            return Mixture(f"its level repeats every {turn} samples, {_AS_IF_IN_TURN}", around_zero)
+    if takes_turns(head):
+        return Mixture(f"its samples fall into separate signals, {_AS_IF_IN_TURN}", may_be_a_tone=False)
     return None
 
 

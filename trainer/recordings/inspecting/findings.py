@@ -36,8 +36,8 @@ def find_in_channel(samples: Samples, gaps: Sequence[int]) -> Iterator[tuple[str
         places = listed((f"{gap:,}" for gap in gaps), most=5)
         count = "a gap" if len(gaps) == 1 else f"{len(gaps):,} gaps"
         yield "gaps", f"{count} in time, after sample {places}. No window will reach across one."
-    if message := mixed_channels(samples):
-        yield "interleaved", message
+    if mixture := mixed_channels(samples):
+        yield "interleaved", mixture.message
     levels = np.unique(samples[:: len(samples) // BLOCK_VALUES + 1])
     if len(samples) > 1 and samples.min() == samples.max():
         yield "dead", f"dead channel: every sample is {samples[0]:g}. Check the sensor and its wiring."

@@ -100,12 +100,12 @@ def read_entry(entry: Entry) -> Recording:
             raise InputError(timing.question)
         scale = settle_scale(channel, entry)
         unit = convert(channel, scale, entry.options.sensitivity)
-        if doubt := mixed_channels(channel.samples):
-            # A tone at a half or a third of the rate repeats too, but around zero.
-            head = channel.samples[:BLOCK_VALUES]
-            if not entry.options.interleaved and abs(head.mean()) > head.std() / 4:
-                raise InputError(f"{doubt} If not, give the number of its channels as --interleaved.")
-            log.warning("%s: %s", entry.place, doubt)
+        if mixture := mixed_channels(channel.samples):
+            if not (entry.options.interleaved or mixture.may_be_a_tone):
+                raise InputError(
+                    f"{mixture.message} If not, give the number of its channels as --interleaved."
+                )
+            log.warning("%s: %s", entry.place, mixture.message)
     rpm, rpm_range = settle_speed(reading.rpm, entry)
     origins = {
         "rate": rate.origin,
