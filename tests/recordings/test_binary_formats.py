@@ -83,7 +83,7 @@ def test_a_stored_step_with_few_digits_may_have_been_rounded(tmp_path, step, alo
         recording = read_recording(path)
         assert (recording.rate, bool(recording.assumed)) == (alone, is_stated)
     else:
-        with pytest.raises(InputError, match="is rounded.*--rate"):
+        with pytest.raises(InputError, match=r"is rounded.*--rate"):
             read_recording(path)
     recording = read_recording(path, ReadOptions(given))
     assert (recording.rate, recording.assumed) == (given, ())
