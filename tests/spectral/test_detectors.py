@@ -147,6 +147,16 @@ def test_the_shape_of_a_fault_with_no_line_does_not_name_it_in_other_signals(kin
     assert share_of_faults(model, strange_windows(kind, 100, model.window)) <= 0.05
 
 
+@pytest.mark.parametrize("part", ["outer", "inner"])
+def test_tones_that_beat_at_a_faults_frequency_do_not_get_its_name(part, shared):
+    model, random = trained_on_cwru(shared / "data/cwru"), np.random.default_rng(0)
+    beat, turns = getattr(CATALOGUE["6205"], part) * CENTI_RPM / 6000, np.arange(model.window) / 12000
+    carriers = random.uniform(1500, 5500, (100, 1))
+    tones = sum(np.sin(2 * np.pi * (carriers + n * beat) * turns + n * n) / (1 + n) for n in range(3))
+    samples = np.rint(8000 * tones + random.normal(0, 1000, tones.shape)).astype(np.int16)
+    assert share_of_faults(model, samples) <= 0.05
+
+
 @pytest.mark.parametrize("rig", ["gearbox", "hit"])
 def test_another_healthy_machine_gets_no_faults_name(rig, shared):
     model = trained_on_cwru(shared / "data/cwru")

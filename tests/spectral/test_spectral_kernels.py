@@ -5,7 +5,7 @@ import pytest
 
 from ballpass.codegen.graph.graph import SAMPLES, GraphBuilder
 from ballpass.codegen.operators.checks.novelty import RelativeLevels, StepLevels
-from ballpass.codegen.operators.checks.resonances import Excerpt, Resemblance
+from ballpass.codegen.operators.checks.resonances import Breadth, Excerpt, Resemblance
 from ballpass.codegen.operators.network.distance import WeightedDistance
 from ballpass.codegen.operators.network.lookup import Lookup
 from ballpass.codegen.operators.signal.envelope import BandEnvelope, HilbertEnvelope
@@ -73,6 +73,7 @@ def test_random_bands_in_ragged_blocks(target, tmp_path):
     for pool, bands in ((1, 9), (3, 20), (8, 64)):
         builder.add(f"excerpt{pool}", Excerpt(pool * bands), SAMPLES)
         builder.add(f"resemblance{pool}", Resemblance(pool, random.integers(-128, 128, bands - 8, np.int8)))
+        builder.add(f"breadth{pool}", Breadth(int(random.integers(bands))), f"excerpt{pool}")
     assert_equal_bits(builder.build(), hard_windows(builder.window), tmp_path, target)
 
 

@@ -2,7 +2,9 @@
 
 from ballpass.codegen.kernels.base import Kernel, Rank, Site, kernel
 from ballpass.codegen.operators.checks.resonances import (
+    BREADTH_DEPTH,
     SIDE_BANDS,
+    Breadth,
     Excerpt,
     Resemblance,
     Unsupported,
@@ -21,11 +23,17 @@ def resemblance(site: Site, layer: Resemblance) -> Kernel:
     return Kernel("kernels/checks/resemblance.c.j2", context, {"weights": layer.weights})
 
 
+@kernel(Breadth, Rank.PORTABLE)
+def breadth(site: Site, layer: Breadth) -> Kernel:
+    context = {"layer": layer, "bins": site.source.size, "depth": BREADTH_DEPTH}
+    return Kernel("kernels/checks/breadth.c.j2", context)
+
+
 @kernel(Unsupported, Rank.PORTABLE)
 def unsupported(site: Site, guard: Unsupported) -> Kernel:
     return Kernel(
         "kernels/checks/unsupported.c.j2",
         {"guard": guard},
         {"least_heights": guard.least_heights},
-        inputs=("unfamiliar", "resemblance", "lines", "scores"),
+        inputs=("unfamiliar", "resemblance", "breadth", "lines", "scores"),
     )

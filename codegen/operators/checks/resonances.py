@@ -14,6 +14,7 @@ SIDE_BANDS = 4  # on each side of a band, which give the slope under it
 HIGHEST_RIPPLE = 500  # centi-decibels, so that one tone or one steep edge cannot pass for many resonances
 MOST_BANDS = 64
 _LARGEST_POOL = 32
+BREADTH_DEPTH = 2000  # centi-decibels
 ANY_HEIGHT, NO_HEIGHT = -(2**17), 2**17  # no line lies below the first, or reaches the second
 
 
@@ -66,27 +67,55 @@ class Resemblance(Operator, stored_as="Resemblance"):
 
 
 @dataclass(frozen=True, eq=False)
+class Breadth(Operator, stored_as="Breadth"):
+    """How many bins from the `first` on lie within BREADTH_DEPTH of the highest of them."""
+
+    first: int
+
+    def output(self, levels: Tensor) -> Tensor:
+        require(len(levels.shape) == 1 and levels.peak <= 2**15, "it reads a spectrum")
+        require(0 <= self.first < levels.size, f"it has no bin {self.first}")
+        return Tensor((1,), 0, INT32_MAX)
+
+    def evaluate(self, levels: Integers) -> Integers:
+        upper = levels[:, self.first :].astype(np.int64)
+        return np.count_nonzero(upper > upper.max(axis=1, keepdims=True) - BREADTH_DEPTH, axis=1)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
 class Unsupported(Operator, stored_as="Unsupported"):
     """1 if `unfamiliar` is, or if neither a line nor the resemblance supports the best class."""
 
     least_resemblance: int
+    least_breadth: int  # below it, a line may be a beat of tones, and supports no fault
     least_heights: Integers  # (classes, lines): from which each line supports each class, in centi-decibels
 
-    def output(self, unfamiliar: Tensor, resemblance: Tensor, lines: Tensor, scores: Tensor) -> Tensor:
-        require(unfamiliar == FLAG and resemblance.size == 1, "it reads a flag and a resemblance")
+    def output(
+        self, unfamiliar: Tensor, resemblance: Tensor, breadth: Tensor, lines: Tensor, scores: Tensor
+    ) -> Tensor:
+        require(unfamiliar == FLAG and resemblance.size == breadth.size == 1, "it reads a flag and two sums")
         require(lines.shape[1:] == (3,), "the evidence is not in lines")
         require(self.least_heights.shape == (scores.size, lines.shape[0]), "its shapes disagree")
-        require(max(abs(self.least_resemblance), resemblance.peak) <= INT32_MAX, "its limit exceeds int32")
+        limits = abs(self.least_resemblance), abs(self.least_breadth), resemblance.peak, breadth.peak
+        require(max(limits) <= INT32_MAX, "its limit exceeds int32")
         require(self.least_heights.dtype == np.int32, "its heights are not of int32")
         return FLAG
 
-    def shortfall(self, resemblance: Integers, lines: Integers, scores: Integers) -> Integers:
+    def shortfall(
+        self, resemblance: Integers, breadth: Integers, lines: Integers, scores: Integers
+    ) -> Integers:
         """Above zero by how far each window is from any support."""
         heights = lines.reshape(len(lines), -1, 3)[:, :, 2].astype(np.int64)
+        heights = np.where(breadth >= self.least_breadth, heights, 0)
         of_lines = (self.least_heights[scores.argmax(axis=1)] - heights).min(axis=1)
         return np.minimum(of_lines, self.least_resemblance - resemblance[:, 0].astype(np.int64))
 
     def evaluate(
-        self, unfamiliar: Integers, resemblance: Integers, lines: Integers, scores: Integers
+        self,
+        unfamiliar: Integers,
+        resemblance: Integers,
+        breadth: Integers,
+        lines: Integers,
+        scores: Integers,
     ) -> Integers:
-        return unfamiliar | (self.shortfall(resemblance, lines, scores) > 0)[:, None]
+        return unfamiliar | (self.shortfall(resemblance, breadth, lines, scores) > 0)[:, None]

@@ -14,6 +14,7 @@ from ballpass.codegen.operators.checks.resonances import (
     ANY_HEIGHT,
     MOST_BANDS,
     NO_HEIGHT,
+    Breadth,
     Excerpt,
     Resemblance,
     Unsupported,
@@ -27,6 +28,7 @@ from ballpass.trainer.families.spectral.inputs import Inputs
 # Short windows are chosen to save cycles. With the short excerpt, other signals pass twice as often.
 _SHORT_WINDOW, _SHORT_EXCERPT, _LONG_EXCERPT = 4096, 512, 1024
 _LEAST_HEIGHT = 2400  # centi-decibels; the sloping envelope spectrum of a narrow band of noise nears this
+_LEAST_BREADTH = 24  # bins; a tone fills three, and 99% of real race faults fill 29 or more
 _LOST = 0.002  # of the faulty windows
 _HIGHEST_LIMIT = 0.5  # of the usual resemblance, which leaves room for a bearing of another make
 
@@ -44,9 +46,13 @@ def add_support(
     faulty = ~np.array([is_healthy(label) for label in labels])[examples.classes]
     rows = faulty if faulty.any() else ~faulty
     weights, least = _fit_resemblance(rippled[rows], examples.take(rows))
-    builder.add("resemblance", Resemblance(_add_spectrum(builder), weights))
-    guard = Unsupported(least, np.array([_least_heights(label, inputs) for label in labels], np.int32))
-    builder.add("unsupported", guard, "unfamiliar", "resemblance", "lines", "scores")
+    resemblance = Resemblance(_add_spectrum(builder), weights)
+    bins = resemblance.pool * resemblance.bands
+    builder.add("resemblance", resemblance)
+    builder.add("breadth", Breadth(bins // 8), "excerpt_spectrum")  # above the shaft's own tones
+    heights = np.array([_least_heights(label, inputs) for label in labels], np.int32)
+    guard = Unsupported(least, min(_LEAST_BREADTH, bins // 10), heights)
+    builder.add("unsupported", guard, "unfamiliar", "resemblance", "breadth", "lines", "scores")
     return builder.last
 
 
