@@ -15,6 +15,7 @@ from ballpass.trainer.data.conversion import InputFormat, convert
 from ballpass.trainer.data.error_values import without_error_values
 from ballpass.trainer.data.machines import MachineOptions, cell_stages, centi_rpm, machine_for
 from ballpass.trainer.data.retraining import fitting_command
+from ballpass.trainer.data.stale_samples import without_stale_samples
 from ballpass.trainer.recordings import ReadOptions, Recording, read_dataset
 
 Data = Path | str | Recording | Sequence[Recording]
@@ -32,7 +33,8 @@ class Batch:
 def recordings_of(data: Data, options: ReadOptions | None = None) -> list[Recording]:
     data = [data] if isinstance(data, Recording) else data
     recordings = read_dataset(data, options) if isinstance(data, Path | str) else data
-    return list(map(without_error_values, recordings))  # now, before a scale is chosen from them
+    # Repaired now, before a scale or a rate is chosen from them.
+    return [without_stale_samples(without_error_values(recording)) for recording in recordings]
 
 
 def name_of(data: Data | None) -> str:

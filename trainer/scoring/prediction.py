@@ -16,9 +16,8 @@ from ballpass.codegen.graph.graph import Status
 from ballpass.codegen.graph.model import Diagnoses, Model
 from ballpass.codegen.operators.machine import Cause, Finding, Machine
 from ballpass.trainer.bearings import Orders
-from ballpass.trainer.data.error_values import without_error_values
 from ballpass.trainer.data.machines import MachineOptions, own_bearing
-from ballpass.trainer.data.windows import window_batches
+from ballpass.trainer.data.windows import recordings_of, window_batches
 from ballpass.trainer.recordings import ReadOptions, Recording, read_recording
 from ballpass.trainer.scoring.explanation import explain, why_unknown
 from ballpass.trainer.scoring.findings import Findings, recording_findings, window_findings
@@ -154,8 +153,7 @@ def predict(
     options: ReadOptions | None = None,
     machine: MachineOptions | None = None,
 ) -> Prediction:
-    recording = source if isinstance(source, Recording) else read_recording(source, options)
-    recording = without_error_values(recording)
+    (recording,) = recordings_of(source if isinstance(source, Recording) else read_recording(source, options))
     parts, starts = [], []
     for batch in window_batches(model, recording, machine):
         parts.append(vars(model.diagnose(batch.samples, batch.centi_rpm, batch.machine)))
