@@ -181,17 +181,16 @@ def rates_among(facts: Mapping[str, object], kind: str, scope: Sequence[str] = (
 
 def _stored_rate(name: str, value: float, origin: str) -> RateClaim | None:
     """Programs store a step in full, so one with few digits is either a round one or was rounded before."""
-    claim = named_rate(name, value, origin)
-    if not (claim and claim.hz and _unit_after(name, _STEP_NAMES, None, _UNNAMED_TIME)):
-        return claim
+    if not (seconds := _unit_after(name, _STEP_NAMES, None, _UNNAMED_TIME)):
+        return named_rate(name, value, origin)
     written = f"{value:.6g}"
-    rounded = step_claim(1 / claim.hz, origin, written)
-    if rounded.hz:
+    claim = step_claim(value * seconds.factor, origin, written)
+    if claim.hz or 10**8 % _digits(written):  # only a divisor of a power of ten gives a round rate
         return claim
-    if 10**8 % _digits(written):
-        return rounded
     advice = " The step may be rounded, as 0.001 is for 1,024 Hz."
-    return RateClaim(origin, claim.hz, (claim.hz,), min(rounded.tolerance, _LIKELY_ROUNDING), advice)
+    return replace(
+        claim, hz=claim.readings[0], tolerance=min(claim.tolerance, _LIKELY_ROUNDING), advice=advice
+    )
 
 
 def settle(claims: Sequence[RateClaim]) -> RateClaim | None:
