@@ -25,9 +25,8 @@ def without_stale_samples(recording: Recording) -> Recording:
     samples = recording.samples
     if not (longest := _longest_hold(samples[:_JUDGED_SAMPLES])):
         return recording
-    starts = _changes(samples)
+    starts, lengths = _holds(samples)
     # A longer hold is a stuck or a clipping sensor, and stays for the sensor check to see.
-    lengths = np.diff(starts, append=len(samples))
     kept = np.repeat(lengths > longest + 2, lengths)
     kept[starts] = True
     rate = recording.rate * kept.mean()
@@ -40,14 +39,16 @@ def without_stale_samples(recording: Recording) -> Recording:
     return replace(recording, samples=samples[kept], rate=float(rate), gaps=tuple(gaps))
 
 
-def _changes(samples: Samples) -> NDArray[np.intp]:
-    return np.flatnonzero(np.append(True, samples[1:] != samples[:-1]))
+def _holds(samples: Samples) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The start and the length of each run of one value."""
+    starts = np.flatnonzero(np.append(True, samples[1:] != samples[:-1]))
+    return starts, np.diff(starts, append=len(samples))
 
 
 def _longest_hold(samples: Samples) -> int:
     """How often the logger may read one sample, or 0 if it gives no sign of reading any twice."""
-    starts = _changes(samples)
-    values, lengths = samples[starts], np.diff(starts, append=len(samples))
+    starts, lengths = _holds(samples)
+    values = samples[starts]
     if len(values) < FEWEST_JUDGED**2:
         return 0
     longest = int(np.median(lengths)) + 1
