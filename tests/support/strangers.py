@@ -183,7 +183,7 @@ UNTUNED = {
     ),
 }
 KINDS = TUNED | UNTUNED
-# Like other machines, these have resonances of their own. They were written after every guard.
+# Like other machines, these have resonances of their own. No guard's limit was chosen on them.
 RESONANT = {
     "eight modes": lambda d: d.modes(8, d.noise()) + 0.01 * d.noise(),
     "twenty modes": lambda d: d.modes(20, d.noise()),
